@@ -1,0 +1,118 @@
+// Package config reads the operator's settings and a repository's policy.
+package config
+
+import "time"
+
+// Settings are the operator's choices.
+type Settings struct {
+	GitHub  GitHub
+	Models  Models
+	Limits  Limits
+	Sandbox Sandbox
+	Server  Server
+	// DataDir holds the database, mirrors, caches and saved patches.
+	DataDir string
+}
+
+// GitHub says where GitHub is and how to sign in to it.
+type GitHub struct {
+	AppID int64
+	// PrivateKey is the App's key as PEM.
+	PrivateKey    string
+	WebhookSecret string
+	ServerURL     string
+	APIURL        string
+	GraphQLURL    string
+	// Token is for the command line and the library only.
+	Token string
+}
+
+// Models holds every provider that the operator has set up.
+type Models struct {
+	// Provider is the operator's choice. Empty leaves it to the repository, then to the keys.
+	Provider    string
+	Anthropic   Provider
+	OpenAI      Provider
+	OpenRouter  Provider
+	OpenAIAPI   string
+	GraderModel string
+	// Prices override the built-in ones, by model id.
+	Prices Prices
+}
+
+// Provider is one provider's key, model and address.
+type Provider struct {
+	APIKey  string
+	Model   string
+	BaseURL string
+}
+
+// Model is one model, chosen and ready to be called.
+type Model struct {
+	// Provider is "anthropic", "openai", "openrouter" or "mock".
+	Provider string
+	// API is "anthropic", "responses", "chat" or "mock".
+	API     string
+	ID      string
+	APIKey  string
+	BaseURL string
+}
+
+// Prices are keyed by model id.
+type Prices map[string]Price
+
+// Price is in US dollars per million tokens.
+type Price struct {
+	Input      float64
+	Output     float64
+	CacheRead  float64
+	CacheWrite float64
+}
+
+// Limits bound what a turn, and an installation's day, may spend.
+type Limits struct {
+	MaxIterations int
+	MaxSteps      int
+	TurnTimeout   time.Duration
+	MaxTurnCost   float64
+	MaxDailyCost  float64
+	MaxTurnTokens int64
+}
+
+// Sandbox says how commands are confined.
+type Sandbox struct {
+	// Engine is "auto", "bubblewrap" or "docker".
+	Engine string
+	Image  string
+	// Mounts are extra read-only paths.
+	Mounts []string
+	// Env names the variables to pass in.
+	Env []string
+	// AllowHosts are host[:port] globs, which may be private or loopback.
+	AllowHosts []string
+	// RegistryCredentials are added by the egress proxy and never enter a sandbox.
+	RegistryCredentials []RegistryCredential
+	MaxMemory           int64
+	MaxProcesses        int
+	MaxDisk             int64
+	// MaxCacheSize caps mirrors and caches together, in bytes.
+	MaxCacheSize int64
+}
+
+// RegistryCredential is the Authorization header for one private registry.
+type RegistryCredential struct {
+	Host          string
+	Authorization string
+}
+
+// Server holds what only "agentfix serve" reads.
+type Server struct {
+	Listen        string
+	PublicURL     string
+	DatabaseURL   string
+	Workers       int
+	AllowedOwners []string
+	FeedbackQuiet time.Duration
+	APIToken      string
+	LogLevel      string
+}
