@@ -1,0 +1,224 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// FS shows one tree as files, and is safe for concurrent use. A symlink is
+// followed only while it stays in the tree; any other leads to fs.ErrNotExist.
+// A submodule is an empty directory.
+type FS interface {
+	fs.ReadFileFS
+	fs.ReadDirFS
+	fs.StatFS
+	fs.ReadLinkFS
+	// Paths lists every file and symlink.
+	Paths() ([]string, error)
+	// Entry describes a path without following any symlink. Its Mode is ModeAbsent for a directory or for nothing.
+	Entry(path string) (Entry, error)
+	Close() error
+}
+
+// Files opens a commit or a tree, until Close or the end of the context.
+func (r *Repo) Files(ctx context.Context, rev string) (FS, error) {
+	view, err := r.openTree(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	return view, nil
+}
+
+// treeFS reads directories as they are asked for, so its cost does not grow with the tree.
+type treeFS struct {
+	root    Entry
+	entries func() ([]Entry, error)
+	close   func() error
+
+	mu      sync.Mutex
+	objects *objectReader
+	dirs    map[string]map[string]Entry
+}
+
+func (r *Repo) openTree(ctx context.Context, rev string) (*treeFS, error) {
+	objects, err := r.readObjects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	id, _, err := objects.ask("info", rev+"^{tree}")
+	if err != nil {
+		_ = objects.close()
+		return nil, errors.Join(err, ctx.Err())
+	}
+	return &treeFS{
+		root:    Entry{Path: ".", Mode: modeDir, ID: id},
+		entries: sync.OnceValues(func() ([]Entry, error) { return r.Entries(ctx, id) }),
+		close:   sync.OnceValue(objects.close),
+		objects: objects,
+		dirs:    map[string]map[string]Entry{},
+	}, nil
+}
+
+func (t *treeFS) Close() error { return t.close() }
+
+func (t *treeFS) Paths() ([]string, error) {
+	entries, err := t.entries()
+	paths := make([]string, 0, len(entries))
+	for _, entry := range entries {
+		if entry.Mode != ModeSubmodule {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths, err
+}
+
+func (t *treeFS) Entry(name string) (Entry, error) {
+	entry := t.root
+	for part := range strings.SplitSeq(name, "/") {
+		children, err := t.children(entry)
+		if err != nil {
+			return Entry{}, err
+		}
+		entry = children[part]
+	}
+	if entry.Mode == "" || entry.Mode == modeDir {
+		entry = Entry{Mode: ModeAbsent}
+	}
+	entry.Path = name
+	return entry, nil
+}
+
+func (t *treeFS) ReadFile(name string) ([]byte, error) {
+	entry, err := t.find(name, true)
+	if err == nil && entry.isDir() {
+		err = errIsDir
+	}
+	if err != nil {
+		return nil, pathError("read", name, err)
+	}
+	data, err := t.content(entry)
+	return data, pathError("read", name, err)
+}
+
+func (t *treeFS) ReadLink(name string) (string, error) {
+	entry, err := t.find(name, false)
+	if err == nil && entry.Mode != ModeSymlink {
+		err = fs.ErrInvalid
+	}
+	if err != nil {
+		return "", pathError("readlink", name, err)
+	}
+	target, err := t.content(entry)
+	return string(target), pathError("readlink", name, err)
+}
+
+func (t *treeFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	entry, err := t.find(name, true)
+	if err == nil && !entry.isDir() {
+		err = errNotDir
+	}
+	if err != nil {
+		return nil, pathError("readdir", name, err)
+	}
+	children, err := t.children(entry)
+	list := make([]fs.DirEntry, 0, len(children))
+	for _, child := range slices.Sorted(maps.Keys(children)) {
+		list = append(list, fs.FileInfoToDirEntry(fileInfo{t, children[child]}))
+	}
+	return list, pathError("readdir", name, err)
+}
+
+func (t *treeFS) Stat(name string) (fs.FileInfo, error)  { return t.stat(name, true) }
+func (t *treeFS) Lstat(name string) (fs.FileInfo, error) { return t.stat(name, false) }
+
+func (t *treeFS) stat(name string, followLast bool) (fs.FileInfo, error) {
+	entry, err := t.find(name, followLast)
+	if err != nil {
+		return nil, pathError("stat", name, err)
+	}
+	entry.Path = path.Base(name)
+	return fileInfo{t, entry}, nil
+}
+
+const maxSymlinks = 40
+
+var (
+	errIsDir    = errors.New("it is a directory")
+	errNotDir   = errors.New("it is not a directory")
+	errBadLinks = fmt.Errorf("a symlink loops or leaves the repository: %w", fs.ErrNotExist)
+)
+
+func (t *treeFS) find(name string, followLast bool) (Entry, error) {
+	if !fs.ValidPath(name) {
+		return Entry{}, fs.ErrInvalid
+	}
+	trail, links := []Entry{t.root}, 0
+	for rest := strings.Split(name, "/"); len(rest) > 0; {
+		part := rest[0]
+		rest = rest[1:]
+		switch {
+		case part == "" || part == ".":
+			continue
+		case part == ".." && len(trail) == 1:
+			return Entry{}, errBadLinks
+		case part == "..":
+			trail = trail[:len(trail)-1]
+			continue
+		}
+		children, err := t.children(trail[len(trail)-1])
+		if err != nil {
+			return Entry{}, err
+		}
+		entry, ok := children[part]
+		if !ok {
+			return Entry{}, fs.ErrNotExist
+		}
+		if entry.Mode != ModeSymlink || len(rest) == 0 && !followLast {
+			trail = append(trail, entry)
+			continue
+		}
+		target, err := t.content(entry)
+		if err != nil {
+			return Entry{}, err
+		}
+		if links++; links > maxSymlinks || path.IsAbs(string(target)) {
+			return Entry{}, errBadLinks
+		}
+		rest = append(strings.Split(string(target), "/"), rest...)
+	}
+	return trail[len(trail)-1], nil
+}
+
+// children returns nothing for what is not a directory.
+func (t *treeFS) children(dir Entry) (children map[string]Entry, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if dir.Mode == modeDir && t.dirs[dir.ID] == nil {
+		t.dirs[dir.ID], err = t.objects.children(dir.ID)
+	}
+	return t.dirs[dir.ID], err
+}
+
+func (t *treeFS) content(file Entry) ([]byte, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.objects.content(file.ID)
+}
+
+func (e Entry) isDir() bool {
+	return e.Mode == modeDir || e.Mode == ModeSubmodule
+}
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}

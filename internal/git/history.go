@@ -1,0 +1,146 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ErrUnrelated means that two commits share no history.
+var ErrUnrelated = errors.New("the commits share no history")
+
+// Identity is who made a commit.
+type Identity struct {
+	Name  string
+	Email string
+}
+
+// CommitSpec describes a commit. The same spec always gives the same commit.
+type CommitSpec struct {
+	Tree    string
+	Parents []string
+	Message string
+	// Author is the committer too. The zero value stands for agentfix itself.
+	Author Identity
+	// When is the start of 1970 if it is zero.
+	When time.Time
+}
+
+// Commit writes a commit and moves no branch.
+func (r *Repo) Commit(ctx context.Context, spec CommitSpec) (string, error) {
+	if spec.Author == (Identity{}) {
+		spec.Author = Identity{Name: "agentfix", Email: "agentfix@localhost"}
+	}
+	var env []string
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		env = append(env,
+			role+"_NAME="+spec.Author.Name,
+			role+"_EMAIL="+spec.Author.Email,
+			fmt.Sprintf("%s_DATE=@%d +0000", role, max(spec.When.Unix(), 0)))
+	}
+	args := []string{"commit-tree"}
+	for _, parent := range spec.Parents {
+		args = append(args, "-p", parent)
+	}
+	message := strings.TrimRight(strings.ReplaceAll(spec.Message, "\x00", ""), "\n") + "\n"
+	return line(r.run(ctx, call{args: append(args, "--end-of-options", spec.Tree+"^{tree}"), env: env, stdin: strings.NewReader(message)}))
+}
+
+// Tree returns the tree of a commit, or the tree itself.
+func (r *Repo) Tree(ctx context.Context, rev string) (string, error) {
+	tree, err := r.git(ctx, "rev-parse", "--verify", "--end-of-options", rev+"^{tree}")
+	if err != nil {
+		return "", fmt.Errorf("finding the tree of %q: %w", rev, err)
+	}
+	return tree, nil
+}
+
+// Has reports whether the repository holds the object.
+func (r *Repo) Has(ctx context.Context, id string) bool {
+	_, err := r.git(ctx, "cat-file", "-e", "--end-of-options", id)
+	return err == nil
+}
+
+// MergeBase returns the best common ancestor of two commits, or ErrUnrelated.
+func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := r.git(ctx, "merge-base", "--end-of-options", a, b)
+	if saidNo(err) {
+		return "", ErrUnrelated
+	}
+	return base, err
+}
+
+// IsAncestor reports whether b is a or builds on it.
+func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
+	_, err := r.git(ctx, "merge-base", "--is-ancestor", "--end-of-options", a, b)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// LogEntry is one commit of a history.
+type LogEntry struct {
+	Commit      string
+	AuthorName  string
+	AuthorEmail string
+	Subject     string
+	Merge       bool
+	// Paths are those that the commit changed. A merge has none.
+	Paths []string
+}
+
+// Log lists the commits that to has and from has not, newest first.
+func (r *Repo) Log(ctx context.Context, from, to string) ([]LogEntry, error) {
+	out, err := r.run(ctx, call{args: []string{
+		"log", "-z", "--topo-order", "--no-renames", "--no-mailmap", "--name-only",
+		"--format=%x00%H%x00%an%x00%ae%x00%s%x00%P", "--end-of-options", from + ".." + to, "--",
+	}})
+	if err != nil {
+		return nil, err
+	}
+	// A commit is an empty field, the five of the format, then its paths, which are never empty.
+	const header = 6
+	var entries []LogEntry
+	for fields := records(out); len(fields) >= header; {
+		entry := LogEntry{Commit: fields[1], AuthorName: fields[2], AuthorEmail: fields[3], Subject: fields[4], Merge: strings.Contains(fields[5], " ")}
+		for fields = fields[header:]; len(fields) > 0 && fields[0] != ""; fields = fields[1:] {
+			entry.Paths = append(entry.Paths, fields[0])
+		}
+		if len(entry.Paths) > 0 {
+			entry.Paths[0] = strings.TrimPrefix(entry.Paths[0], "\n")
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Keep protects a commit or a tree from Compact, until the name is forgotten or used again.
+func (r *Repo) Keep(ctx context.Context, name, id string) error {
+	_, err := r.git(ctx, "update-ref", "--end-of-options", flatRef("kept", name), id)
+	return err
+}
+
+// Forget undoes Keep. An unknown name is no error.
+func (r *Repo) Forget(ctx context.Context, name string) error {
+	_, err := r.git(ctx, "update-ref", "-d", flatRef("kept", name))
+	return err
+}
+
+// Compact packs the repository if it needs it. What nothing has referred to for two weeks is dropped.
+func (r *Repo) Compact(ctx context.Context) error {
+	_, err := r.run(ctx, call{
+		args: []string{"gc", "--auto", "--quiet"},
+		env:  []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=gc.autoDetach", "GIT_CONFIG_VALUE_0=false"},
+	})
+	return err
+}
+
+// flatRef makes a ref of any name. Names such as "a", "A" and "a/b" cannot collide on any file system.
+func flatRef(group, name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("refs/%s/%x", group, sum[:16])
+}

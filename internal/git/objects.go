@@ -1,0 +1,102 @@
+package git
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+)
+
+// MaxFileSize is the size of the largest file that is read into memory. GitHub takes none larger.
+const MaxFileSize = 100 << 20
+
+const modeDir Mode = "40000"
+
+// objectReader reads any number of objects through one git process.
+type objectReader struct {
+	cmd     *exec.Cmd
+	queries io.WriteCloser
+	answers *bufio.Reader
+}
+
+func (r *Repo) readObjects(ctx context.Context) (*objectReader, error) {
+	cmd := r.command(ctx, call{args: []string{"cat-file", "--batch-command"}})
+	queries, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("running git: %w", err)
+	}
+	return &objectReader{cmd: cmd, queries: queries, answers: bufio.NewReader(answers)}, nil
+}
+
+func (o *objectReader) close() error {
+	return errors.Join(o.queries.Close(), o.cmd.Wait())
+}
+
+// ask sends one query and reads the first line of its answer.
+func (o *objectReader) ask(query, rev string) (id string, size int64, err error) {
+	if strings.Contains(rev, "\n") {
+		return "", 0, fmt.Errorf("no object %q", rev)
+	}
+	if _, err := fmt.Fprintln(o.queries, query, rev); err != nil {
+		return "", 0, fmt.Errorf("git cat-file: %w", err)
+	}
+	answer, err := o.answers.ReadString('\n')
+	if err != nil {
+		return "", 0, fmt.Errorf("git cat-file: %w", io.ErrUnexpectedEOF)
+	}
+	var kind string
+	if _, err := fmt.Sscanln(answer, &id, &kind, &size); err != nil {
+		return "", 0, fmt.Errorf("no object %q", rev)
+	}
+	return id, size, nil
+}
+
+func (o *objectReader) content(id string) ([]byte, error) {
+	_, size, err := o.ask("info", id)
+	if err != nil {
+		return nil, err
+	}
+	if size > MaxFileSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+	}
+	if _, _, err := o.ask("contents", id); err != nil {
+		return nil, err
+	}
+	data := make([]byte, size+1) // A newline follows the content.
+	if _, err := io.ReadFull(o.answers, data); err != nil {
+		return nil, fmt.Errorf("git cat-file: %w", err)
+	}
+	return data[:size:size], nil
+}
+
+// children reads one tree. Each entry's Path is its name.
+func (o *objectReader) children(id string) (map[string]Entry, error) {
+	data, err := o.content(id)
+	if err != nil {
+		return nil, err
+	}
+	const idSize = len(EmptyTree) / 2
+	children := map[string]Entry{}
+	for len(data) > 0 {
+		head, rest, _ := bytes.Cut(data, []byte{0})
+		if len(rest) < idSize {
+			return nil, fmt.Errorf("tree %s is damaged", id)
+		}
+		mode, name, _ := strings.Cut(string(head), " ")
+		children[name] = Entry{Path: name, Mode: Mode(strings.TrimPrefix(mode, "0")), ID: hex.EncodeToString(rest[:idSize])}
+		data = rest[idSize:]
+	}
+	return children, nil
+}

@@ -1,0 +1,90 @@
+package git
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"time"
+)
+
+func (t *treeFS) Open(name string) (fs.File, error) {
+	info, err := t.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		entries, err := t.ReadDir(name)
+		if err != nil {
+			return nil, err
+		}
+		return &openDir{opened{info}, entries}, nil
+	}
+	data, err := t.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return openFile{opened{info}, bytes.NewReader(data)}, nil
+}
+
+type opened struct{ info fs.FileInfo }
+
+func (o opened) Stat() (fs.FileInfo, error) { return o.info, nil }
+func (opened) Close() error                 { return nil }
+
+type openFile struct {
+	opened
+	*bytes.Reader
+}
+
+type openDir struct {
+	opened
+	unread []fs.DirEntry
+}
+
+func (*openDir) Read([]byte) (int, error) { return 0, errIsDir }
+
+func (d *openDir) ReadDir(n int) ([]fs.DirEntry, error) {
+	if n > 0 && len(d.unread) == 0 {
+		return nil, io.EOF
+	}
+	if n <= 0 || n > len(d.unread) {
+		n = len(d.unread)
+	}
+	entries := d.unread[:n]
+	d.unread = d.unread[n:]
+	return entries, nil
+}
+
+type fileInfo struct {
+	tree  *treeFS
+	entry Entry
+}
+
+func (i fileInfo) Name() string     { return i.entry.Path }
+func (i fileInfo) IsDir() bool      { return i.entry.isDir() }
+func (fileInfo) ModTime() time.Time { return time.Time{} }
+func (fileInfo) Sys() any           { return nil }
+
+func (i fileInfo) Mode() fs.FileMode {
+	switch {
+	case i.IsDir():
+		return fs.ModeDir | 0o755
+	case i.entry.Mode == ModeSymlink:
+		return fs.ModeSymlink | 0o777
+	case i.entry.Mode == ModeExecutable:
+		return 0o755
+	default:
+		return 0o644
+	}
+}
+
+// Size asks git only now, since listing a directory rarely needs it. It is 0 once the FS is closed.
+func (i fileInfo) Size() int64 {
+	if i.IsDir() {
+		return 0
+	}
+	i.tree.mu.Lock()
+	defer i.tree.mu.Unlock()
+	_, size, _ := i.tree.objects.ask("info", i.entry.ID)
+	return size
+}

@@ -1,0 +1,161 @@
+package git
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+var (
+	// ErrNoBranch means that the remote has no branch of that name.
+	ErrNoBranch = errors.New("no such branch")
+	// ErrNoAccess means that the remote refused the token, or has no such repository.
+	ErrNoAccess = errors.New("no access to the repository")
+)
+
+// Remote is a repository on a server.
+type Remote struct {
+	URL string
+	// Token is asked before each use; renew says that the last one was refused. Nil means no token.
+	Token func(ctx context.Context, renew bool) (string, error)
+}
+
+// Branch is a branch of a remote.
+type Branch struct {
+	Name   string
+	Commit string
+}
+
+// Fetch brings the branches from the remote and returns their commits, in the same order.
+func (r *Repo) Fetch(ctx context.Context, remote Remote, branches ...string) ([]string, error) {
+	sources := make([]string, len(branches))
+	for i, branch := range branches {
+		if !validBranch(branch) {
+			return nil, fmt.Errorf("%w: %q", ErrNoBranch, branch)
+		}
+		sources[i] = "refs/heads/" + branch
+	}
+	return r.fetch(ctx, remote, nil, sources)
+}
+
+// fetch gives each source, a ref or a commit of the remote, a local ref of its own.
+func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []string) ([]string, error) {
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	unlock, err := r.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	args := append([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}, options...)
+	args = append(args, "--end-of-options", remote.URL)
+	resolve := []string{"rev-parse"}
+	for _, source := range sources {
+		ref := flatRef("fetched", source)
+		// Only a fetch that was killed can have left this, since it is our turn.
+		_ = os.Remove(filepath.Join(r.Dir, ref+".lock"))
+		args = append(args, "+"+source+":"+ref)
+		resolve = append(resolve, ref)
+	}
+	if _, err := r.contact(ctx, remote, args...); err != nil {
+		if _, branch, ok := strings.Cut(err.Error(), "couldn't find remote ref refs/heads/"); ok {
+			return nil, fmt.Errorf("%w: %q", ErrNoBranch, strings.SplitN(branch, "\n", 2)[0])
+		}
+		return nil, err
+	}
+	out, err := r.git(ctx, resolve...)
+	return strings.Fields(out), err
+}
+
+// RemoteBranches lists the remote's branches whose names start with prefix.
+func (r *Repo) RemoteBranches(ctx context.Context, remote Remote, prefix string) ([]Branch, error) {
+	out, err := r.contact(ctx, remote, "ls-remote", "--heads", "--end-of-options", remote.URL)
+	if err != nil {
+		return nil, err
+	}
+	var branches []Branch
+	for row := range strings.Lines(string(out)) {
+		commit, name, _ := strings.Cut(strings.TrimSuffix(row, "\n"), "\trefs/heads/")
+		if strings.HasPrefix(name, prefix) {
+			branches = append(branches, Branch{Name: name, Commit: commit})
+		}
+	}
+	return branches, nil
+}
+
+// backoff holds the pauses between tries. A new token can take a moment to be known everywhere.
+var backoff = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond, 1500 * time.Millisecond}
+
+var (
+	unauthorized = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 401|HTTP 401`)
+	notFound     = regexp.MustCompile(`repository '.*' not found|returned error: 404|HTTP 404`)
+	forbidden    = regexp.MustCompile(`returned error: 403|HTTP 403`)
+	interrupted  = regexp.MustCompile(`returned error: (5\d\d|429)|RPC failed|early EOF|unexpected disconnect|hung up unexpectedly|Empty reply|Connection reset|transfer closed`)
+)
+
+// contact runs a command that talks to the remote, and tries again after a failure that may pass.
+func (r *Repo) contact(ctx context.Context, remote Remote, args ...string) ([]byte, error) {
+	var renew, renewed bool
+	for try := 0; ; try++ {
+		env, err := remote.authorization(ctx, renew)
+		if err != nil {
+			return nil, err
+		}
+		out, err := r.run(ctx, call{args: args, env: env})
+		var exit *exitError
+		if !errors.As(err, &exit) {
+			return out, err
+		}
+		renew = !renewed && unauthorized.MatchString(exit.stderr)
+		renewed = renewed || renew
+		again := interrupted.MatchString(exit.stderr)
+		switch {
+		case unauthorized.MatchString(exit.stderr), notFound.MatchString(exit.stderr):
+			err, again = fmt.Errorf("%w: %w", ErrNoAccess, err), remote.Token != nil
+		case forbidden.MatchString(exit.stderr):
+			err, again = fmt.Errorf("%w: %w", ErrNoAccess, err), false
+		}
+		if !again || try == len(backoff) {
+			return out, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(backoff[try]):
+		}
+	}
+}
+
+// authorization returns the environment in which git sends the token, to the remote's URL alone.
+func (remote Remote) authorization(ctx context.Context, renew bool) ([]string, error) {
+	if remote.Token == nil {
+		return nil, nil
+	}
+	token, err := remote.Token(ctx, renew)
+	if err != nil {
+		return nil, fmt.Errorf("getting a token for git: %w", err)
+	}
+	if token == "" {
+		return nil, nil
+	}
+	return []string{
+		"GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=http." + remote.URL + ".extraHeader",
+		"GIT_CONFIG_VALUE_0=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token)),
+	}, nil
+}
+
+// notInBranch matches what git-check-ref-format forbids, which covers all that has a meaning in a refspec.
+var notInBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$`)
+
+func validBranch(name string) bool {
+	return name != "" && !notInBranch.MatchString(name)
+}

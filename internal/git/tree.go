@@ -1,0 +1,166 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Entry is a file, symlink or submodule of a tree.
+type Entry struct {
+	Path string
+	Mode Mode
+	ID   string
+}
+
+// File is content for a path.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+// Entries lists everything in a tree or commit but its directories.
+func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
+	out, err := r.run(ctx, call{args: []string{"ls-tree", "-r", "-z", "--end-of-options", rev}})
+	if err != nil {
+		return nil, err
+	}
+	rows := records(out)
+	entries := make([]Entry, len(rows))
+	for i, row := range rows {
+		head, path, _ := strings.Cut(row, "\t")
+		entries[i] = Entry{Path: path, Mode: Mode(head[:len(ModeFile)]), ID: head[len(head)-len(EmptyTree):]}
+	}
+	return entries, nil
+}
+
+// WithEntries returns tree with the entries put in place of whatever is in
+// their way. An entry with ModeAbsent deletes its path.
+func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (string, error) {
+	var deletions, additions bytes.Buffer
+	for _, entry := range entries {
+		switch {
+		case !ValidPath(entry.Path):
+			return "", fmt.Errorf("git cannot store the path %q", entry.Path)
+		case entry.Mode == ModeAbsent:
+			fmt.Fprintf(&deletions, "0 %s\t%s\x00", EmptyTree, entry.Path)
+		default:
+			fmt.Fprintf(&additions, "%s %s\t%s\x00", entry.Mode, entry.ID, entry.Path)
+		}
+	}
+	if len(entries) == 0 {
+		return r.Tree(ctx, tree)
+	}
+	return r.editTree(ctx, tree, io.MultiReader(&deletions, &additions), "update-index", "-z", "--index-info")
+}
+
+// WithFiles returns tree with the files written. A path that exists keeps its mode.
+func (r *Repo) WithFiles(ctx context.Context, tree string, files []File) (string, error) {
+	view, err := r.openTree(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	defer view.Close()
+	contents := make([][]byte, len(files))
+	for i, file := range files {
+		contents[i] = file.Content
+	}
+	ids, err := r.WriteBlobs(ctx, contents)
+	if err != nil {
+		return "", err
+	}
+	entries := make([]Entry, len(files))
+	for i, file := range files {
+		old, err := view.Entry(file.Path)
+		if err != nil {
+			return "", err
+		}
+		entries[i] = Entry{Path: file.Path, Mode: ModeFile, ID: ids[i]}
+		if old.Mode == ModeExecutable || old.Mode == ModeSymlink {
+			entries[i].Mode = old.Mode
+		}
+	}
+	return r.WithEntries(ctx, tree, entries)
+}
+
+// Overlay returns onto with the paths as they are in from; those that from
+// lacks are deleted. A directory stands for all that is in it.
+func (r *Repo) Overlay(ctx context.Context, onto, from string, paths []string) (string, error) {
+	changes, err := r.Changes(ctx, onto, from)
+	if err != nil {
+		return "", err
+	}
+	chosen := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		chosen[path] = true
+	}
+	var entries []Entry
+	for _, change := range changes {
+		for path := change.Path; path != "."; path = filepath.Dir(path) {
+			if chosen[path] {
+				entries = append(entries, change.After())
+				break
+			}
+		}
+	}
+	return r.WithEntries(ctx, onto, entries)
+}
+
+// Apply returns tree with the patch applied, or an error if any of it does not fit.
+func (r *Repo) Apply(ctx context.Context, tree string, patch []byte) (string, error) {
+	if len(patch) == 0 {
+		return r.Tree(ctx, tree)
+	}
+	return r.editTree(ctx, tree, bytes.NewReader(patch), "apply", "--cached", "--whitespace=nowarn")
+}
+
+// editTree runs a command on a private index that holds tree, and returns the tree that results.
+func (r *Repo) editTree(ctx context.Context, tree string, stdin io.Reader, args ...string) (string, error) {
+	dir, err := os.MkdirTemp("", "agentfix-index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+	if _, err := r.run(ctx, call{args: []string{"read-tree", "--end-of-options", tree}, env: env}); err != nil {
+		return "", err
+	}
+	if _, err := r.run(ctx, call{args: args, env: env, stdin: stdin}); err != nil {
+		return "", err
+	}
+	return line(r.run(ctx, call{args: []string{"write-tree"}, env: env}))
+}
+
+// WriteBlobs stores the contents byte for byte and returns their ids.
+func (r *Repo) WriteBlobs(ctx context.Context, contents [][]byte) ([]string, error) {
+	if len(contents) == 0 {
+		return nil, nil
+	}
+	var stream []io.Reader
+	for _, content := range contents {
+		head := fmt.Sprintf("blob\nmark :1\ndata %d\n", len(content))
+		stream = append(stream, strings.NewReader(head), bytes.NewReader(content), strings.NewReader("\nget-mark :1\n"))
+	}
+	out, err := r.run(ctx, call{args: []string{"fast-import", "--quiet"}, stdin: io.MultiReader(stream...)})
+	return strings.Fields(string(out)), err
+}
+
+var (
+	// invisible matches the characters that macOS ignores in a file name.
+	invisible = regexp.MustCompile(`[\x{200c}-\x{200f}\x{202a}-\x{202e}\x{206a}-\x{206f}\x{feff}]`)
+	// gitDirName matches the names that some file system takes for ".git".
+	gitDirName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])`)
+)
+
+// ValidPath reports whether a tree can hold path: it stays inside the tree, and out of any .git directory.
+func ValidPath(path string) bool {
+	return !strings.Contains(path, "\x00") &&
+		!gitDirName.MatchString(invisible.ReplaceAllString(path, "")) &&
+		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." || name == ".." })
+}
