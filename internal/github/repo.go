@@ -1,0 +1,121 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/config"
+)
+
+// neededPermissions are those that publishing a change takes, each for writing.
+var neededPermissions = []string{"contents", "issues", "pull_requests", "checks"}
+
+// Repo is a client for one repository. It is safe for concurrent use.
+type Repo struct {
+	Owner, Name string
+
+	settings config.GitHub
+	client   *client
+}
+
+// User is an account: a person's, a bot's or an organisation's. It is zero for a deleted one.
+type User struct {
+	ID    int64  `json:"id"`
+	Login string `json:"login"`
+	// Type is "User", "Bot" or "Organization".
+	Type string `json:"type"`
+}
+
+// IsBot reports whether an App is behind the account.
+func (u User) IsBot() bool { return u.Type == "Bot" }
+
+// Repository is what GitHub says about a repository now, under its current name.
+type Repository struct {
+	ID            int64  `json:"id"`
+	Owner         User   `json:"owner"`
+	Name          string `json:"name"`
+	FullName      string `json:"full_name"`
+	DefaultBranch string `json:"default_branch"`
+	Private       bool   `json:"private"`
+	Archived      bool   `json:"archived"`
+	URL           string `json:"html_url"`
+}
+
+// NewTokenRepo returns a client that acts with the personal token of the settings, or anonymously with none.
+func NewTokenRepo(settings config.GitHub, owner, name string) *Repo {
+	client := newClient(settings.APIURL, newCachingTransport(), fixedToken(settings.Token), defaultPace)
+	return &Repo{Owner: owner, Name: name, settings: settings, client: client}
+}
+
+// Token returns a token for git. Ask again at each use; renew discards one that GitHub has refused.
+func (r *Repo) Token(ctx context.Context, renew bool) (string, error) {
+	token, err := r.client.tokens.get(ctx, renew)
+	if err != nil {
+		return "", err
+	}
+	return token.value, nil
+}
+
+// GitURL is the repository's remote. It holds no credential.
+func (r *Repo) GitURL() string {
+	return strings.TrimRight(r.settings.ServerURL, "/") + "/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name) + ".git"
+}
+
+// MissingPermissions names, as app.yml spells them, the write permissions that the installation lacks.
+// A personal token does not tell, so it lacks none.
+func (r *Repo) MissingPermissions(ctx context.Context) ([]string, error) {
+	missing, err := r.missingPermissions(ctx, false)
+	if len(missing) == 0 {
+		return nil, err
+	}
+	// A token keeps the permissions that it was made with, and more may have been granted since.
+	return r.missingPermissions(ctx, true)
+}
+
+func (r *Repo) missingPermissions(ctx context.Context, renew bool) ([]string, error) {
+	token, err := r.client.tokens.get(ctx, renew)
+	if err != nil || len(token.permissions) == 0 {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(neededPermissions), func(name string) bool {
+		return token.permissions[name] == "write"
+	}), nil
+}
+
+// Get reads the repository, following a rename or a transfer.
+func (r *Repo) Get(ctx context.Context) (Repository, error) {
+	return call[Repository](ctx, r.client, read(r.path("")))
+}
+
+// CanWrite reports whether an account may push. It is false on any error, and for an unknown account.
+func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
+	if login == "" {
+		return false, nil
+	}
+	access, err := call[struct {
+		Permission string `json:"permission"`
+	}](ctx, r.client, read(r.path("/collaborators/%s/permission", url.PathEscape(login))))
+	if IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return slices.Contains([]string{"admin", "maintain", "write"}, access.Permission), nil
+}
+
+// User looks an account up by its login.
+func (r *Repo) User(ctx context.Context, login string) (User, error) {
+	return call[User](ctx, r.client, read("users/"+url.PathEscape(login)))
+}
+
+func (r *Repo) path(format string, args ...any) string {
+	return repoPath(r.Owner, r.Name) + fmt.Sprintf(format, args...)
+}
+
+func repoPath(owner, name string) string {
+	return "repos/" + url.PathEscape(owner) + "/" + url.PathEscape(name)
+}
