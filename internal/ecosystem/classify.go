@@ -1,0 +1,98 @@
+package ecosystem
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+var (
+	testFile = regexp.MustCompile(`^(test_.*|test-.*\.[cm]?[jt]sx?|.*[._-](test|spec)\.\w+|.*_tests\.\w+|.*\.(test-d\.ts|snap|bats)|` +
+		`tests?\.(py|rs|sh|[cm]?[jt]sx?)|conftest\.py)$`)
+	testDir = regexp.MustCompile(`^(tests?|t|specs?|e2e|fixtures?|snapshots|test[-_]?(data|files|fixtures|cases|utils|helpers)|test-d|` +
+		`(unit|integration)[-_]?tests?|__(tests|mocks|fixtures|snapshots)__|testFixtures|[a-z]+Test)$`)
+
+	lockfiles = []string{
+		"go.sum", "go.work.sum", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
+		"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "Cargo.lock", "gradle.lockfile", "Gemfile.lock", "composer.lock",
+	}
+	dependencyManifest = regexp.MustCompile(`^(go\.(mod|work)|package\.json|pnpm-workspace\.yaml|pyproject\.toml|setup\.(py|cfg)|Pipfile|` +
+		`.*(requirements|constraints).*\.(txt|in)|environment\.ya?ml|Cargo\.toml|pom\.xml|.*\.gradle(\.kts)?|.*\.versions\.toml|` +
+		`Gemfile|.*\.gemspec|composer\.json|.*\.csproj|mix\.exs|Package\.swift)$`)
+	// buildConfig matches files that steer a build tool or a test runner.
+	buildConfig = regexp.MustCompile(`^((GNUm|M|m)akefile|.*\.mk|[jJ]ustfile|Taskfile\.ya?ml|Rakefile|CMakeLists\.txt|` +
+		`\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|(turbo|nx|lerna)\.json|(tox|\.?pytest)\.(ini|toml)|noxfile\.py|(site|user)customize\.py|` +
+		`gradlew|mvnw|gradle\.properties|junit-platform\.properties|` +
+		`(jest|vitest|vite|ava|karma|playwright)\.(config|conf|workspace)\..*|\.mocharc.*|mocha\.opts|\.taprc)$`)
+	// otherBuildFile matches files that CI runs, though they do not choose the tests.
+	otherBuildFile = regexp.MustCompile(`^(Dockerfile.*|.*\.[dD]ockerfile|Containerfile|(docker-)?compose.*\.ya?ml|Jenkinsfile|build\.rs|binding\.gyp|` +
+		`.*\.(cmake|bzl|bazel)|configure(\.ac)?|Makefile\.(am|in)|meson\.build|\.gitmodules|\.pre-commit-config\.yaml|\.goreleaser\.ya?ml|` +
+		`\.(travis|gitlab-ci)\.yml|azure-pipelines\.yml|action\.ya?ml|rust-toolchain(\.toml)?|pip\.conf|uv\.toml|` +
+		`(webpack|rollup|babel|tsup|eslint)\.config\..*|[gG](ulp|runt)file\..*)$`)
+
+	toolDirs  = []string{".cargo", ".mvn", ".yarn", "buildSrc", "gradle"}
+	buildDirs = []string{".buildkite", ".ci", ".circleci", ".husky", "ci", "hack", "script", "scripts"}
+)
+
+// IsTest reports whether a file is test code or a fixture: by the repository's
+// test_paths, or else by the conventions of its language.
+func (p Plan) IsTest(file string) bool {
+	if len(p.testPaths) == 0 {
+		return conventionalTest(file)
+	}
+	return slices.ContainsFunc(p.testPaths, func(pattern string) bool {
+		pattern = strings.Trim(strings.TrimPrefix(pattern, "./"), "/")
+		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
+	})
+}
+
+func conventionalTest(file string) bool {
+	switch {
+	case path.Ext(file) == ".go":
+		// Go compiles every other file into the product, whatever its directory is called.
+		return strings.HasSuffix(file, "_test.go") || inAnyDir(file, named("testdata", "test", "tests"))
+	case strings.Contains("/"+file, "/src/main/") && !javaScriptOrTypeScript.MatchString(file):
+		return false
+	}
+	return testFile.MatchString(path.Base(file)) || inAnyDir(file, testDir.MatchString)
+}
+
+var javaScriptOrTypeScript = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
+
+// IsHarness reports whether a file has a say in what the test command runs.
+func (p Plan) IsHarness(file string) bool {
+	if slices.Contains(p.scripts, file) {
+		return true
+	}
+	if inAnyDir(file, named("testdata", "fixtures", "__fixtures__")) {
+		return false
+	}
+	name := path.Base(file)
+	return buildConfig.MatchString(name) || inToolDir(file) ||
+		slices.Contains([]string{"package.json", "pyproject.toml", "setup.cfg", "Cargo.toml", "pom.xml", "go.work"}, name) ||
+		slices.Contains(gradleScripts, name)
+}
+
+// IsBuildFile reports whether a file is a build script or a dependency manifest,
+// which the repository's CI would run or install from.
+func IsBuildFile(file string) bool {
+	name := path.Base(file)
+	top, _, nested := strings.Cut(file, "/")
+	return isDependencyManifest(name) || buildConfig.MatchString(name) || otherBuildFile.MatchString(name) || inToolDir(file) ||
+		path.Base(path.Dir(file)) == "requirements" && !isProse(file) ||
+		nested && (slices.Contains(buildDirs, top) || top == ".github") && !isProse(file)
+}
+
+func inToolDir(file string) bool {
+	top, _, nested := strings.Cut(file, "/")
+	return nested && slices.Contains(toolDirs, top) || inAnyDir(file, named(".cargo", ".mvn"))
+}
+
+func isDependencyManifest(name string) bool {
+	return dependencyManifest.MatchString(name) || isLockfile(name)
+}
+
+func isLockfile(file string) bool { return slices.Contains(lockfiles, path.Base(file)) }

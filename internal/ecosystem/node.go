@@ -1,0 +1,170 @@
+package ecosystem
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxSampled is how many test files are read to learn which runner they are for.
+const maxSampled = 40
+
+var (
+	nodeEnv = []string{
+		// Runners leave watch mode, and task runners do not replay an old result.
+		"CI=true", "TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true",
+		"npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false",
+	}
+	nodeFiles = []string{
+		"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc",
+		"pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", ".yarnrc.yml",
+	}
+
+	// fansOut matches a root script that only runs each member's own.
+	fansOut        = regexp.MustCompile(`^(npm|pnpm|yarn) [^&|;]*(--workspaces|-ws|-r|--recursive|workspaces)\b[^&|;]*$`)
+	placeholder    = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
+	javaScriptFile = regexp.MustCompile(`\.[cm]?js$`)
+	pnpmLockFormat = regexp.MustCompile(`lockfileVersion: '?(\d)`)
+	pinnedManager  = regexp.MustCompile(`^(pnpm|yarn)@(\d[\w.-]*)`)
+)
+
+type packageJSON struct {
+	Name                 string
+	PackageManager       string
+	Scripts              map[string]string
+	Workspaces           json.RawMessage
+	Dependencies         map[string]string
+	DevDependencies      map[string]string
+	OptionalDependencies map[string]string
+	PeerDependencies     map[string]string
+	// broken is set when the file is there and is not JSON.
+	broken bool
+}
+
+func (t *tree) packageJSON(dir string) packageJSON {
+	var pkg packageJSON
+	data := []byte(t.text(dir, "package.json"))
+	// A field of an odd type is skipped, and the others are still filled.
+	_ = json.Unmarshal(data, &pkg)
+	pkg.broken = len(data) > 0 && !json.Valid(data)
+	return pkg
+}
+
+func (p packageJSON) hasTestScript() bool {
+	return !placeholder.MatchString(strings.TrimSpace(p.Scripts["test"]))
+}
+
+func (p packageJSON) hasDependencies() bool {
+	return len(p.Dependencies)+len(p.DevDependencies)+len(p.OptionalDependencies)+len(p.PeerDependencies) > 0
+}
+
+func nodeProjects(t *tree, _ string) []project {
+	dirs := t.projectDirs("package.json")
+	if len(dirs) == 0 && usesNodeTest(t, ".") {
+		return []project{{dir: ".", test: "node --test", tools: []string{"node"}, guessed: true}}
+	}
+	var projects []project
+	var covered []string
+	for _, dir := range dirs {
+		if withinAny(covered, dir) {
+			continue
+		}
+		pkg := t.packageJSON(dir)
+		manager, install := nodeManager(t, dir, pkg)
+		root := nodeProject(t, dir, pkg, manager)
+		workspace := pkg.Workspaces != nil || t.has(dir, "pnpm-workspace.yaml")
+		if workspace || pkg.hasDependencies() || pkg.broken {
+			root.setup = install
+		} else if pkg.hasTestScript() {
+			root.test = "npm test" // with nothing to install, no other manager is worth a download
+		}
+		if workspace || pkg.hasTestScript() {
+			covered = append(covered, dir)
+		}
+		if !workspace {
+			projects = append(projects, root)
+			continue
+		}
+		root.manifests = append(root.manifests, t.find(dir, named("package.json"))...)
+		var members []project
+		if !pkg.hasTestScript() || fansOut.MatchString(pkg.Scripts["test"]) {
+			for _, member := range dirs {
+				if member != dir && within(dir, member) {
+					members = append(members, nodeProject(t, member, t.packageJSON(member), manager))
+				}
+			}
+		}
+		if slices.ContainsFunc(members, func(p project) bool { return p.test != "" }) {
+			root.test = ""
+		}
+		projects = append(append(projects, root), members...)
+	}
+	return projects
+}
+
+func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {
+	p := project{dir: dir, name: pkg.Name, manifests: t.existing(dir, nodeFiles...), tools: []string{"node"}, env: nodeEnv}
+	switch {
+	case pkg.hasTestScript():
+		p.test = manager + " test"
+	case len(t.find(dir, named("package.json"))) == 1 && usesNodeTest(t, dir):
+		p.test, p.guessed = "node --test", true
+	}
+	return p
+}
+
+func usesNodeTest(t *tree, dir string) bool {
+	files := slices.DeleteFunc(t.find(dir, javaScriptFile.MatchString), func(file string) bool { return !conventionalTest(file) })
+	return strings.Contains(t.joined(files[:min(len(files), maxSampled)]), "node:test")
+}
+
+// nodeManager returns the package manager of a directory, and the script that
+// installs with it. Each script falls back on resolving anew, because a change
+// may add a dependency and leave the lockfile behind.
+func nodeManager(t *tree, dir string, pkg packageJSON) (manager, install string) {
+	var version string
+	if pin := pinnedManager.FindStringSubmatch(pkg.PackageManager); pin != nil {
+		manager, version = pin[1], pin[2]
+	} else if !strings.HasPrefix(pkg.PackageManager, "npm@") {
+		manager, version = managerOfLockfile(t, dir)
+	}
+	switch {
+	case manager == "pnpm":
+		return manager, provide("pnpm", "pnpm", version) + "pnpm install --frozen-lockfile || pnpm install --no-frozen-lockfile"
+	case manager == "yarn" && strings.Split(version, ".")[0] == "1":
+		return manager, provide("yarn", "yarn", version) + "yarn install --pure-lockfile --ignore-engines --non-interactive"
+	case manager == "yarn":
+		// These versions take a proxy only from their own settings.
+		return manager, provide("yarn", "@yarnpkg/cli-dist", version) +
+			`[ -z "$https_proxy" ] || yarn config set --home httpsProxy "$https_proxy"` + "\nyarn install --no-immutable"
+	case t.has(dir, "package-lock.json") || t.has(dir, "npm-shrinkwrap.json"):
+		return "npm", "npm ci || npm install --no-save --legacy-peer-deps"
+	default:
+		return "npm", "npm install --no-package-lock || npm install --no-package-lock --legacy-peer-deps"
+	}
+}
+
+func managerOfLockfile(t *tree, dir string) (manager, version string) {
+	switch {
+	case t.has(dir, "pnpm-lock.yaml") || t.has(dir, "pnpm-workspace.yaml"):
+		switch format := pnpmLockFormat.FindStringSubmatch(t.text(dir, "pnpm-lock.yaml")); {
+		case format != nil && format[1] == "5":
+			return "pnpm", "7"
+		case format != nil && format[1] == "6":
+			return "pnpm", "8"
+		}
+		return "pnpm", "10"
+	case t.has(dir, "package-lock.json") || !t.has(dir, "yarn.lock"):
+		return "npm", ""
+	case strings.Contains(t.text(dir, "yarn.lock"), "\n__metadata:"):
+		return "yarn", "4"
+	}
+	return "yarn", "1"
+}
+
+// provide returns a line that installs a package manager unless that version is at hand.
+func provide(program, npmPackage, version string) string {
+	return `case "$(` + program + ` --version 2>/dev/null)." in ` + version + `.*) ;; *) ` +
+		`npm install --global --force --prefix "$HOME/.local" ` + npmPackage + "@" + version + "; hash -r ;; esac\n"
+}

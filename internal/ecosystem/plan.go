@@ -1,0 +1,141 @@
+// Package ecosystem works out how a repository is set up and tested, and finds
+// the host's toolchains for it.
+//
+// Detection only reads files: it runs nothing, and one tree always gives the
+// same plan. Configured commands win over detected ones. A repository without
+// dependencies gets a setup that needs no network. Detected test commands keep
+// going after a failure and are never answered from a cache.
+//
+// Toolchain discovery offers the programs and libraries of an installation,
+// never the credentials and caches that lie beside them.
+package ecosystem
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Where a sandbox keeps the repository and what setup installs.
+const (
+	workspaceDir = "/workspace"
+	homeDir      = "/home/agent"
+
+	// HomePath lists the directories into which setup installs programs.
+	// They must lead the sandbox's PATH.
+	HomePath = homeDir + "/.venv/bin:" + homeDir + "/.local/bin"
+)
+
+// Plan says how one tree is set up and tested. Its scripts are bash, and start
+// in the repository's root.
+type Plan struct {
+	// Setup installs dependencies, and can run again on its own result. Empty means none.
+	Setup string
+	// Warm fills build caches after Setup. Its failure means nothing.
+	Warm string
+	// Manifests are the files whose content decides what Setup installs, sorted.
+	Manifests []string
+	// Tools names the toolchains without which the plan cannot work.
+	Tools []string
+	// Env holds NAME=value pairs for every command. PATH is never among them.
+	Env []string
+
+	// command tests the whole repository. When it is empty, projects do.
+	command   string
+	projects  []project
+	testPaths []string
+	// scripts are the files through which the test command reaches its runner.
+	scripts []string
+}
+
+// project is one directory that a single tool builds and tests.
+// Its scripts start in that directory.
+type project struct {
+	dir string
+	// name is what other projects' manifests call it.
+	name      string
+	setup     string
+	warm      string
+	test      string
+	manifests []string
+	tools     []string
+	env       []string
+	// guessed is set when no manifest stands behind the test command, so that
+	// a command which the repository spells out is preferred.
+	guessed bool
+	// uses holds the directories of the projects that this one depends on.
+	uses []string
+}
+
+// TestCommand returns the command that tests a change to the given paths, or ""
+// when the repository has none. In a monorepo it covers the projects that hold
+// those paths and the projects that depend on them. No paths means everything.
+func (p Plan) TestCommand(changed []string) string {
+	if p.command != "" {
+		return p.command
+	}
+	projects := p.affected(changed)
+	switch len(projects) {
+	case 0:
+		return ""
+	case 1:
+		return inDir(projects[0].dir, projects[0].test)
+	}
+	steps := []string{"status=0"}
+	for _, project := range projects {
+		steps = append(steps, "("+inDir(project.dir, project.test)+") || status=$?")
+	}
+	return strings.Join(append(steps, "exit $status"), "; ")
+}
+
+func (p Plan) affected(changed []string) []project {
+	all := slices.DeleteFunc(slices.Clone(p.projects), func(project project) bool { return project.test == "" })
+	hit := map[string]bool{}
+	for _, file := range changed {
+		owned := false
+		for _, project := range p.projects {
+			if within(project.dir, file) {
+				hit[project.dir] = true
+				owned = owned || project.test != "" || project.dir != "."
+			}
+		}
+		// Any project might read a file that belongs to none.
+		if !owned && !isProse(file) {
+			return all
+		}
+	}
+	for grew := true; grew; {
+		grew = false
+		for _, project := range p.projects {
+			if !hit[project.dir] && slices.ContainsFunc(project.uses, func(dir string) bool { return hit[dir] }) {
+				hit[project.dir], grew = true, true
+			}
+		}
+	}
+	some := slices.DeleteFunc(slices.Clone(all), func(project project) bool { return !hit[project.dir] })
+	if len(some) == 0 {
+		return all
+	}
+	return some
+}
+
+func isProse(file string) bool {
+	return strings.HasSuffix(file, ".md") || strings.HasSuffix(file, ".rst")
+}
+
+func inDir(dir, command string) string {
+	if dir == "." {
+		return command
+	}
+	return "cd " + quote("./"+dir) + " && " + command
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+// quote makes a repository's text one word of a script.
+func quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,86 @@
+package ecosystem
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	pathWord = regexp.MustCompile(`[\w@+./-]+`)
+	// runnerName tells a script that starts tests from the program that they test.
+	runnerName = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite)($|[-_./])`)
+	shellFile  = regexp.MustCompile(`(^|/)[^./]+(\.(ba)?sh)?$`)
+	scriptFile = regexp.MustCompile(`\.(py|[cm]?[jt]s|rb|pl)$`)
+)
+
+// namedBy returns the files that a script, run in dir, mentions.
+func (t *tree) namedBy(dir, script string) []string {
+	var files []string
+	for _, word := range pathWord.FindAllString(script, -1) {
+		// A leading slash is what remains of "$(dirname "$0")/name".
+		files = append(files, t.existing(dir, strings.TrimPrefix(word, "/"))...)
+	}
+	return files
+}
+
+// scriptsBehind follows commands, through the Makefile, package.json and other
+// scripts, and returns the scripts on the way to the test runner.
+func (t *tree) scriptsBehind(commands []string, projects []project) []string {
+	command := strings.Join(commands, "\n")
+	var scripts []string
+	add := func(files []string, anyName bool) {
+		for _, file := range files {
+			wrapper := shellFile.MatchString(file) || scriptFile.MatchString(file) && !conventionalTest(file)
+			if wrapper && (anyName || runnerName.MatchString(file)) && !slices.Contains(scripts, file) {
+				scripts = append(scripts, file)
+			}
+		}
+	}
+	add(t.namedBy(".", command), false)
+	add(t.existing(".", programsOf(command)...), true)
+	if runsMake.MatchString(command) {
+		add(t.namedBy(".", t.makefile()), false)
+	}
+	for _, project := range projects {
+		byName := t.packageJSON(project.dir).Scripts
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			if strings.Contains(name, "test") {
+				add(t.namedBy(project.dir, byName[name]), false)
+			}
+		}
+	}
+	for i := 0; i < len(scripts); i++ {
+		if file := scripts[i]; shellFile.MatchString(file) {
+			text := t.text(".", file)
+			add(append(t.namedBy(".", text), t.namedBy(path.Dir(file), text)...), false)
+		}
+	}
+	return scripts
+}
+
+var commandStart = regexp.MustCompile(`(?m)(?:^|&&|;)\s*(?:\w+=\S*\s+)*(?:(?:ba)?sh\s+(?:-\w+\s+)*)?([\w./-]+)`)
+
+// programsOf returns the first word of each step of a command.
+func programsOf(command string) []string {
+	var programs []string
+	for _, match := range commandStart.FindAllStringSubmatch(command, -1) {
+		programs = append(programs, match[1])
+	}
+	return programs
+}
+
+// toolsRunBy returns the toolchains whose programs a command starts.
+func toolsRunBy(command string) []string {
+	var tools []string
+	for _, program := range programsOf(command) {
+		for _, tool := range toolchains {
+			if slices.Contains(tool.programs, program) {
+				tools = append(tools, tool.name)
+			}
+		}
+	}
+	return tools
+}
