@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// systemPaths are what ordinary toolchains need of the host. The rest of /etc
+// stays out, as do npmrc, pip.conf, gitconfig and Maven's settings.xml, which
+// can hold passwords.
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d",
+	"/etc/os-release", "/etc/debian_version", "/etc/localtime", "/etc/timezone", "/etc/locale.alias",
+	"/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/magic", "/etc/fonts", "/etc/terminfo",
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/crypto-policies",
+	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
+	"/etc/java", "/etc/java-*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/m2.conf", "/etc/groovy",
+	"/etc/python3", "/etc/python3.*", "/etc/perl", "/etc/php",
+}
+
+// describe adds the namespaces, the file system and the first process to the command line.
+func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) error {
+	line.add("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop", "ALL",
+		"--die-with-parent", "--new-session", "--clearenv", "--as-pid-1")
+	if w.has("--disable-userns") {
+		line.add("--disable-userns")
+	}
+	addSystem(line)
+	line.add("--proc", "/proc", "--dev", "/dev")
+	if w.has("--size") {
+		line.add("--size", strconv.Itoa(sharedMemorySize))
+	}
+	line.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
+	for _, file := range identityFiles(owner{1000, 1000}) {
+		if err := line.addFile(file.path, file.content); err != nil {
+			return err
+		}
+	}
+	addMounts(line, b)
+
+	// A process whose program cannot be read cannot be traced either, which
+	// keeps commands from taking over the supervisor.
+	bash, err := os.Open("/bin/bash")
+	if err != nil {
+		return fmt.Errorf("sandboxes need bash: %w", err)
+	}
+	const supervisor, commands = controlDir + "/supervisor", controlDir + "/commands"
+	line.add("--perms", "0111", "--file", line.pass(bash), supervisor, "--ro-bind", line.source(fifos), commands)
+	line.add("--dir", b.spec.Dir, "--remount-ro", "/", "--chdir", b.spec.Dir, "--", supervisor)
+	line.add(supervisorArgs(commands, w.settings.MaxProcesses)...)
+	return nil
+}
+
+func addSystem(line *commandLine) {
+	for _, pattern := range systemPaths {
+		paths, _ := filepath.Glob(pattern) // the patterns are well formed
+		for _, path := range paths {
+			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
+				line.add("--symlink", target, path)
+			} else {
+				line.add("--ro-bind-try", path, path)
+			}
+		}
+	}
+}
+
+// addMounts orders volumes and mounts so that none hides another beneath it.
+func addMounts(line *commandLine, b *box) {
+	var mounts [][]string // each ends with its target
+	for _, v := range b.volumes {
+		dir := line.source(v.dir)
+		if len(v.lower) == 0 {
+			mounts = append(mounts, []string{"--bind", dir, v.target})
+			continue
+		}
+		var args []string
+		for _, tree := range v.lower {
+			args = append(args, "--overlay-src", line.source(tree))
+		}
+		mounts = append(mounts, append(args, "--overlay", dir+"/upper", dir+"/work", v.target))
+	}
+	for _, m := range b.spec.Mounts {
+		if shown := m.Source == m.Target && strings.HasPrefix(m.Target, "/usr/"); !shown {
+			mounts = append(mounts, []string{"--ro-bind", line.source(m.Source), m.Target})
+		}
+	}
+	slices.SortStableFunc(mounts, func(a, b []string) int { return cmp.Compare(a[len(a)-1], b[len(b)-1]) })
+	line.add(slices.Concat(mounts...)...)
+}

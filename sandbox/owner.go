@@ -1,0 +1,58 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// spareID is the user and group that sandboxes run as on the host when we are
+// root. Distributions give it to no account, and a container's range includes it.
+const spareID = 65533
+
+// owner is the host's identity for a sandbox's processes and files.
+type owner struct{ uid, gid int }
+
+func sandboxOwner() owner {
+	if os.Geteuid() == 0 {
+		return owner{spareID, spareID}
+	}
+	return owner{os.Geteuid(), os.Getegid()}
+}
+
+func (o owner) isUs() bool { return o.uid == os.Geteuid() }
+
+func (o owner) take(path string) error {
+	if o.isUs() {
+		return nil
+	}
+	return os.Lchown(path, o.uid, o.gid)
+}
+
+// takeTree hands over a directory that the host filled. The top goes last, so
+// that it marks the work as done.
+func (o owner) takeTree(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil || o.isUs() || int(info.Sys().(*syscall.Stat_t).Uid) == o.uid {
+		return err
+	}
+	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		return o.take(path)
+	})
+	if err != nil {
+		return err
+	}
+	return o.take(dir)
+}
+
+// mkdir makes a directory for the sandbox to write in, unless it exists.
+func (o owner) mkdir(path string) error {
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return err
+	}
+	return o.take(path)
+}

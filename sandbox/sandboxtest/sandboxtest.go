@@ -1,0 +1,55 @@
+// Package sandboxtest gives tests a real sandbox. Where none works, the test is
+// skipped, or fails when CI is "true".
+package sandboxtest
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+// Engine returns a bubblewrap engine that is closed when the test ends.
+func Engine(t testing.TB) sandbox.Engine {
+	t.Helper()
+	return EngineWith(t, config.Sandbox{Engine: "bubblewrap"})
+}
+
+// EngineWith is Engine with the test's own settings.
+func EngineWith(t testing.TB, settings config.Sandbox) sandbox.Engine {
+	t.Helper()
+	engine, err := sandbox.New(context.Background(), settings, TempDir(t))
+	if err != nil {
+		if os.Getenv("CI") == "true" {
+			t.Fatalf("no sandbox: %v", err)
+		}
+		t.Skipf("no sandbox: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := engine.Close(); err != nil {
+			t.Errorf("closing the sandbox engine: %v", err)
+		}
+	})
+	return engine
+}
+
+// Require ends the test unless bubblewrap works here.
+func Require(t testing.TB) {
+	t.Helper()
+	Engine(t)
+}
+
+// TempDir is t.TempDir for a directory that will hold Layers, Changes or a data
+// directory, which an ordinary user cannot remove in the usual way.
+func TempDir(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		if err := sandbox.RemoveAll(dir); err != nil {
+			t.Errorf("removing %s: %v", dir, err)
+		}
+	})
+	return dir
+}
