@@ -1,0 +1,179 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/sashabaranov/go-openai"
+
+	"github.com/agentfix/agentfix/config"
+)
+
+const (
+	maxReplyBytes = 128 << 20
+	maxErrorBytes = 64 << 10
+)
+
+// client follows no redirect, which could carry the key to another host.
+var client = &http.Client{
+	Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
+		TLSHandshakeTimeout: 15 * time.Second,
+	},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+var errCutOff = errors.New("the reply was cut off before its end")
+
+// exchange is one HTTP request and its reply. It serves as the SDKs' HTTP
+// client, so that it sees what they drop: the headers and body of an error,
+// and a plain JSON reply where a stream was asked for.
+type exchange struct {
+	settings config.Model
+	quirks   quirk
+	// alive is called whenever the server sends something.
+	alive func()
+	// body, when set, is sent in place of the SDK's.
+	body []byte
+
+	// whole is the reply when it was no stream. The SDK then sees an empty one.
+	whole []byte
+	reply io.ReadCloser
+	// recent is the end of what has been read.
+	recent []byte
+}
+
+// Do implements the SDKs' HTTP client interfaces.
+func (x *exchange) Do(req *http.Request) (*http.Response, error) {
+	if x.body != nil {
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
+		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	x.reply = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(x, maxErrorBytes)) // The status alone is enough to go on.
+		return nil, sortError(resp.StatusCode, resp.Header, body)
+	}
+	// Servers label their replies loosely, so the first character decides.
+	reader := bufio.NewReader(x)
+	if opensObject(reader) {
+		if x.whole, err = io.ReadAll(reader); err != nil {
+			return nil, err
+		}
+	}
+	resp.Body = io.NopCloser(reader)
+	return resp, nil
+}
+
+func opensObject(r *bufio.Reader) bool {
+	for {
+		b, err := r.ReadByte()
+		if err != nil {
+			return false
+		}
+		if b > ' ' {
+			return r.UnreadByte() == nil && b == '{'
+		}
+	}
+}
+
+func (x *exchange) Read(p []byte) (int, error) {
+	n, err := x.reply.Read(p)
+	x.alive()
+	x.recent = append(x.recent[max(0, len(x.recent)-maxErrorBytes):], p[:n]...)
+	return n, err
+}
+
+func (x *exchange) close() {
+	if x.reply != nil {
+		_ = x.reply.Close()
+	}
+}
+
+// broken sorts a failure of the connection or the stream. The SDKs lose the
+// words of some errors that end a stream, so it looks for those itself.
+func (x *exchange) broken(err error) *Error {
+	for line := range bytes.Lines(x.recent) {
+		var event struct {
+			Error json.RawMessage `json:"error"`
+		}
+		data, ok := bytes.CutPrefix(line, []byte("data:"))
+		if ok && json.Unmarshal(data, &event) == nil && present(event.Error) {
+			return errorInReply(data)
+		}
+	}
+	// The URL may hold a credential.
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return &Error{Action: Retry, Message: err.Error(), Remedy: "Check the provider's base URL and status, then try again."}
+}
+
+func errorInReply(body []byte) *Error { return sortError(http.StatusOK, nil, body) }
+
+func (x *exchange) origin() string { return x.settings.API + " " + x.settings.ID }
+
+// made reports whether m has a raw form that this model can take back.
+func (x *exchange) made(m Message) bool { return len(m.Raw) > 0 && m.Origin == x.origin() }
+
+func (x *exchange) openAI() *openai.Client {
+	settings := openai.DefaultConfig(x.settings.APIKey)
+	settings.BaseURL = strings.TrimRight(x.settings.BaseURL, "/")
+	settings.HTTPClient = x
+	// Keep-alive lines are bounded by the deadlines instead.
+	settings.EmptyMessagesLimit = math.MaxUint
+	return openai.NewClientWithConfig(settings)
+}
+
+// eachEvent passes on the data of each event of a go-openai stream.
+func eachEvent(recv func() ([]byte, error), handle func([]byte) error) error {
+	for {
+		data, err := recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if len(data) == 0 {
+			continue
+		}
+		if err := handle(data); err != nil {
+			return err
+		}
+	}
+}
+
+func decodeReply(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(into); err != nil {
+		return fmt.Errorf("the reply could not be read: %w", err)
+	}
+	return nil
+}
+
+// encode is json.Marshal without the escapes for HTML, which bloat source code.
+func encode(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSpace(out.Bytes()), err
+}

@@ -1,0 +1,129 @@
+// Package loop has a model call tools until one of them says that the work is
+// done. It serves the worker and the grader alike.
+//
+// History only grows, and is journaled as it does, so a run can go on after a
+// crash. Every call gets one result before the model is asked again. Steps,
+// time, cost, retries and output are all bounded. Tools act only in the sandbox.
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// The actors.
+const (
+	Worker = "worker"
+	// Grader starts afresh in every Run, with a step allowance of its own.
+	// Only what it spends is journaled.
+	Grader = "grader"
+)
+
+// ErrStuck means that the model kept repeating itself, or would not call a tool.
+var ErrStuck = errors.New("the model is stuck")
+
+// Options describe one conversation.
+type Options struct {
+	Actor string
+	Model llm.Model
+	// System, Prompt and Images open the conversation, unless the journal holds one.
+	System string
+	Prompt string
+	Images []task.Image
+	Tools  []Tool
+	Budget *Budget
+
+	// The rest are optional.
+	Journal task.Journal
+	Inbox   task.Inbox
+	Emit    task.Observer
+	// Diff returns the change so far, for when a full conversation is replaced.
+	Diff func(ctx context.Context) (string, error)
+}
+
+type run struct {
+	Options
+	conversation
+	// steps counts this Run's model calls.
+	steps int
+}
+
+// Run returns nil once a tool says Done. Otherwise it returns a *LimitError,
+// ErrStuck, a *task.Problem when the provider fails, a tool's error, or ctx's.
+func Run(ctx context.Context, opts Options) error {
+	r := &run{Options: opts}
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	for {
+		if done, err := r.answerCalls(ctx); done || err != nil {
+			return err
+		}
+		if err := r.prepare(ctx); err != nil {
+			return err
+		}
+		if err := r.ask(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// prepare decides whether the model may be asked again, and adds what it must hear first.
+func (r *run) prepare(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := r.stuck(); err != nil {
+		return err
+	}
+	if err := r.withinLimits(); err != nil {
+		return err
+	}
+	if r.nearlyFull() {
+		if err := r.summarise(ctx); err != nil {
+			return err
+		}
+	}
+	comments, err := r.steering(ctx)
+	if err != nil {
+		return err
+	}
+	if len(comments) > 0 {
+		return r.record(ctx, record{Message: userMessage(steeringText(comments)), Steering: len(comments)})
+	}
+	if r.last().Role == llm.RoleAssistant {
+		return r.record(ctx, record{Message: userMessage(r.nudge())})
+	}
+	return nil
+}
+
+// steering returns what people have said that the model has not seen.
+func (r *run) steering(ctx context.Context) ([]task.Comment, error) {
+	if r.Inbox == nil {
+		return nil, nil
+	}
+	comments, err := r.Inbox.Since(ctx, r.steeringSeen)
+	if err != nil {
+		return nil, fmt.Errorf("reading steering messages: %w", err)
+	}
+	return comments, nil
+}
+
+func steeringText(comments []task.Comment) string {
+	var parts []string
+	for _, c := range comments {
+		parts = append(parts, fmt.Sprintf("New instructions from %s, sent while you were working:\n\n%s", c.Author, c.Body))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+func userMessage(text string) *llm.Message { return &llm.Message{Role: llm.RoleUser, Text: text} }
+
+func (r *run) note(format string, args ...any) {
+	r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: fmt.Sprintf(format, args...)})
+}

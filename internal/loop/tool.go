@@ -1,0 +1,127 @@
+package loop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// Tool is something that the model can call.
+type Tool struct {
+	llm.Tool
+	// Run gets a whole JSON object. A mistake of the model's belongs in the
+	// Reply; an error ends the loop. After a crash, a call may be run again.
+	Run func(ctx context.Context, args json.RawMessage) (Reply, error)
+	// Ends marks a tool that may say Done. It is not run while steering is
+	// unread, the turn's deadline does not interrupt it, and it must bound its own repeats.
+	Ends bool
+}
+
+// Reply is a tool's result.
+type Reply struct {
+	Text string
+	// Done ends the loop.
+	Done bool
+}
+
+// Decode reads a call's arguments, and returns what to tell the model if they do not fit.
+func Decode(args json.RawMessage, into any) (complaint string) {
+	err := json.Unmarshal(args, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("Error: %q cannot be a JSON %s. Follow the tool's schema.", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return "Error: the arguments could not be read: " + err.Error()
+	}
+	return ""
+}
+
+func refuse(format string, args ...any) Reply {
+	return Reply{Text: "Error: " + fmt.Sprintf(format, args...)}
+}
+
+// answerCalls runs the calls that have no result yet. The one that ends the loop
+// gets none, so that it runs again if the process dies before its caller is through.
+func (r *run) answerCalls(ctx context.Context) (done bool, err error) {
+	for len(r.pending) > 0 {
+		call := r.pending[0]
+		r.Emit.Emit(task.Event{Kind: task.EventTool, Actor: r.Actor, Tool: call.Name, Text: subject(call)})
+		reply, ending, err := r.call(ctx, call)
+		if err != nil {
+			return false, err
+		}
+		output := task.Event{Kind: task.EventOutput, Actor: r.Actor, Tool: call.Name, Text: reply.Text}
+		if reply.Done {
+			r.Emit.Emit(output)
+			return true, nil
+		}
+		var rec record
+		if !ending {
+			rec.Fingerprint = fingerprint(call, reply.Text)
+		}
+		if len(r.pending) == 1 {
+			output.Text += r.warnings(rec.Fingerprint)
+		}
+		rec.Message = &llm.Message{Role: llm.RoleTool, CallID: call.ID, Text: output.Text}
+		if err := r.record(ctx, rec); err != nil {
+			return false, err
+		}
+		r.Emit.Emit(output)
+	}
+	return false, nil
+}
+
+// call runs one call, or says why not. ending reports that it reached a tool that Ends.
+func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool, err error) {
+	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == call.Name })
+	switch {
+	case r.truncated:
+		return refuse("your message was cut off at the output limit, so this call was not run. " +
+			"Send less at a time: make a smaller edit, or write a large file in parts."), false, nil
+	case i < 0:
+		return refuse("there is no tool named %q. The tools are: %s.", call.Name, r.toolNames()), false, nil
+	case !call.Valid():
+		return refuse("the arguments were not one complete JSON object, so this call was not run. Send it again."), false, nil
+	}
+	tool, args := r.Tools[i], json.RawMessage(call.Arguments)
+	if !tool.Ends {
+		err = r.Budget.timed(ctx, func(ctx context.Context) (err error) {
+			reply, err = tool.Run(ctx, args)
+			return err
+		})
+		return reply, false, err
+	}
+	// With nothing left to spend, steering is better left unread for a later turn.
+	if r.withinLimits() == nil {
+		unread, err := r.steering(ctx)
+		if err != nil {
+			return Reply{}, true, err
+		}
+		if len(unread) > 0 {
+			return Reply{Text: "Not run: new instructions have arrived, and follow. Act on them, then call " + call.Name + " again."}, true, nil
+		}
+	}
+	reply, err = tool.Run(ctx, args)
+	return reply, true, err
+}
+
+func (r *run) toolNames() string {
+	var names []string
+	for _, tool := range r.Tools {
+		names = append(names, tool.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// subject is the command, path or outcome that a call is about.
+func subject(call llm.Call) string {
+	var args struct{ Command, Path, Outcome string }
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // Broken arguments have no subject.
+	return args.Command + args.Path + args.Outcome
+}
