@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	testFile = regexp.MustCompile(`^(test_.*|test-.*\.[cm]?[jt]sx?|.*[._-](test|spec)\.\w+|.*_tests\.\w+|.*\.(test-d\.ts|snap|bats)|` +
-		`tests?\.(py|rs|sh|[cm]?[jt]sx?)|conftest\.py)$`)
+	testFile = regexp.MustCompile(`^(test[-_].*|.*[._-](tests?|spec|test-d)|tests?|conftest)` +
+		`\.(py|[cm]?[jt]sx?|rs|rb|php|exs|dart|lua|pl|c|cc|cpp|(ba)?sh)$|\.(snap|bats)$`)
 	testDir = regexp.MustCompile(`^(tests?|t|specs?|e2e|fixtures?|snapshots|test[-_]?(data|files|fixtures|cases|utils|helpers)|test-d|` +
 		`(unit|integration)[-_]?tests?|__(tests|mocks|fixtures|snapshots)__|testFixtures|[a-z]+Test)$`)
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,8 +68,11 @@ func (t *tree) projects(command string) []project {
 		text += t.makefile()
 	}
 	var projects []project
-	for _, detect := range detectors {
-		projects = append(projects, detect(t, text)...)
+	for i, detect := range detectors {
+		for _, project := range detect(t, text) {
+			project.ecosystem = i
+			projects = append(projects, project)
+		}
 	}
 	return projects
 }
@@ -85,10 +88,10 @@ func withoutBystanders(projects []project) []project {
 	}
 	return slices.DeleteFunc(slices.Clone(projects), func(p project) bool {
 		if p.guessed {
-			return len(p.manifests) == 0
+			return p.empty || len(p.manifests) == 0
 		}
 		// A workspace's root installs for its members, and a library serves its neighbours.
-		serves := func(other project) bool { return declared(other) && slices.Equal(other.tools, p.tools) }
+		serves := func(other project) bool { return declared(other) && other.ecosystem == p.ecosystem }
 		return p.test == "" && !slices.ContainsFunc(projects, serves)
 	})
 }
@@ -137,7 +140,7 @@ func (t *tree) usedBy(user project, projects []project) []string {
 	declarations := slices.DeleteFunc(slices.Clone(user.manifests), isLockfile)
 	for _, word := range manifestWord.FindAllString(t.joined(declarations), -1) {
 		words[word] = true
-		words[filepath.Join(user.dir, word)] = true
+		words[path.Join(user.dir, word)] = true
 	}
 	var dirs []string
 	for _, other := range projects {
@@ -146,6 +149,14 @@ func (t *tree) usedBy(user project, projects []project) []string {
 		}
 	}
 	return dirs
+}
+
+// atLeast names a toolchain, with the version that the pattern's group finds in text.
+func atLeast(tool string, version *regexp.Regexp, text string) string {
+	if match := version.FindStringSubmatch(text); match != nil {
+		return tool + "@" + match[1]
+	}
+	return tool
 }
 
 func subshell(dir, script string) string {

@@ -163,6 +163,10 @@ var detections = []struct {
 		test: "cargo test --workspace --no-fail-fast", setup: []string{"cargo fetch"}, tools: []string{"rust"},
 	},
 	{
+		name: "cargo with python bindings that have no tests", files: files{"Cargo.toml": "", "pyproject.toml": "[project]\nname = 'calc'\n"},
+		test: "cargo test --workspace --no-fail-fast", setup: []string{"cargo fetch"}, notSetup: []string{"pytest"}, tools: []string{"rust"},
+	},
+	{
 		name: "maven with modules", files: files{"pom.xml": "", "core/pom.xml": "", "build.gradle": ""},
 		test: "mvn -B -ntp --fail-at-end test", setup: []string{"test-compile"}, tools: []string{"java", "maven"},
 	},
@@ -173,6 +177,24 @@ var detections = []struct {
 	{
 		name: "gradle's wrapper", files: files{"build.gradle.kts": "", "gradlew": "#!/bin/sh", "gradle/wrapper/gradle-wrapper.jar": ""},
 		test: "./gradlew --no-daemon --console=plain --no-build-cache --continue cleanTest test", setup: []string{"./gradlew"}, tools: []string{"java"},
+	},
+	{
+		name: "versions that manifests ask for",
+		files: files{
+			"a/pyproject.toml": "[project]\nname = 'a'\nrequires-python = '>=3.12'\n", "a/test_a.py": unittestFile,
+			"b/package.json": `{"scripts": {"test": "node --test"}, "engines": {"node": ">=22.1"}}`,
+			"c/pom.xml":      "<maven.compiler.release>21</maven.compiler.release>", "d/Cargo.toml": "", "d/rust-toolchain.toml": "[toolchain]\nchannel = 'nightly'\n",
+		},
+		policy: config.Policy{TestCommand: "./all"}, test: "./all", setup: []string{"cargo fetch"},
+		tools: []string{"java@21", "maven", "node@22", "python@3.12", "rust@nightly"},
+	},
+	{
+		name: "poetry and setup.py without dependencies",
+		files: files{
+			"pyproject.toml": "[tool.poetry]\nname = 'calc'\n[tool.poetry.dependencies]\npython = '^3.9'\n",
+			"setup.py":       "setup(install_requires=[], package_dir={'': 'src'})", "src/calc.py": "", "test_calc.py": unittestFile,
+		},
+		test: "python3 -m unittest discover -v", tools: []string{"python@3.9"},
 	},
 	{name: "makefile", files: files{"Makefile": "all test: calc\n\t./calc\n"}, test: "make -k test", tools: []string{"make"}},
 	{name: "makefile with a variable called test", files: files{"Makefile": "test := 1\nunit-test:\n\ttrue\n"}},

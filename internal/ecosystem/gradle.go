@@ -1,6 +1,11 @@
 package ecosystem
 
-var gradleScripts = []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}
+import "regexp"
+
+var (
+	gradleScripts = []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}
+	gradleRelease = regexp.MustCompile(`(?:JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_)(\d\d)\b`)
+)
 
 // gradleProjects treats a build with its subprojects as one project.
 func gradleProjects(t *tree, _ string) []project {
@@ -12,9 +17,10 @@ func gradleProjects(t *tree, _ string) []project {
 			continue
 		}
 		const wrapper = "gradle/wrapper/gradle-wrapper.properties"
-		gradle, tools := "gradle", []string{"gradle", "java"}
+		java := atLeast("java", gradleRelease, t.joined(t.existing(dir, gradleScripts...)))
+		gradle, tools := "gradle", []string{"gradle", java}
 		if t.has(dir, "gradlew") && t.has(dir, "gradle/wrapper/gradle-wrapper.jar") {
-			gradle, tools = t.program(dir, "gradlew"), []string{"java"}
+			gradle, tools = t.program(dir, "gradlew"), []string{java}
 		}
 		gradle += " --no-daemon --console=plain"
 		projects = append(projects, project{

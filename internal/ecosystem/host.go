@@ -1,26 +1,25 @@
 package ecosystem
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"time"
 )
-
-const askTimeout = 30 * time.Second
 
 // Where version managers and vendors install, for a service that starts without a login shell's PATH.
 var (
 	homeBins = []string{
-		".pyenv/shims", ".cargo/bin", ".asdf/shims", ".local/share/mise/shims", ".volta/bin",
-		".sdkman/candidates/*/current/bin", ".nvm/versions/node/*/bin", "sdk/go*/bin",
+		".pyenv/shims", ".cargo/bin", ".asdf/shims", ".local/share/mise/shims", ".volta/bin", ".sdkman/candidates/*/current/bin",
+		".pyenv/versions/*/bin", ".nvm/versions/node/*/bin", ".local/share/uv/python/*/bin", "sdk/go*/bin",
 	}
 	systemBins = []string{"/usr/local/go/bin", "/usr/local/cargo/bin", "/usr/local/bin", "/usr/bin", "/usr/lib/jvm/*/bin", "/opt/*/bin"}
+
+	dottedNumber = regexp.MustCompile(`\d+(\.\d+)*`)
 )
 
 // host is the machine whose toolchains are looked for.
@@ -31,31 +30,65 @@ type host struct {
 }
 
 func thisHost(home, pathList string) host {
-	bins := slices.DeleteFunc(filepath.SplitList(pathList), func(dir string) bool { return !filepath.IsAbs(dir) })
+	bins := filepath.SplitList(pathList)
 	for _, pattern := range homeBins {
-		if home != "" {
-			bins = append(bins, newestFirst(glob(home, pattern))...)
-		}
+		bins = append(bins, newestFirst(glob(home, pattern))...)
 	}
 	for _, pattern := range systemBins {
 		bins = append(bins, newestFirst(glob("/", pattern))...)
 	}
-	return host{home: home, bins: bins}
+	// A relative directory could lie in a repository, whose programs must not run on the host.
+	return host{home: home, bins: slices.DeleteFunc(bins, func(dir string) bool { return !filepath.IsAbs(dir) })}
 }
 
-func newestFirst(dirs []string) []string {
-	slices.SortStableFunc(dirs, func(a, b string) int { return slices.Compare(numbersIn(b), numbersIn(a)) })
-	return dirs
+func newestFirst(bins []string) []string {
+	version := func(bin string) []int { return numbers(filepath.Base(filepath.Dir(bin))) }
+	slices.SortStableFunc(bins, func(a, b string) int { return slices.Compare(version(b), version(a)) })
+	return bins
 }
 
-func numbersIn(text string) []int {
-	var numbers []int
-	for _, digits := range strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }) {
-		var number int
-		_, _ = fmt.Sscan(digits, &number) // too many digits count as zero
-		numbers = append(numbers, number)
+// numbers returns the parts of the first version number in text.
+func numbers(text string) []int {
+	var parts []int
+	for part := range strings.SplitSeq(dottedNumber.FindString(text), ".") {
+		if number, err := strconv.Atoi(part); err == nil {
+			parts = append(parts, number)
+		}
 	}
-	return numbers
+	return parts
+}
+
+// choose returns the root of the host's usual installation, or if that is too
+// old, of the oldest one that will do. With none, the usual one gets its chance,
+// since projects often ask for more than they use.
+func (h host) choose(tool toolchain, versions []string) (string, error) {
+	usual, err := h.locate(tool, len(versions) > 0)
+	if err != nil || tool.satisfies(usual, versions) {
+		return usual, err
+	}
+	best := usual
+	// Version managers keep their installations side by side.
+	for _, bin := range slices.Concat(glob(filepath.Dir(usual), "*/bin"), h.bins) {
+		root, err := host{home: h.home, bins: []string{bin}}.locate(tool, false)
+		if err == nil && tool.satisfies(root, versions) &&
+			(best == usual || slices.Compare(numbers(tool.version(root)), numbers(tool.version(best))) < 0) {
+			best = root
+		}
+	}
+	return best, nil
+}
+
+func (tool toolchain) satisfies(root string, versions []string) bool {
+	return !slices.ContainsFunc(versions, func(want string) bool {
+		switch least := numbers(want); {
+		case want == "":
+			return false
+		case len(least) == 0: // a channel, such as nightly
+			return !strings.Contains(tool.version(root), want)
+		default:
+			return slices.Compare(numbers(tool.version(root)), least) < 0
+		}
+	})
 }
 
 // locate returns the root of the first usable installation. The error is about
@@ -67,12 +100,15 @@ func (h host) locate(tool toolchain, needed bool) (string, error) {
 		if err != nil {
 			continue
 		}
-		root, err := h.rootOf(tool, program, needed)
+		root, err := tool.rootOf(program, needed)
+		if err == nil {
+			err = h.usable(root)
+		}
 		if err == nil {
 			return root, nil
 		}
 		if firstErr == nil {
-			firstErr = err
+			firstErr = fmt.Errorf("the `%s` on the machine that runs agentfix %w", tool.programs[0], err)
 		}
 	}
 	if firstErr == nil {
@@ -81,76 +117,16 @@ func (h host) locate(tool toolchain, needed bool) (string, error) {
 	return "", firstErr
 }
 
-func (h host) rootOf(tool toolchain, program string, needed bool) (string, error) {
-	target, err := filepath.EvalSymlinks(program)
-	if err != nil {
-		return "", fmt.Errorf("its `%s` cannot be read: %w", tool.programs[0], err)
+func (h host) usable(root string) error {
+	if inSystem(root) {
+		return nil
 	}
-	root := filepath.Dir(filepath.Dir(target))
-	switch {
-	case tool.marker != "" && len(glob(root, tool.marker)) > 0:
-	case inSystem(target) && (tool.ask == nil || root == "/usr" && filepath.Base(target) != "rustup"):
-		return root, nil
-	case tool.ask == nil:
-		return "", fmt.Errorf("its `%s` is a shim or lies outside an installation", tool.programs[0])
-	default:
-		if root, err = askRoot(tool, program, needed); err != nil {
-			return "", err
-		}
+	if within(root, h.home) || root == filepath.Join(h.home, ".local") {
+		return errInHome
 	}
-	if h.home != "" && !inSystem(root) && (within(root, h.home) || root == filepath.Join(h.home, ".local")) {
-		return "", fmt.Errorf("its `%s` is installed straight into a home directory, which no sandbox may see", tool.programs[0])
+	// Root's sandboxes run as another user.
+	if info, err := os.Stat(filepath.Join(root, "bin")); err != nil || os.Geteuid() == 0 && info.Mode()&0o005 != 0o005 {
+		return errPrivate
 	}
-	return root, nil
-}
-
-type answer struct {
-	root string
-	err  error
-}
-
-// answers keeps what each shim said, by its path, since asking starts a shell or a JVM.
-var answers sync.Map
-
-// askRoot asks a program where it is installed. A failure is remembered too,
-// but a needed program is asked again, so that a repair takes no restart.
-func askRoot(tool toolchain, program string, needed bool) (string, error) {
-	if kept, ok := answers.Load(program); ok {
-		known := kept.(answer) //nolint:forcetypeassert // nothing else is stored
-		if known.err != nil && !needed || known.err == nil && isInstallation(tool, known.root) {
-			return known.root, known.err
-		}
-	}
-	root, err := ask(tool, program)
-	answers.Store(program, answer{root, err})
-	return root, err
-}
-
-func ask(tool toolchain, program string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, tool.ask...)
-	// A repository in the working directory must not choose what runs on the host.
-	cmd.Dir = "/"
-	cmd.Env = append(os.Environ(), "GOTOOLCHAIN=local", "RUSTUP_AUTO_INSTALL=0")
-	// rustup looks under HOME, which a service may have elsewhere.
-	if beside := glob(filepath.Dir(program), "../../.rustup"); len(beside) > 0 && os.Getenv("RUSTUP_HOME") == "" {
-		cmd.Env = append(cmd.Env, "RUSTUP_HOME="+beside[0])
-	}
-	cmd.WaitDelay = time.Second
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
-		return "", fmt.Errorf("its `%s` does not run (%w: %s)", tool.programs[0], err, firstLine)
-	}
-	for line := range strings.Lines(string(output)) {
-		if root, ok := strings.CutPrefix(strings.TrimSpace(line), tool.label); ok && isInstallation(tool, root) {
-			return filepath.Clean(root), nil
-		}
-	}
-	return "", fmt.Errorf("its `%s` does not say where it is installed", tool.programs[0])
-}
-
-func isInstallation(tool toolchain, root string) bool {
-	return filepath.IsAbs(root) && len(glob(root, "bin/"+tool.programs[0])) > 0
+	return nil
 }

@@ -34,7 +34,7 @@ func makeCommand(t *tree) string {
 		}
 		// Make would call a target up to date when a directory has its name.
 		phony := regexp.MustCompile(`(?m)^\.PHONY\s*:.*\b` + target + `\b`).MatchString(t.makefile())
-		if !phony && len(t.find(target, func(string) bool { return true })) > 0 {
+		if !phony && t.hasDir(target) {
 			return "make -k -B " + target
 		}
 		return "make -k " + target

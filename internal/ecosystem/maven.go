@@ -1,13 +1,18 @@
 package ecosystem
 
+import "regexp"
+
+var mavenRelease = regexp.MustCompile(`<(?:maven\.compiler\.(?:release|source|target)|java\.version)>(\d\d)<`)
+
 // mavenProjects treats a build with its modules as one project.
 func mavenProjects(t *tree, _ string) []project {
 	var projects []project
 	for _, dir := range outermost(t.projectDirs("pom.xml")) {
 		const wrapper = ".mvn/wrapper/maven-wrapper.properties"
-		mvn, tools := "mvn", []string{"java", "maven"}
+		java := atLeast("java", mavenRelease, t.text(dir, "pom.xml"))
+		mvn, tools := "mvn", []string{java, "maven"}
 		if t.has(dir, "mvnw") && t.has(dir, wrapper) {
-			mvn, tools = t.program(dir, "mvnw"), []string{"java"}
+			mvn, tools = t.program(dir, "mvnw"), []string{java}
 		}
 		mvn += " -B -ntp"
 		projects = append(projects, project{

@@ -7,13 +7,10 @@ import (
 	"strings"
 )
 
-// maxSampled is how many test files are read to learn which runner they are for.
-const maxSampled = 40
-
 var (
 	nodeEnv = []string{
-		// Runners leave watch mode, and task runners do not replay an old result.
-		"CI=true", "TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true",
+		// Task runners must not replay an old result.
+		"TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true",
 		"npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false",
 	}
 	nodeFiles = []string{
@@ -26,12 +23,14 @@ var (
 	placeholder    = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
 	javaScriptFile = regexp.MustCompile(`\.[cm]?js$`)
 	pnpmLockFormat = regexp.MustCompile(`lockfileVersion: '?(\d)`)
+	nodeRelease    = regexp.MustCompile(`(?m)^[v>=^~ ]*(\d+)`)
 	pinnedManager  = regexp.MustCompile(`^(pnpm|yarn)@(\d[\w.-]*)`)
 )
 
 type packageJSON struct {
 	Name                 string
 	PackageManager       string
+	Engines              struct{ Node string }
 	Scripts              map[string]string
 	Workspaces           json.RawMessage
 	Dependencies         map[string]string
@@ -104,7 +103,8 @@ func nodeProjects(t *tree, _ string) []project {
 }
 
 func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {
-	p := project{dir: dir, name: pkg.Name, manifests: t.existing(dir, nodeFiles...), tools: []string{"node"}, env: nodeEnv}
+	node := atLeast("node", nodeRelease, t.joined(t.existing(dir, ".nvmrc", ".node-version"))+pkg.Engines.Node)
+	p := project{dir: dir, name: pkg.Name, manifests: t.existing(dir, nodeFiles...), tools: []string{node}, env: nodeEnv}
 	switch {
 	case pkg.hasTestScript():
 		p.test = manager + " test"
@@ -116,7 +116,7 @@ func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {
 
 func usesNodeTest(t *tree, dir string) bool {
 	files := slices.DeleteFunc(t.find(dir, javaScriptFile.MatchString), func(file string) bool { return !conventionalTest(file) })
-	return strings.Contains(t.joined(files[:min(len(files), maxSampled)]), "node:test")
+	return strings.Contains(t.sample(files), "node:test")
 }
 
 // nodeManager returns the package manager of a directory, and the script that

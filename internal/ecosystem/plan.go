@@ -14,16 +14,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/sandbox"
 )
 
 // Where a sandbox keeps the repository and what setup installs.
 const (
 	workspaceDir = "/workspace"
-	homeDir      = "/home/agent"
+	venvDir      = sandbox.Home + "/.venv"
 
 	// HomePath lists the directories into which setup installs programs.
 	// They must lead the sandbox's PATH.
-	HomePath = homeDir + "/.venv/bin:" + homeDir + "/.local/bin"
+	HomePath = venvDir + "/bin:" + sandbox.Home + "/.local/bin"
 )
 
 // Plan says how one tree is set up and tested. Its scripts are bash, and start
@@ -35,7 +37,8 @@ type Plan struct {
 	Warm string
 	// Manifests are the files whose content decides what Setup installs, sorted.
 	Manifests []string
-	// Tools names the toolchains without which the plan cannot work.
+	// Tools names the toolchains without which the plan cannot work, each with
+	// the oldest version that will do where the repository says so: "python@3.12".
 	Tools []string
 	// Env holds NAME=value pairs for every command. PATH is never among them.
 	Env []string
@@ -52,6 +55,8 @@ type Plan struct {
 // Its scripts start in that directory.
 type project struct {
 	dir string
+	// ecosystem is the position of the detector that found it.
+	ecosystem int
 	// name is what other projects' manifests call it.
 	name      string
 	setup     string
@@ -63,6 +68,8 @@ type project struct {
 	// guessed is set when no manifest stands behind the test command, so that
 	// a command which the repository spells out is preferred.
 	guessed bool
+	// empty is set when the command would fail until a change brings the first test.
+	empty bool
 	// uses holds the directories of the projects that this one depends on.
 	uses []string
 }

@@ -7,106 +7,126 @@ import (
 	"strings"
 )
 
+const pytestCommand = "python3 -m pytest --continue-on-collection-errors --maxfail=0"
+
 var (
 	pythonTestFile = regexp.MustCompile(`^(test_.*|.*_test|tests?)\.py$`)
 	// pytestStyle matches what unittest would not run.
-	pytestStyle = regexp.MustCompile(`(?m)\bpytest\b|^(async )?def test|^class Test\w*(\(\))?:`)
+	pytestStyle   = regexp.MustCompile(`(?m)\bpytest\b|^(async )?def test|^class Test\w*(\(\))?:`)
+	pythonRelease = regexp.MustCompile(`(?m)(?:requires-python|python_requires|^python)\s*=\s*["']?[>=~^ ]+(3\.\d+)`)
 )
 
 func pythonProjects(t *tree, ownCommand string) []project {
-	var packages, dirs []string
-	for _, dir := range t.projectDirs("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py") {
-		switch {
-		case dir == "." || withinAny(packages, dir):
-		case t.pythonManifest(dir).isPackage || len(t.find(dir, pythonTestFile.MatchString)) > 0:
-			dirs = append(dirs, dir)
-		}
-		if t.pythonManifest(dir).isPackage {
-			packages = append(packages, dir)
-		}
-	}
-	dirs = outermost(dirs)
-
-	var projects []project
-	rootTests := slices.DeleteFunc(t.find(".", pythonTestFile.MatchString), func(file string) bool { return withinAny(dirs, file) })
 	root := t.pythonManifest(".")
-	if len(rootTests) > 0 || root.isPackage || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
-		projects = append(projects, pythonProject(t, root, rootTests, ownCommand))
+	var nested []*pythonManifest
+	var dirs []string
+	for _, dir := range t.projectDirs("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py") {
+		if dir == "." || root.isPackage || withinAny(dirs, dir) {
+			continue
+		}
+		if manifest := t.pythonManifest(dir); manifest.isPackage || len(manifest.tests) > 0 {
+			nested, dirs = append(nested, manifest), append(dirs, dir)
+		}
 	}
-	for _, dir := range dirs {
-		projects = append(projects, pythonProject(t, t.pythonManifest(dir), t.find(dir, pythonTestFile.MatchString), ownCommand))
+	root.tests = slices.DeleteFunc(root.tests, func(file string) bool { return withinAny(dirs, file) })
+	manifests := nested
+	if len(root.tests) > 0 || root.isPackage || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
+		manifests = append([]*pythonManifest{root}, nested...)
 	}
-	// A project without tests fails pytest, so it gets a command only when it stands alone.
-	if len(projects) == 1 && projects[0].test == "" && root.isPackage {
-		projects[0].test, projects[0].guessed = pytestCommand, true
-		projects[0].setup = root.setup(true)
+	var projects []project
+	for _, manifest := range librariesFirst(manifests) {
+		projects = append(projects, pythonProject(t, manifest, ownCommand))
 	}
 	return projects
 }
 
-const pytestCommand = "python3 -m pytest --continue-on-collection-errors --maxfail=0"
+// librariesFirst has a package installed before the neighbours that require
+// it, or pip would look for it in the public index.
+func librariesFirst(manifests []*pythonManifest) []*pythonManifest {
+	var ordered []*pythonManifest
+	seen := map[*pythonManifest]bool{}
+	var visit func(user *pythonManifest)
+	visit = func(user *pythonManifest) {
+		if seen[user] {
+			return
+		}
+		seen[user] = true
+		for _, library := range manifests {
+			if library != user && user.requires(library.name) {
+				library.needsInstall = true
+				visit(library)
+			}
+		}
+		ordered = append(ordered, user)
+	}
+	for _, manifest := range manifests {
+		visit(manifest)
+	}
+	return ordered
+}
 
-func pythonProject(t *tree, manifest pythonManifest, tests []string, ownCommand string) project {
-	dir := manifest.dir
+func pythonProject(t *tree, m *pythonManifest, ownCommand string) project {
 	p := project{
-		dir:       dir,
-		name:      manifest.name,
-		manifests: manifest.files,
-		tools:     []string{"python"},
+		dir:       m.dir,
+		name:      m.name,
+		manifests: m.files,
+		tools:     []string{atLeast("python", pythonRelease, t.joined(t.existing(m.dir, "pyproject.toml", "setup.py", "setup.cfg")))},
 		// Cached bytecode hides an edit that keeps a file's size and second.
 		env:     []string{"PYTHONDONTWRITEBYTECODE=1", "PIP_DISABLE_PIP_VERSION_CHECK=1"},
-		guessed: dir == "." && !manifest.isPackage && !manifest.namesPytest,
+		guessed: m.dir == "." && (len(m.tests) == 0 || !m.isPackage && !m.namesPytest),
 	}
-	if manifest.installer != pip {
-		p.env = append(p.env, "VIRTUAL_ENV="+homeDir+"/.venv", "UV_PROJECT_ENVIRONMENT="+homeDir+"/.venv")
+	switch {
+	case m.needsInstall && m.installer != pip:
+		p.env = append(p.env, "VIRTUAL_ENV="+venvDir, "UV_PROJECT_ENVIRONMENT="+venvDir)
+	case m.needsInstall && m.isPackage:
+	case len(t.find(path.Join(m.dir, "src"), isPython)) > 0 && !t.has(m.dir, "src/__init__.py"):
+		p.env = append(p.env, "PYTHONPATH="+path.Join(workspaceDir, m.dir, "src"))
+	case m.isPackage:
+		p.env = append(p.env, "PYTHONPATH="+path.Join(workspaceDir, m.dir))
 	}
-	if !manifest.needsInstall && len(t.find(path.Join(dir, "src"), isPython)) > 0 && !t.has(dir, "src/__init__.py") {
-		p.env = append(p.env, "PYTHONPATH="+path.Join(workspaceDir, dir, "src"))
-	}
-	if len(tests) > 0 {
-		p.test = pythonTestCommand(t, manifest, tests)
+	switch {
+	case len(m.tests) > 0:
+		p.test = pythonTestCommand(t, m)
+	case m.dir == "." && m.isPackage:
+		p.test, p.empty = pytestCommand, true
 	}
 	wantsPytest := p.test == pytestCommand
-	if command := strings.TrimSpace(ownCommand); command != "" {
-		wantsPytest = strings.Contains(command, "pytest") || wantsPytest && manifest.namesPytest
+	if strings.TrimSpace(ownCommand) != "" {
+		wantsPytest = strings.Contains(ownCommand, "pytest") || m.namesPytest
 	}
-	p.setup = manifest.setup(wantsPytest)
+	p.setup = m.setup(wantsPytest)
 	return p
 }
 
 func isPython(name string) bool { return path.Ext(name) == ".py" }
 
 // pythonTestCommand picks unittest where it is sure to find every test, as it needs no download.
-func pythonTestCommand(t *tree, manifest pythonManifest, tests []string) string {
-	dir := manifest.dir
-	sample := t.joined(tests[:min(len(tests), maxSampled)])
-	if manifest.namesPytest || len(t.find(dir, named("conftest.py"))) > 0 || pytestStyle.MatchString(sample) {
+func pythonTestCommand(t *tree, m *pythonManifest) string {
+	if m.namesPytest || len(t.find(m.dir, named("conftest.py"))) > 0 || pytestStyle.MatchString(t.sample(m.tests)) {
 		return pytestCommand
 	}
-	if t.has(dir, "manage.py") {
+	if t.has(m.dir, "manage.py") {
 		return "python3 manage.py test -v 2"
 	}
-	starts := map[string]bool{}
+	var starts []string
 	pattern := ""
-	for _, file := range tests {
+	for _, file := range m.tests {
 		// Discovery descends through packages only.
 		start := path.Dir(file)
-		for start != dir && t.has(start, "__init__.py") {
+		for start != m.dir && t.has(start, "__init__.py") {
 			start = path.Dir(start)
 		}
-		starts[start] = true
+		starts = append(starts, start)
 		if !strings.HasPrefix(path.Base(file), "test") {
 			pattern = " -p '*test*.py'"
 		}
 	}
-	if len(starts) > 1 {
+	if starts = sortedSet(starts); len(starts) > 1 {
 		return pytestCommand
 	}
 	command := "python3 -m unittest discover -v" + pattern
-	for start := range starts {
-		if start != dir {
-			command += " -s " + quote("./"+relative(dir, start))
-		}
+	if starts[0] != m.dir {
+		command += " -s " + quote("./"+relative(m.dir, starts[0]))
 	}
 	return command
 }

@@ -10,7 +10,7 @@ const (
 )
 
 // setup returns the script that installs what the manifest asks for.
-func (m pythonManifest) setup(wantsPytest bool) string {
+func (m *pythonManifest) setup(wantsPytest bool) string {
 	if !m.needsInstall {
 		if !wantsPytest {
 			return ""
@@ -42,20 +42,20 @@ func providePython(program string) string {
 		"ln -sf " + venv + "/bin/" + program + ` "$HOME/.local/bin/"` + "\nfi"
 }
 
-func (m pythonManifest) uvSync() string {
+func (m *pythonManifest) uvSync() string {
 	return `UV_PROJECT_ENVIRONMENT="$HOME/.venv" uv sync --inexact --all-packages --python "$HOME/.venv/bin/python"` +
 		flags("--extra", m.extras) + flags("--group", m.groups)
 }
 
 // poetryInstall locks anew when the lockfile no longer fits the manifest.
-func (m pythonManifest) poetryInstall() string {
+func (m *pythonManifest) poetryInstall() string {
 	install := "poetry install --no-interaction --all-extras"
 	// An application often has no package of its own to install.
 	return `export VIRTUAL_ENV="$HOME/.venv"` + "\n" +
 		install + " || { poetry lock --no-interaction; " + install + " || " + install + " --no-root; }"
 }
 
-func (m pythonManifest) pipInstalls() []string {
+func (m *pythonManifest) pipInstalls() []string {
 	var steps []string
 	// One file at a time, since two may pin the same package differently.
 	for _, file := range m.requirementFiles {

@@ -33,7 +33,8 @@ func (t *tree) scriptsBehind(commands []string, projects []project) []string {
 	var scripts []string
 	add := func(files []string, anyName bool) {
 		for _, file := range files {
-			wrapper := shellFile.MatchString(file) || scriptFile.MatchString(file) && !conventionalTest(file)
+			holdsTests := conventionalTest(file) && !strings.HasPrefix(path.Base(file), "run")
+			wrapper := shellFile.MatchString(file) || scriptFile.MatchString(file) && !holdsTests
 			if wrapper && (anyName || runnerName.MatchString(file)) && !slices.Contains(scripts, file) {
 				scripts = append(scripts, file)
 			}

@@ -14,8 +14,6 @@ import (
 	"github.com/agentfix/agentfix/sandbox"
 )
 
-const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // Toolchain is what a sandbox needs in order to use the host's compilers and interpreters.
 type Toolchain struct {
 	// Mounts keep the host's paths, which scripts and libraries have built in.
@@ -39,8 +37,6 @@ type toolchain struct {
 	label string
 	// parts are globs for what a sandbox sees of the root. The rest may hold credentials.
 	parts []string
-	// etc are globs for the files that Linux distributions move out of the root.
-	etc []string
 	// rootVariable names the root in the environment.
 	rootVariable string
 }
@@ -58,7 +54,7 @@ var toolchains = []toolchain{
 	{
 		name: "python", title: "Python", programs: []string{"python3", "python", "pytest"}, marker: "lib*/python3*/os.py",
 		ask:   []string{"-c", "import sys; print(sys.base_prefix)"},
-		parts: []string{"bin", "include", "lib", "lib64"}, etc: []string{"/etc/python3*"},
+		parts: []string{"bin", "include", "lib", "lib64"},
 	},
 	{
 		name: "rust", title: "Rust", programs: []string{"rustc", "cargo"}, marker: "lib/rustlib", ask: []string{"--print", "sysroot"},
@@ -67,12 +63,12 @@ var toolchains = []toolchain{
 	{
 		name: "java", title: "A Java development kit", programs: []string{"javac", "java"}, marker: "release",
 		ask: []string{"-J-XshowSettings:properties", "-version"}, label: "java.home = ",
-		parts: []string{"release", "bin", "conf", "include", "jmods", "jre", "lib"}, etc: []string{"/etc/java*"},
+		parts:        []string{"release", "bin", "conf", "include", "jmods", "jre", "lib"},
 		rootVariable: "JAVA_HOME",
 	},
 	{
 		name: "maven", title: "Maven", programs: []string{"mvn"}, marker: "bin/m2.conf", ask: []string{"-B", "--version"}, label: "Maven home: ",
-		parts: []string{"bin", "boot", "conf/logging", "lib"}, etc: []string{"/etc/maven/m2.conf", "/etc/maven/logging"},
+		parts: []string{"bin", "boot", "conf/logging", "lib"},
 	},
 	{name: "gradle", title: "Gradle", programs: []string{"gradle"}, marker: "lib/gradle-launcher-*.jar", parts: []string{"bin", "lib"}},
 	{name: "make", title: "Make", programs: []string{"make"}},
@@ -90,7 +86,7 @@ func (h host) toolchains(needed []string) (Toolchain, error) {
 	roots, errs := make([]string, len(toolchains)), make([]error, len(toolchains))
 	var group sync.WaitGroup
 	for i, tool := range toolchains {
-		group.Go(func() { roots[i], errs[i] = h.locate(tool, slices.Contains(needed, tool.name)) })
+		group.Go(func() { roots[i], errs[i] = h.choose(tool, tool.wanted(needed)) })
 	}
 	group.Wait()
 
@@ -99,7 +95,7 @@ func (h host) toolchains(needed []string) (Toolchain, error) {
 	digest := sha256.New()
 	for i, tool := range toolchains {
 		if errs[i] != nil {
-			if slices.Contains(needed, tool.name) {
+			if len(tool.wanted(needed)) > 0 {
 				return Toolchain{}, tool.problem(errs[i])
 			}
 			continue
@@ -110,7 +106,7 @@ func (h host) toolchains(needed []string) (Toolchain, error) {
 			fmt.Fprintln(digest, root, info.Size(), info.ModTime().Unix())
 		}
 		// The system's directories stay last, or they would hide the other installations.
-		if !slices.Contains(filepath.SplitList(systemPath), bin) && !slices.Contains(dirs, bin) {
+		if !slices.Contains(filepath.SplitList(sandbox.SystemPath), bin) && !slices.Contains(dirs, bin) {
 			dirs = append(dirs, bin)
 		}
 		if tool.rootVariable != "" {
@@ -122,15 +118,26 @@ func (h host) toolchains(needed []string) (Toolchain, error) {
 			}
 		}
 	}
-	result.Env = append(result.Env, "PATH="+strings.Join(append(dirs, systemPath), ":"))
+	result.Env = append(result.Env, "PATH="+strings.Join(append(dirs, sandbox.SystemPath), ":"))
 	result.Fingerprint = hex.EncodeToString(digest.Sum(nil))
 	return result, nil
+}
+
+// wanted returns the versions that a plan's tools ask of this one, "" standing for any.
+func (tool toolchain) wanted(tools []string) []string {
+	var versions []string
+	for _, entry := range tools {
+		if name, version, _ := strings.Cut(entry, "@"); name == tool.name {
+			versions = append(versions, version)
+		}
+	}
+	return versions
 }
 
 // shown returns the host paths that an installation needs beyond the system's own.
 func (tool toolchain) shown(root string) []string {
 	if inSystem(root) {
-		return glob("/", tool.etc...)
+		return nil
 	}
 	return glob(root, tool.parts...)
 }

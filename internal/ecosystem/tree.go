@@ -13,6 +13,8 @@ const (
 	maxProjectDepth = 4
 	// maxRead is how much of one file detection reads.
 	maxRead = 1 << 20
+	// maxSampled is how many files of a kind are read to learn what they are like.
+	maxSampled = 40
 )
 
 // foreignDirs hold other people's code or build output.
@@ -94,6 +96,16 @@ func (t *tree) joined(paths []string) string {
 		all.WriteString(t.text(".", file) + "\n")
 	}
 	return all.String()
+}
+
+// sample returns the content of the first few files.
+func (t *tree) sample(paths []string) string {
+	return t.joined(paths[:min(len(paths), maxSampled)])
+}
+
+// hasDir reports whether a directory holds any file of the repository's own.
+func (t *tree) hasDir(dir string) bool {
+	return len(t.find(dir, func(string) bool { return true })) > 0
 }
 
 // program returns the command that runs a script of the repository, which may

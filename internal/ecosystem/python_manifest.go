@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -23,100 +24,84 @@ var (
 	devName     = regexp.MustCompile(`(?i)(^|[-_./])(dev|devel|develop|development|ci)($|[-_./])`)
 	// anyPytest matches a requirement that whichever pytest is at hand will do for.
 	anyPytest = regexp.MustCompile(`^pytest\s*(>=?\s*[\d.]+)?$`)
-	// buildsSomething matches the parts of setup.py and setup.cfg that take an install to work.
-	buildsSomething = regexp.MustCompile(`install_requires|extras_require|tests_require|ext_modules|entry_points|package_dir|scm|pbr`)
+	// needsBuild matches the parts of a package's description that take an install to work.
+	needsBuild = regexp.MustCompile(`(install_requires|extras_require|tests_require)\s*=\s*(\[\s*[^\]\s]|[^\[\s])|ext[-_]modules|entry[-_]points|` +
+		`\.scripts\]|scm|hatch-vcs|versioneer|pbr|maturin|mesonpy|scikit.build|\[tool\.uv\.workspace|(?m)^dynamic\s*=.*dependencies`)
+	movesPackages   = regexp.MustCompile(`package[-_]dir|where\s*=|from\s*=`)
+	requirementName = regexp.MustCompile(`^[\w.-]+`)
 	readsMetadata   = regexp.MustCompile(`importlib[._]metadata|import metadata|pkg_resources`)
 	setupExtra      = regexp.MustCompile(`(?m)(?:["']|^)(tests?|testing|dev)(?:["']\s*:|\s*=)`)
 	toxDeps         = regexp.MustCompile(`(?m)^\[testenv\]\n(?:(?:[^\[\n].*)?\n)*?deps\s*=(.*(?:\n[ \t].*)*)`)
 	plainDependency = regexp.MustCompile(`^[A-Za-z][^:{]*$`)
 )
 
-type pyproject struct {
-	Project *struct {
-		Name         string
-		Dependencies []string
-		Extras       map[string][]string `toml:"optional-dependencies"`
-		Dynamic      []string
-		Scripts      map[string]string
-	}
-	// Groups hold requirements, and tables that include another group.
-	Groups map[string][]any `toml:"dependency-groups"`
-	Tool   struct {
-		Poetry *struct{ Name string }
-		UV     *struct{}
-		Hatch  struct {
-			Envs map[string]struct{ Dependencies []string }
-		}
-		PDM struct {
-			Dev map[string][]string `toml:"dev-dependencies"`
-		}
-	}
-}
-
 // pythonManifest is what a directory's files say about its dependencies.
 type pythonManifest struct {
 	dir, name string
 	files     []string
+	tests     []string
 	installer pythonInstaller
 	isPackage bool
 	// needsInstall is false when the code runs as it lies, given Python and perhaps pytest.
 	needsInstall bool
 	namesPytest  bool
 
+	// These are what the tests need beside the package itself.
 	extras, groups   []string
 	requirements     []string
 	requirementFiles []string
+	// declared holds every requirement, wherever it was written.
+	declared []string
 }
 
-func (t *tree) pythonManifest(dir string) pythonManifest {
+func (t *tree) pythonManifest(dir string) *pythonManifest {
 	var file pyproject
+	text := t.text(dir, "pyproject.toml")
 	// A file that does not parse is handed to pip, whose message names the line.
-	err := toml.Unmarshal([]byte(t.text(dir, "pyproject.toml")), &file)
+	broken := toml.Unmarshal([]byte(text), &file) != nil
 	legacy := t.joined(t.existing(dir, "setup.py", "setup.cfg"))
-	m := pythonManifest{
+	m := &pythonManifest{
 		dir:              dir,
-		isPackage:        err != nil || file.Project != nil || file.Tool.Poetry != nil || t.has(dir, "setup.py") || strings.Contains(legacy, "[options]"),
+		name:             cmp.Or(file.Project.Name, file.Tool.Poetry.Name),
+		files:            append(t.existing(dir, "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"), allRequirementFiles(t, dir)...),
+		tests:            t.find(dir, pythonTestFile.MatchString),
+		extras:           forTesting(slices.Sorted(maps.Keys(file.Project.Extras))),
+		groups:           forTesting(slices.Sorted(maps.Keys(file.Groups))),
 		requirementFiles: requirementFiles(t, dir),
 	}
-	m.files = slices.Concat(t.existing(dir, "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "poetry.lock"), allRequirementFiles(t, dir))
-	m.namesPytest = t.has(dir, "pytest.ini") || strings.Contains(t.joined(slices.DeleteFunc(slices.Clone(m.files), isLockfile)), "pytest")
-
-	declared := strings.Split(t.joined(m.requirementFiles), "\n")
-	if project := file.Project; project != nil {
-		m.name, m.extras = project.Name, forTesting(slices.Sorted(maps.Keys(project.Extras)))
-		declared = append(declared, project.Dependencies...)
-		for _, extra := range m.extras {
-			declared = append(declared, project.Extras[extra]...)
-		}
-		m.needsInstall = len(project.Dynamic)+len(project.Scripts) > 0
+	m.isPackage = broken || m.name != "" || t.has(dir, "setup.py") || strings.Contains(legacy, "[options]")
+	m.namesPytest = t.has(dir, "pytest.ini") || strings.Contains(t.joined(m.files), "pytest")
+	m.files = append(m.files, t.existing(dir, "uv.lock", "poetry.lock")...)
+	switch {
+	case t.has(dir, "uv.lock") || strings.Contains(text, "[tool.uv"):
+		m.installer = uv
+	case t.has(dir, "poetry.lock") || strings.Contains(text, "[tool.poetry"):
+		m.installer = poetry
 	}
+
 	if len(m.extras) == 0 && strings.Contains(legacy, "extras_require") {
 		for _, match := range setupExtra.FindAllStringSubmatch(legacy, -1) {
 			m.extras = append(m.extras, match[1])
 		}
 		m.extras = forTesting(sortedSet(m.extras))
 	}
-	m.groups = forTesting(slices.Sorted(maps.Keys(file.Groups)))
 	m.requirements = file.groupRequirements(m.groups)
 	if len(m.extras)+len(m.groups) == 0 {
 		m.requirements = append(file.toolRequirements(), toxRequirements(t.text(dir, "tox.ini"))...)
 	}
-
-	m.needsInstall = m.needsInstall || err != nil || buildsSomething.MatchString(legacy) ||
-		slices.ContainsFunc(append(declared, m.requirements...), isRealRequirement) ||
-		m.isPackage && readsOwnMetadata(t, dir)
-	switch {
-	case t.has(dir, "uv.lock") || file.Tool.UV != nil:
-		m.installer = uv
-		m.needsInstall = m.needsInstall || strings.Contains(t.text(dir, "pyproject.toml"), "[tool.uv.workspace]") ||
-			strings.Contains(t.text(dir, "pyproject.toml"), "dev-dependencies")
-	case file.Tool.Poetry != nil || t.has(dir, "poetry.lock"):
-		m.installer, m.needsInstall = poetry, true
-		if m.name == "" && file.Tool.Poetry != nil {
-			m.name = file.Tool.Poetry.Name
-		}
-	}
+	m.declared = slices.Concat(file.requirements(m.extras), m.requirements, strings.Split(t.joined(m.requirementFiles), "\n"))
+	m.needsInstall = broken || slices.ContainsFunc(m.declared, isRealRequirement) ||
+		m.isPackage && (needsBuild.MatchString(text+legacy) || readsOwnMetadata(t, dir) ||
+			movesPackages.MatchString(text+legacy) && !t.hasDir(path.Join(dir, "src")))
 	return m
+}
+
+// requires reports whether a package of that name is among the dependencies.
+func (m *pythonManifest) requires(name string) bool {
+	normal := strings.NewReplacer("_", "-", ".", "-")
+	return name != "" && slices.ContainsFunc(m.declared, func(line string) bool {
+		return strings.EqualFold(normal.Replace(requirementName.FindString(line)), normal.Replace(name))
+	})
 }
 
 func isRealRequirement(line string) bool {
@@ -127,7 +112,7 @@ func isRealRequirement(line string) bool {
 
 func readsOwnMetadata(t *tree, dir string) bool {
 	files := t.find(dir, named("__init__.py", "__about__.py", "_version.py", "version.py"))
-	return readsMetadata.MatchString(t.joined(files[:min(len(files), maxSampled)]))
+	return readsMetadata.MatchString(t.sample(files))
 }
 
 // forTesting picks the names that speak of tests, or failing that, of development.
@@ -160,37 +145,6 @@ func requirementFiles(t *tree, dir string) []string {
 		picked = []string{slices.MinFunc(picked, func(a, b string) int { return len(a) - len(b) })}
 	}
 	return t.existing(dir, append([]string{"requirements.txt", "requirements/base.txt"}, picked...)...)
-}
-
-// groupRequirements flattens dependency groups, which older versions of pip cannot read.
-func (p pyproject) groupRequirements(groups []string) []string {
-	var requirements []string
-	queue := slices.Clone(groups)
-	for i := 0; i < len(queue); i++ {
-		for _, entry := range p.Groups[queue[i]] {
-			switch entry := entry.(type) {
-			case string:
-				requirements = append(requirements, entry)
-			case map[string]any:
-				if included, ok := entry["include-group"].(string); ok && !slices.Contains(queue, included) {
-					queue = append(queue, included)
-				}
-			}
-		}
-	}
-	return requirements
-}
-
-// toolRequirements returns the test dependencies kept in Hatch's and PDM's own tables.
-func (p pyproject) toolRequirements() []string {
-	var requirements []string
-	for _, name := range []string{"default", "test", "hatch-test"} {
-		requirements = append(requirements, p.Tool.Hatch.Envs[name].Dependencies...)
-	}
-	for _, name := range forTesting(slices.Sorted(maps.Keys(p.Tool.PDM.Dev))) {
-		requirements = append(requirements, p.Tool.PDM.Dev[name]...)
-	}
-	return slices.DeleteFunc(requirements, func(line string) bool { return !plainDependency.MatchString(line) })
 }
 
 // toxRequirements returns what every tox environment installs.

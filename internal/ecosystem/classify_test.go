@@ -1,0 +1,61 @@
+package ecosystem
+
+import (
+	"testing"
+
+	"github.com/agentfix/agentfix/config"
+)
+
+func checkPaths(t *testing.T, is func(string) bool, yes, no []string) {
+	t.Helper()
+	for _, file := range yes {
+		if !is(file) {
+			t.Errorf("%s was not recognised", file)
+		}
+	}
+	for _, file := range no {
+		if is(file) {
+			t.Errorf("%s was wrongly recognised", file)
+		}
+	}
+}
+
+func TestTestsAreKnownByConvention(t *testing.T) {
+	checkPaths(t, Plan{}.IsTest, []string{
+		"calc_test.go", "pkg/testdata/in.go", "test_calc.py", "pkg/calc_test.py", "tests/data.json", "conftest.py", "app/tests.py",
+		"src/a.test.ts", "src/a.spec.jsx", "test.js", "src/__tests__/a.js", "src/__snapshots__/a.snap", "tests/it.rs", "src/parser/tests.rs",
+		"core/src/test/resources/a.diff", "src/integrationTest/java/A.java", "test_calc.sh", "calc_test.c",
+	}, []string{
+		"calc.go", "spec/spec.go", "test_mode.go", "latest.py", "contest/a.py", "src/attest.js", "src/lib.rs", "README.md",
+		"src/main/java/org/test/Runner.java", "openapi-spec.yaml", "docker-compose.test.yml", ".github/workflows/test_all.yml",
+	})
+}
+
+func TestConfiguredTestPathsReplaceConvention(t *testing.T) {
+	plan := detect(t, files{}, config.Policy{TestPaths: []string{"**/*.check.ts", "./qa/"}})
+	checkPaths(t, plan.IsTest, []string{"a.check.ts", "src/b.check.ts", "qa/deep/c.py"}, []string{"a.test.ts", "quality/a.py"})
+}
+
+func TestHarnessIsWhatLeadsToTheRunnerAndNotWhatIsTested(t *testing.T) {
+	plan := detect(t, files{
+		"Makefile":           "test: calc.c\n\tsh tools/run-tests.sh\n",
+		"tools/run-tests.sh": "\"$(dirname \"$0\")/ci-env.sh\"\n./greet.sh\npython3 tools/check.py test_calc.py calc.py\n",
+		"tools/ci-env.sh":    "", "tools/check.py": "", "tools/release.sh": "", "greet.sh": "", "calc.c": "", "calc.py": "", "test_calc.py": unittestFile,
+		"web/package.json":         `{"scripts": {"test": "node scripts/run-tests.js test.js", "start": "node server.js"}}`,
+		"web/scripts/run-tests.js": "", "web/test.js": "", "web/server.js": "", "lint": "",
+	}, config.Policy{CheckCommands: []string{"sh lint"}})
+	checkPaths(t, plan.IsHarness, []string{
+		"Makefile", "GNUmakefile", "tools/run-tests.sh", "tools/ci-env.sh", "tools/check.py", "web/package.json", "web/scripts/run-tests.js", "lint",
+		"pytest.ini", "pyproject.toml", "web/jest.config.ts", ".cargo/config.toml", ".mvn/maven.config", "sitecustomize.py",
+	}, []string{
+		"greet.sh", "calc.c", "calc.py", "test_calc.py", "tools/release.sh", "web/test.js", "web/server.js", "testdata/package.json", "go.sum",
+	})
+}
+
+func TestBuildFilesAreWhatCIWouldRunOrInstall(t *testing.T) {
+	checkPaths(t, IsBuildFile, []string{
+		"Makefile", "go.mod", "go.sum", "web/package.json", "yarn.lock", ".npmrc", "setup.py", "requirements-dev.txt", "requirements/ci.txt",
+		"build.rs", "Cargo.lock", "pom.xml", "app/build.gradle.kts", "gradle/wrapper/gradle-wrapper.jar", "Dockerfile", "scripts/release.sh",
+		".github/actions/setup/action.yml",
+	}, []string{"calc.go", "calc_test.go", "README.md", "scripts/README.md", "src/build.py", "src/scripts/menu.js"})
+}
