@@ -17,16 +17,18 @@ type chatReply struct {
 }
 
 type chatUsage struct {
-	Prompt     int64 `json:"prompt_tokens"`
-	Completion int64 `json:"completion_tokens"`
-	Total      int64 `json:"total_tokens"`
-	Details    struct {
-		Cached  int64 `json:"cached_tokens"`
-		Written int64 `json:"cache_write_tokens"`
-	} `json:"prompt_tokens_details"`
+	Prompt     int64       `json:"prompt_tokens"`
+	Completion int64       `json:"completion_tokens"`
+	Total      int64       `json:"total_tokens"`
+	Details    cacheCounts `json:"prompt_tokens_details"`
 	// CacheHits is DeepSeek's name for the cached tokens.
 	CacheHits int64 `json:"prompt_cache_hit_tokens"`
 	reportedCost
+}
+
+type cacheCounts struct {
+	Cached  int64 `json:"cached_tokens"`
+	Written int64 `json:"cache_write_tokens"`
 }
 
 // reportedCost is what OpenRouter adds to the usage.

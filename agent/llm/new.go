@@ -19,6 +19,10 @@ func New(settings config.Model) (Model, error) {
 	switch settings.API {
 	case "mock":
 		return mock{}, nil
+	case "anthropic":
+		m.send = sendAnthropic
+	case "responses":
+		m.send = sendResponses
 	case "chat":
 		m.send = sendChat
 	default:

@@ -200,7 +200,7 @@ func (b *Budget) price(model string, req llm.Request, resp llm.Response) task.Us
 	if u.OutputTokens <= 0 {
 		u.OutputTokens = tokensIn(size(resp.Message))
 	}
-	price, known := priceOf(model, b.prices)
+	price, known := priceOf(model, u.InputTokens, b.prices)
 	if !known {
 		u.CostUSD, u.UnpricedTokens = 0, u.Tokens()
 		return u

@@ -153,3 +153,13 @@ func wantIn(t *testing.T, text string, parts ...string) {
 		}
 	}
 }
+
+func eachAPI(t *testing.T, test func(t *testing.T, api string)) {
+	t.Helper()
+	for _, api := range []string{"chat", "responses", "anthropic"} {
+		t.Run(api, func(t *testing.T) {
+			t.Parallel()
+			test(t, api)
+		})
+	}
+}
