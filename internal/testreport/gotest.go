@@ -61,8 +61,12 @@ func (r *goRun) follow(event goEvent) {
 		if len(r.output[key]) < maxLogBytes && !strings.HasPrefix(event.Output, "=== ") {
 			r.output[key] += event.Output
 		}
+		if strings.Contains(event.Output, "--- PASS: ") {
+			delete(r.running, key)
+		}
 	case "pass", "skip":
-		if event.Test != "" {
+		// When a process exits with 0 in the middle of a test, Go sends a pass for that test.
+		if event.Test != "" && (event.Action == "skip" || !r.running[key]) {
 			r.end(key, map[string]Outcome{"pass": Passed, "skip": Skipped}[event.Action], r.output[key])
 		}
 	case "fail":

@@ -24,7 +24,9 @@ class _AfterImport:
             return None
         import importlib.util
 
+        # The hook is out of the way during our own search. A search alone imports nothing, so it goes back.
         spec = importlib.util.find_spec(name)
+        self.hooks[name] = hook
         if spec is not None:
             execute = spec.loader.exec_module
 

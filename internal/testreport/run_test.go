@@ -1,0 +1,54 @@
+package testreport_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+const junitReport = `<?xml version="1.0" encoding="UTF-8"?>
+<testsuites><testsuite name="sums">
+  <testcase classname="com.example.SumsTest" name="passes"/>
+  <testcase classname="com.example.SumsTest" name="fails"><failure message="one is not two">at SumsTest.java:9</failure></testcase>
+  <testcase classname="com.example.SumsTest" name="throws"><error type="IOException"/></testcase>
+  <testcase name="skips"><skipped/></testcase>
+</testsuite></testsuites>
+`
+
+func TestOnlyReportsThatTheCommandWroteAreRead(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"stale.xml": junitReport}, sandbox.Spec{})
+	if report := p.run("echo '<testsuite><testc' >cut.xml; exit 3"); report.PerTest || report.Exit.Code != 3 {
+		t.Errorf("with no fresh report, got %+v", report)
+	}
+	report := p.expect(outcomes{
+		"com.example.SumsTest.passes": passed, "com.example.SumsTest.fails": failed,
+		"com.example.SumsTest.throws": failed, "sums.skips": skipped,
+	}, "mkdir 'out put' && cp stale.xml 'out put/-fresh.xml'")
+	expectDetails(t, report, "com.example.SumsTest.fails", "", "SumsTest.java:9")
+}
+
+func TestAJavaCompileErrorIsNotAFailingTest(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"pom.xml": ""}, sandbox.Spec{})
+	p.expect(outcomes{"compilation": broken}, "echo '[ERROR] COMPILATION ERROR : '; exit 1")
+}
+
+func TestAMissingToolStaysMissing(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"README": ""}, sandbox.Spec{Env: []string{"PATH=/usr/bin:/bin"}})
+	if report := p.run(`cd "$AGENTFIX_REPORT/bin" && for tool in *; do test -e "/usr/bin/$tool" || echo "$tool"; done`); report.Log != "" {
+		t.Errorf("shims stand in for nothing: %s", report.Log)
+	}
+}
+
+func TestAFloodLeavesAShortPlainLog(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"README": ""}, sandbox.Spec{})
+	log := p.run(`yes é | head -c 5000001; printf '\033[31mthe end\033[0m\r\n'`).Log
+	if len(log) > 40<<10 || !utf8.ValidString(log) || !strings.HasSuffix(log, "the end\n") || strings.Contains(log, "\x1b") {
+		t.Errorf("got %d bytes that end in %q", len(log), log[len(log)-20:])
+	}
+}
