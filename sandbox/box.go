@@ -3,8 +3,11 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
+
+	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
 // box is a sandbox of any engine.
@@ -13,6 +16,12 @@ type box struct {
 	// dir is the box's own directory on the host, removed by Close.
 	dir     string
 	volumes []preparedVolume
+	// files and env hold what the proxy needs, and env the operator's variables too.
+	files []madeFile
+	env   []string
+	// egress serves the connections to ports, on the sandbox's loopback.
+	egress *egress.Session
+	ports  []int
 	// exec is set by the driver.
 	exec func(context.Context, Command) (Exit, error)
 
@@ -22,7 +31,17 @@ type box struct {
 
 func (b *box) Exec(ctx context.Context, cmd Command) (Exit, error) { return b.exec(ctx, cmd) }
 
-func (b *box) BlockedHosts() []string { return nil }
+func (b *box) BlockedHosts() []string { return b.egress.Blocked() }
+
+// supervise connects the box to its supervisor. baseEnv is the driver's or the image's.
+func (b *box) supervise(requests io.Writer, replies io.Reader, p plumber, baseEnv []string) error {
+	s, err := connectSupervisor(requests, replies, p, mergeEnv(baseEnv, unattendedEnv, b.env, b.spec.Env))
+	if err != nil {
+		return err
+	}
+	b.exec = s.exec
+	return nil
+}
 
 // onClose registers a step of Close. Steps run last to first.
 func (b *box) onClose(cleanup func() error) { b.cleanups = append(b.cleanups, cleanup) }

@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -89,64 +88,73 @@ func (w *bubblewrap) launch(ctx context.Context, b *box) error {
 	if err := w.owner.mkdir(fifos.path); err != nil {
 		return err
 	}
-	line := &commandLine{staged: !w.owner.isUs()}
-	defer line.closeFiles()
-	info, infoEnd, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer info.Close()
-	line.add("--info-fd", line.pass(infoEnd))
-	if err := w.describe(line, b, fifos.path); err != nil {
-		return err
-	}
 	// Unlike a pipe, a socket cannot be opened again through /proc.
 	control, controlEnd, err := socketPair()
 	if err != nil {
 		return err
 	}
 	b.onClose(control.Close)
+	defer context.AfterFunc(ctx, func() { _ = control.Close() })()
 
 	var complaints bytes.Buffer
-	cmd, err := line.command(w.program)
-	if err == nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = controlEnd, controlEnd, &complaints
-	}
-	exited, err := startOnOwnThread(cmd, err)
-	_ = controlEnd.Close()
-	line.closeFiles()
+	stop, err := w.start(b, fifos, controlEnd, &complaints)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	b.onClose(stop)
+	if err = serveListeners(b, control); err == nil {
+		err = b.supervise(control, control, fifos, []string{"PATH=" + SystemPath})
+	}
+	if err != nil {
+		_ = stop() // completes the complaints
+		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaints.Bytes()))
+	}
+	return nil
+}
 
-	// When process 1 dies, the kernel ends all others before bubblewrap exits.
+// start runs bubblewrap. Once stop returns, no process is left inside.
+func (w *bubblewrap) start(b *box, fifos fifoDir, control *os.File, complaints io.Writer) (stop func() error, err error) {
+	defer control.Close()
+	info, infoEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer info.Close()
+	line := &commandLine{staged: !w.owner.isUs()}
+	defer line.closeFiles()
+	line.add("--info-fd", line.pass(infoEnd))
+	if err := w.describe(line, b, fifos.path); err != nil {
+		return nil, err
+	}
+	cmd, err := line.command(w.program, b.ports, supervisorCommand(w.settings.MaxProcesses))
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = control, control, complaints
+	exited, err := startOnOwnThread(cmd)
+	if err != nil {
+		return nil, err
+	}
+	line.closeFiles()
+
+	// When process 1 dies, the kernel ends all the others before bubblewrap exits.
 	first := cmd.Process
 	var started struct {
 		PID int `json:"child-pid"`
 	}
-	if json.NewDecoder(info).Decode(&started) == nil {
+	if json.NewDecoder(info).Decode(&started) == nil && started.PID > 0 {
 		first, _ = os.FindProcess(started.PID) // cannot fail on Unix
 	}
-	stop := func() error { _ = first.Kill(); <-exited; return nil }
-	b.onClose(stop)
-
-	env := mergeEnv([]string{"PATH=" + SystemPath}, unattendedEnv, b.spec.Env)
-	supervisor, err := connectSupervisor(control, control, fifos, env)
-	if err != nil {
-		_ = stop()
-		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaints.Bytes()))
-	}
-	b.exec = supervisor.exec
-	return nil
+	return sync.OnceValue(func() error {
+		_ = first.Kill() // it may be gone already
+		<-exited
+		return nil
+	}), nil
 }
 
 // startOnOwnThread keeps the starting thread alive as long as the process,
 // because --die-with-parent watches that thread and not the whole program.
-func startOnOwnThread(cmd *exec.Cmd, err error) (exited <-chan struct{}, _ error) {
-	if err != nil {
-		return nil, err
-	}
+func startOnOwnThread(cmd *exec.Cmd) (exited <-chan struct{}, err error) {
 	started, done := make(chan error), make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
@@ -156,18 +164,4 @@ func startOnOwnThread(cmd *exec.Cmd, err error) (exited <-chan struct{}, _ error
 		_ = cmd.Wait()
 	}()
 	return done, <-started
-}
-
-func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	file, theirs := os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn.(*net.UnixConn), theirs, nil
 }

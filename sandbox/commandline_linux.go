@@ -2,13 +2,18 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/agentfix/agentfix/sandbox/internal/reexec"
 )
 
 // commandLine collects bubblewrap's arguments and what they refer to.
@@ -42,7 +47,7 @@ func (l *commandLine) source(path string) string {
 		return path
 	}
 	l.sources = append(l.sources, path)
-	return stagedPath(len(l.sources) - 1)
+	return reexec.StagedPath(len(l.sources) - 1)
 }
 
 func (l *commandLine) addFile(path string, content []byte) error {
@@ -57,14 +62,46 @@ func (l *commandLine) addFile(path string, content []byte) error {
 	return errors.Join(writeErr, seekErr)
 }
 
-func (l *commandLine) command(program string) (*exec.Cmd, error) {
-	cmd := &exec.Cmd{
-		Path: program, Args: append([]string{program}, l.args...), Env: []string{}, Dir: "/", ExtraFiles: l.files,
-		// A group of its own keeps a terminal's Ctrl-C from ending the sandbox before we do.
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+// command finishes the line with the sandbox's first program. On the way there,
+// this executable runs once to open the ports in the sandbox's network.
+func (l *commandLine) command(bubblewrap string, ports []int, first []string) (*exec.Cmd, error) {
+	// A group of its own keeps a terminal's Ctrl-C from ending the sandbox before we do.
+	cmd := &exec.Cmd{Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	if !l.staged {
+		self, err := os.Open("/proc/self/exe")
+		if err != nil {
+			return nil, err
+		}
+		l.add("--unshare-net", "--", "/proc/self/fd/"+l.pass(self), reexec.Listen, joinPorts(ports), "--")
+		cmd.Path, cmd.Args = bubblewrap, slices.Concat([]string{bubblewrap}, l.args, first)
+		cmd.Env, cmd.ExtraFiles = []string{}, l.files
+		return cmd, nil
 	}
-	if l.staged {
-		return cmd, throughStage(cmd, l.sources)
+	cmd.Path, cmd.ExtraFiles = "/proc/self/exe", l.files
+	cmd.Args = slices.Concat([]string{"agentfix", reexec.Stage, joinPorts(ports)}, l.sources,
+		[]string{"--", bubblewrap}, l.args, []string{"--"}, first)
+	// The user namespace lets a root without CAP_SYS_ADMIN make the other two.
+	users, userErr := identityMap("/proc/self/uid_map")
+	groups, groupErr := identityMap("/proc/self/gid_map")
+	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET
+	cmd.SysProcAttr.UidMappings, cmd.SysProcAttr.GidMappings = users, groups
+	cmd.SysProcAttr.GidMappingsEnableSetgroups = true
+	return cmd, errors.Join(userErr, groupErr)
+}
+
+// identityMap maps every id that exists here to itself.
+func identityMap(file string) ([]syscall.SysProcIDMap, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
 	}
-	return cmd, nil
+	var ranges []syscall.SysProcIDMap
+	for line := range strings.Lines(string(data)) {
+		var first, outer, size int
+		if _, err := fmt.Sscan(line, &first, &outer, &size); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", file, err)
+		}
+		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
+	}
+	return ranges, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
 // New returns the engine that the settings name, having checked that it works
@@ -24,7 +25,14 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 		return nil, fmt.Errorf("making the sandboxes' directory: %w", err)
 	}
 	settings.MaxProcesses = cmp.Or(settings.MaxProcesses, 4096)
-	e := &engine{settings: settings, scratch: scratch, boxes: map[*box]bool{}}
+	proxy, err := egress.New(egress.Options{AllowHosts: settings.AllowHosts, Credentials: settings.RegistryCredentials})
+	if err != nil {
+		return nil, &task.Problem{
+			Reason: fmt.Sprintf("The sandbox's proxy cannot start: %v.", err),
+			Remedy: "Check AGENTFIX_ALLOW_HOSTS and the registry credentials.",
+		}
+	}
+	e := &engine{settings: settings, scratch: scratch, proxy: proxy, boxes: map[*box]bool{}}
 	switch settings.Engine {
 	case "", "auto", "bubblewrap":
 		err = useBubblewrap(ctx, e)
@@ -51,6 +59,7 @@ type driver interface {
 type engine struct {
 	settings config.Sandbox
 	scratch  scratchRoot
+	proxy    *egress.Proxy
 	driver   driver
 	owner    owner
 	overlays bool
@@ -72,7 +81,6 @@ func (e *engine) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 
 func (e *engine) start(ctx context.Context, b *box) error {
 	b.spec.Dir = cmp.Or(b.spec.Dir, Home)
-	b.spec.Env = mergeEnv(passedEnv(e.settings.Env), b.spec.Env)
 	if err := errors.Join(ctx.Err(), checkSpec(b.spec)); err != nil {
 		return err
 	}
@@ -86,6 +94,9 @@ func (e *engine) start(ctx context.Context, b *box) error {
 		return err
 	}
 	if err := e.prepareVolumes(b); err != nil {
+		return err
+	}
+	if err := e.openEgress(b); err != nil {
 		return err
 	}
 	if err := e.driver.launch(ctx, b); err != nil {
@@ -157,6 +168,23 @@ func (e *engine) prepareVolumes(b *box) error {
 	return nil
 }
 
+func (e *engine) openEgress(b *box) error {
+	files, err := e.proxy.TrustFiles()
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		b.files = append(b.files, madeFile{path.Join(controlDir, file.Name), file.Content})
+	}
+	// The host's own proxy and certificates would be of no use inside, so ours come last.
+	b.env, b.ports = mergeEnv(passedEnv(e.settings.Env), e.proxy.Env(controlDir)), e.proxy.Ports()
+	if b.egress, err = e.proxy.Open(b.spec.AllowHosts); err != nil {
+		return &task.Problem{Reason: fmt.Sprintf("In allow_hosts, %v.", err), Remedy: "Correct it in .ai/config.yaml."}
+	}
+	b.onClose(b.egress.Close)
+	return nil
+}
+
 // track lets Close find the sandboxes that callers left open.
 func (e *engine) track(b *box) error {
 	e.mu.Lock()
@@ -181,6 +209,7 @@ func (e *engine) Close() error {
 	boxes := e.boxes
 	e.boxes = nil
 	e.mu.Unlock()
+	defer e.proxy.Close()
 	var err error
 	for b := range boxes {
 		err = errors.Join(err, b.Close())

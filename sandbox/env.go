@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -33,15 +34,28 @@ func passedEnv(names []string) []string {
 	return env
 }
 
-// mergeEnv keeps the last value of each name.
+// mergeEnv keeps the last value of each name. In PATH, "$PATH" stands for the value before.
 func mergeEnv(lists ...[]string) []string {
 	var env []string
 	for _, pair := range slices.Concat(lists...) {
 		name, _, _ := strings.Cut(pair, "=")
-		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+		if i := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }); i >= 0 {
+			if name == "PATH" {
+				pair = strings.ReplaceAll(pair, "$PATH", env[i][len("PATH="):])
+			}
+			env = slices.Delete(env, i, i+1)
+		}
 		env = append(env, pair)
 	}
 	return env
+}
+
+func joinPorts(ports []int) string {
+	texts := make([]string, len(ports))
+	for i, port := range ports {
+		texts[i] = strconv.Itoa(port)
+	}
+	return strings.Join(texts, ",")
 }
 
 func checkEnv(env []string) error {

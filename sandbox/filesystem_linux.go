@@ -24,9 +24,9 @@ var systemPaths = []string{
 	"/etc/python3", "/etc/python3.*", "/etc/perl", "/etc/php",
 }
 
-// describe adds the namespaces, the file system and the first process to the command line.
+// describe adds the namespaces and the file system to the command line.
 func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) error {
-	line.add("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+	line.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop", "ALL",
 		"--die-with-parent", "--new-session", "--clearenv", "--as-pid-1")
 	if w.has("--disable-userns") {
@@ -38,23 +38,19 @@ func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) error {
 		line.add("--size", strconv.Itoa(sharedMemorySize))
 	}
 	line.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
-	for _, file := range identityFiles(owner{1000, 1000}) {
+	for _, file := range slices.Concat(identityFiles(owner{1000, 1000}), b.files) {
 		if err := line.addFile(file.path, file.content); err != nil {
 			return err
 		}
 	}
 	addMounts(line, b)
 
-	// A process whose program cannot be read cannot be traced either, which
-	// keeps commands from taking over the supervisor.
 	bash, err := os.Open("/bin/bash")
 	if err != nil {
 		return fmt.Errorf("sandboxes need bash: %w", err)
 	}
-	const supervisor, commands = controlDir + "/supervisor", controlDir + "/commands"
-	line.add("--perms", "0111", "--file", line.pass(bash), supervisor, "--ro-bind", line.source(fifos), commands)
-	line.add("--dir", b.spec.Dir, "--remount-ro", "/", "--chdir", b.spec.Dir, "--", supervisor)
-	line.add(supervisorArgs(commands, w.settings.MaxProcesses)...)
+	line.add("--perms", "0111", "--file", line.pass(bash), supervisorPath, "--ro-bind", line.source(fifos), commandsDir)
+	line.add("--dir", b.spec.Dir, "--remount-ro", "/", "--chdir", b.spec.Dir)
 	return nil
 }
 

@@ -5,18 +5,16 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-)
 
-// spareID is the user and group that sandboxes run as on the host when we are
-// root. Distributions give it to no account, and a container's range includes it.
-const spareID = 65533
+	"github.com/agentfix/agentfix/sandbox/internal/reexec"
+)
 
 // owner is the host's identity for a sandbox's processes and files.
 type owner struct{ uid, gid int }
 
 func sandboxOwner() owner {
 	if os.Geteuid() == 0 {
-		return owner{spareID, spareID}
+		return owner{reexec.SpareID, reexec.SpareID}
 	}
 	return owner{os.Geteuid(), os.Getegid()}
 }

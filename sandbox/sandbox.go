@@ -40,6 +40,7 @@ type Spec struct {
 	// Mounts are read-only. They come on top of the system's own programs and libraries.
 	Mounts []Mount
 	// Env holds NAME=value pairs, which override the sandbox's own defaults.
+	// In PATH, "$PATH" stands for the default.
 	Env []string
 	// AllowHosts are public hosts that the repository adds to the operator's list.
 	AllowHosts []string

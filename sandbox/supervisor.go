@@ -18,7 +18,11 @@ var supervisorScript string
 
 const (
 	// controlDir is where, inside a sandbox, the engine keeps its own files.
-	controlDir = "/run/agentfix"
+	controlDir  = "/run/agentfix"
+	commandsDir = controlDir + "/commands"
+	// supervisorPath is a copy of bash that cannot be read. A process of such a
+	// program cannot be traced, which keeps commands from taking it over.
+	supervisorPath = controlDir + "/bin/supervisor"
 	// pollInterval bounds how long a command that killed its own waiter goes unnoticed.
 	pollInterval = 200 * time.Millisecond
 	// killGrace is how long the supervisor may take to confirm a kill.
@@ -30,6 +34,8 @@ const (
 
 // ErrClosed is returned by Exec once the sandbox has ended.
 var ErrClosed = errors.New("the sandbox has ended")
+
+var errEndedEarly = errors.New("the sandbox ended as it started")
 
 // plumber connects a command's streams to files that the supervisor can open.
 type plumber interface {
@@ -71,15 +77,15 @@ type reply struct {
 func connectSupervisor(requests io.Writer, replies io.Reader, p plumber, env []string) (*supervisor, error) {
 	lines := bufio.NewScanner(replies)
 	if !lines.Scan() || lines.Text() != "0 ready" {
-		return nil, errors.New("the sandbox ended as it started")
+		return nil, errEndedEarly
 	}
 	s := &supervisor{plumber: p, env: env, requests: requests, ended: make(chan struct{}), running: map[int]chan reply{}}
 	go s.dispatch(lines)
 	return s, nil
 }
 
-func supervisorArgs(files string, maxProcesses int) []string {
-	return []string{"-c", supervisorScript, "supervisor", files, strconv.Itoa(maxProcesses)}
+func supervisorCommand(maxProcesses int) []string {
+	return []string{supervisorPath, "-c", supervisorScript, "supervisor", commandsDir, strconv.Itoa(maxProcesses)}
 }
 
 func (s *supervisor) dispatch(lines *bufio.Scanner) {
