@@ -1,72 +1,144 @@
 package config
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// maxConfigFile is far above any real configuration.
+const maxConfigFile = 256 << 10
+
+// alwaysProtected decide what CI runs and what agentfix itself does.
+var alwaysProtected = []string{".github/workflows/**", ".ai/**"}
 
 // Policy is what a repository asks of agentfix, with defaults filled in.
 // It is never read from the change under test.
 type Policy struct {
-	TestCommand      string        `yaml:"test_command"`
-	SetupCommand     string        `yaml:"setup_command"`
-	ServiceCommand   string        `yaml:"service_command"`
-	CheckCommands    []string      `yaml:"check_commands"`
-	TestTimeout      time.Duration `yaml:"test_timeout"`
-	TestPaths        []string      `yaml:"test_paths"`
-	ProtectedPaths   []string      `yaml:"protected_paths"`
-	InstructionFiles []string      `yaml:"instruction_files"`
-	RulesGlob        string        `yaml:"rules_glob"`
-	Provider         string        `yaml:"provider"`
-	Image            string        `yaml:"image"`
-	AllowHosts       []string      `yaml:"allow_hosts"`
-	MaxIterations    int           `yaml:"max_iterations"`
-	PullRequest      PullRequest   `yaml:"pull_request"`
-	Autofix          Autofix       `yaml:"autofix"`
+	TestCommand      string
+	SetupCommand     string
+	ServiceCommand   string
+	CheckCommands    []string
+	TestTimeout      time.Duration
+	TestPaths        []string
+	ProtectedPaths   []string
+	InstructionFiles []string
+	RulesGlob        string
+	Provider         string
+	Image            string
+	AllowHosts       []string
+	// MaxIterations is zero when the repository leaves it to the operator.
+	MaxIterations int
+	PullRequest   PullRequest
+	Autofix       Autofix
 
 	// Guidance is the prose that the repository keeps beside its configuration.
-	Guidance Guidance `yaml:"-"`
+	Guidance Guidance
 	// Warnings name what was not understood and did not stop the reading.
-	Warnings []string `yaml:"-"`
+	Warnings []string
 }
 
 // PullRequest says how pull requests are opened.
 type PullRequest struct {
-	Draft  bool     `yaml:"draft"`
-	Labels []string `yaml:"labels"`
+	Draft  bool
+	Labels []string
 	// Trailer credits the requester in the commit. Empty means no trailer.
-	Trailer string `yaml:"trailer"`
+	Trailer string
 }
 
 // Autofix says what starts a turn on an open pull request without a command.
 type Autofix struct {
-	Reviews   bool     `yaml:"reviews"`
-	CI        bool     `yaml:"ci"`
-	Conflicts bool     `yaml:"conflicts"`
-	Bots      []string `yaml:"bots"`
-	MaxTurns  int      `yaml:"max_turns"`
+	Reviews   bool
+	CI        bool
+	Conflicts bool
+	Bots      []string
+	MaxTurns  int
 }
 
-// Guidance is what a repository wrote for the model and the grader.
-type Guidance struct {
-	// Instructions holds the instruction files, then the rules.
-	Instructions []Document
-	// Workflows holds the built-in workflows and the repository's own, sorted by name.
-	Workflows []Workflow
-	Planner   string
-	Coder     string
-	Rubric    []string
-	// PullRequestTemplate is the repository's default template, if it has one.
-	PullRequestTemplate string
+// DefaultPolicy is the policy of a repository that has no files for agentfix.
+func DefaultPolicy() Policy {
+	return Policy{
+		TestTimeout:      30 * time.Minute,
+		ProtectedPaths:   slices.Clone(alwaysProtected),
+		InstructionFiles: []string{"AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md", "README.md", "CONTRIBUTING.md"},
+		RulesGlob:        ".ai/rules/*.md",
+		PullRequest:      PullRequest{Trailer: "Co-authored-by"},
+		Autofix:          Autofix{Reviews: true, CI: true, Conflicts: true, MaxTurns: 10},
+		Guidance:         Guidance{Workflows: builtInWorkflows()},
+	}
 }
 
-// Document is one file of prose.
-type Document struct {
-	Path string
-	Text string
+// LoadPolicy reads a repository's configuration and guidance. files must not
+// follow links out of the repository. The error is a *task.Problem.
+func LoadPolicy(files fs.FS) (Policy, error) {
+	p := DefaultPolicy()
+	if err := p.readConfig(files); err != nil {
+		return Policy{}, err
+	}
+	for _, glob := range alwaysProtected {
+		if !slices.Contains(p.ProtectedPaths, glob) {
+			p.ProtectedPaths = append(p.ProtectedPaths, glob)
+		}
+	}
+	p.readGuidance(files)
+	return p, nil
 }
 
-// Workflow is a named way of working, in Markdown.
-type Workflow struct {
-	Name        string
-	Description string
-	Text        string
-	BuiltIn     bool
+func (p *Policy) readConfig(files fs.FS) error {
+	for _, name := range []string{".ai/config.yaml", ".ai/config.yml"} {
+		text, whole, err := readRepositoryFile(files, name, maxConfigFile)
+		switch {
+		case absent(err):
+			continue
+		case err != nil:
+			return &task.Problem{Reason: fmt.Sprintf("`%s` cannot be read: %v.", name, cause(err)), Remedy: "Make it an ordinary file."}
+		case !whole:
+			return &task.Problem{
+				Reason: fmt.Sprintf("`%s` is larger than %d KB.", name, maxConfigFile>>10),
+				Remedy: "Move long commands into scripts, and name those.",
+			}
+		}
+		return p.decode(name, text)
+	}
+	return nil
+}
+
+// Protected reports whether the model must leave a path alone. A glob that
+// matches a directory covers all that is in it. Letter case is ignored, as it
+// is by some of the file systems that a branch is checked out on.
+func (p Policy) Protected(path string) bool {
+	path = strings.ToLower(path)
+	return slices.ContainsFunc(slices.Concat(alwaysProtected, p.ProtectedPaths), func(glob string) bool {
+		glob = strings.ToLower(glob)
+		return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
+	})
+}
+
+func readRepositoryFile(files fs.FS, name string, limit int) (text string, whole bool, err error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return "", false, err
+	}
+	defer file.Close()
+	return readText(file, limit)
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// cause leaves out the path, which may be the host's.
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
 }

@@ -1,4 +1,9 @@
 // Package config reads the operator's settings and a repository's policy.
+//
+// A value that cannot be understood is an error that says where it stands and
+// what would work; it is never replaced by a guess. A name that is not known
+// is a warning. No error quotes a secret, and nothing read from a file enters
+// the process's environment.
 package config
 
 import "time"
@@ -12,6 +17,8 @@ type Settings struct {
 	Server  Server
 	// DataDir holds the database, mirrors, caches and saved patches.
 	DataDir string
+	// Warnings name what was passed over while loading.
+	Warnings []string
 }
 
 // GitHub says where GitHub is and how to sign in to it.
@@ -30,7 +37,9 @@ type GitHub struct {
 // Models holds every provider that the operator has set up.
 type Models struct {
 	// Provider is the operator's choice. Empty leaves it to the repository, then to the keys.
-	Provider    string
+	Provider string
+	// Model overrides the model of whichever provider is chosen, as --model does.
+	Model       string
 	Anthropic   Provider
 	OpenAI      Provider
 	OpenRouter  Provider
@@ -40,7 +49,7 @@ type Models struct {
 	Prices Prices
 }
 
-// Provider is one provider's key, model and address.
+// Provider is one provider's key, model and address. Models.Choose fills in what is empty.
 type Provider struct {
 	APIKey  string
 	Model   string

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfix/agentfix/config"
+)
+
+const envFileFlag = "env-file"
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "agentfix",
+		Short:   "Turn GitHub issues into pull requests that carry their own proof",
+		Version: version(),
+		Args:    noSuchCommand,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+	}
+	root.PersistentFlags().String(envFileFlag, "", "read settings from `FILE` instead of the data directory's .env")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+
+	return root
+}
+
+// noSuchCommand says on one line what cobra would say on several.
+func noSuchCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf("unknown command %q; see agentfix --help", args[0])
+}
+
+// version is the tag or commit that Go recorded in the binary.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// loadSettings reads the operator's settings and prints their warnings.
+// localEnv is the checkout's own file, or empty for a command that reads none.
+func loadSettings(cmd *cobra.Command, localEnv string) (config.Settings, error) {
+	settings, err := config.Load(config.LoadOptions{EnvFile: cmd.Flag(envFileFlag).Value.String(), LocalEnv: localEnv})
+	for _, warning := range settings.Warnings {
+		cmd.PrintErrln("agentfix: warning:", warning)
+	}
+	return settings, err
+}

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"iter"
+	"reflect"
+	"strings"
+)
+
+// variable is the text of one setting, before it is understood. Empty means unset.
+type variable struct {
+	name string
+	text string
+}
+
+// Decode is how envconfig hands over a value.
+func (v *variable) Decode(text string) error {
+	v.text = strings.TrimSpace(text)
+	return nil
+}
+
+// variables lists every setting. Those tagged "local" may come from a
+// checkout's own .env file: none of them says where a key is sent.
+type variables struct {
+	AppID          variable `envconfig:"GITHUB_APP_ID"`
+	PrivateKey     variable `envconfig:"GITHUB_APP_PRIVATE_KEY"`
+	PrivateKeyFile variable `envconfig:"GITHUB_APP_PRIVATE_KEY_FILE"`
+	WebhookSecret  variable `envconfig:"GITHUB_WEBHOOK_SECRET"`
+	ServerURL      variable `envconfig:"GITHUB_SERVER_URL"`
+	APIURL         variable `envconfig:"GITHUB_API_URL"`
+	GraphQLURL     variable `envconfig:"GITHUB_GRAPHQL_URL"`
+	Token          variable `envconfig:"GITHUB_TOKEN" local:"true"`
+	PAT            variable `envconfig:"GITHUB_PAT" local:"true"`
+
+	Provider          variable `envconfig:"LLM_PROVIDER" local:"true"`
+	AnthropicKey      variable `envconfig:"ANTHROPIC_API_KEY" local:"true"`
+	AnthropicModel    variable `envconfig:"ANTHROPIC_MODEL" local:"true"`
+	AnthropicBaseURL  variable `envconfig:"ANTHROPIC_BASE_URL"`
+	OpenAIKey         variable `envconfig:"OPENAI_API_KEY" local:"true"`
+	OpenAIModel       variable `envconfig:"OPENAI_MODEL" local:"true"`
+	OpenAIBaseURL     variable `envconfig:"OPENAI_BASE_URL"`
+	OpenAIAPI         variable `envconfig:"OPENAI_API"`
+	OpenRouterKey     variable `envconfig:"OPENROUTER_API_KEY" local:"true"`
+	OpenRouterModel   variable `envconfig:"OPENROUTER_MODEL" local:"true"`
+	OpenRouterBaseURL variable `envconfig:"OPENROUTER_BASE_URL"`
+	GraderModel       variable `envconfig:"AGENTFIX_GRADER_MODEL"`
+	Prices            variable `envconfig:"AGENTFIX_PRICES"`
+
+	MaxIterations variable `envconfig:"AGENT_MAX_ITERATIONS"`
+	MaxSteps      variable `envconfig:"AGENTFIX_MAX_STEPS"`
+	TurnTimeout   variable `envconfig:"AGENTFIX_TURN_TIMEOUT"`
+	MaxTurnCost   variable `envconfig:"AGENTFIX_MAX_TURN_COST"`
+	MaxDailyCost  variable `envconfig:"AGENTFIX_MAX_DAILY_COST"`
+	MaxTurnTokens variable `envconfig:"AGENTFIX_MAX_TURN_TOKENS"`
+
+	Engine              variable `envconfig:"AGENTFIX_SANDBOX"`
+	Image               variable `envconfig:"AGENTFIX_SANDBOX_IMAGE"`
+	Mounts              variable `envconfig:"AGENTFIX_SANDBOX_MOUNTS"`
+	SandboxEnv          variable `envconfig:"AGENTFIX_SANDBOX_ENV"`
+	MaxMemory           variable `envconfig:"AGENTFIX_SANDBOX_MEMORY"`
+	MaxProcesses        variable `envconfig:"AGENTFIX_SANDBOX_PROCESSES"`
+	MaxDisk             variable `envconfig:"AGENTFIX_SANDBOX_DISK"`
+	MaxCacheSize        variable `envconfig:"AGENTFIX_CACHE_SIZE"`
+	AllowHosts          variable `envconfig:"AGENTFIX_ALLOW_HOSTS"`
+	RegistryCredentials variable `envconfig:"AGENTFIX_REGISTRY_CREDENTIALS"`
+
+	Listen        variable `envconfig:"AGENTFIX_LISTEN"`
+	PublicURL     variable `envconfig:"AGENTFIX_PUBLIC_URL"`
+	DataDir       variable `envconfig:"AGENTFIX_DATA_DIR"`
+	DatabaseURL   variable `envconfig:"AGENTFIX_DATABASE_URL"`
+	Workers       variable `envconfig:"AGENTFIX_WORKERS"`
+	AllowedOwners variable `envconfig:"AGENTFIX_ALLOWED_OWNERS"`
+	FeedbackQuiet variable `envconfig:"AGENTFIX_FEEDBACK_QUIET"`
+	APIToken      variable `envconfig:"AGENTFIX_API_TOKEN"`
+	LogLevel      variable `envconfig:"AGENTFIX_LOG_LEVEL"`
+}
+
+// all yields each variable, named, and whether a checkout's own file may set it.
+func (vs *variables) all() iter.Seq2[*variable, bool] {
+	return func(yield func(*variable, bool) bool) {
+		for field, value := range reflect.ValueOf(vs).Elem().Fields() {
+			v, _ := reflect.TypeAssert[*variable](value.Addr())
+			v.name = field.Tag.Get("envconfig")
+			if !yield(v, field.Tag.Get("local") != "") {
+				return
+			}
+		}
+	}
+}
+
+func (vs *variables) names() []string {
+	var names []string
+	for v := range vs.all() {
+		names = append(names, v.name)
+	}
+	return names
+}
+
+// fill gives the variables that are still unset their values from a file.
+// Nothing from a file passes through the process's environment, where a
+// child process could inherit it.
+func (vs *variables) fill(file map[string]string) {
+	// Where a setting has two names, an earlier source wins under either.
+	taken := map[*variable]bool{
+		&vs.Token:      vs.PAT.text != "",
+		&vs.PrivateKey: vs.PrivateKeyFile.text != "",
+	}
+	for v := range vs.all() {
+		if v.text == "" && !taken[v] {
+			v.text = strings.TrimSpace(file[v.name])
+		}
+	}
+}
