@@ -1,0 +1,32 @@
+# docker build -t agentfix .
+# docker run --env-file .env -v agentfix:/var/lib/agentfix -p 8080:8080 \
+#   --security-opt seccomp=unconfined --security-opt systempaths=unconfined \
+#   --security-opt apparmor=unconfined agentfix
+#
+# The three options let bubblewrap make its namespaces. They loosen the
+# container around the server, so that the sandbox inside it can exist.
+
+ARG BUILD_IMAGE=golang:1.26-trixie
+# Sandboxed tests use this image's toolchains. Choose one that has yours, or add them with PACKAGES.
+ARG RUNTIME_IMAGE=debian:trixie-slim
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /agentfix ./cmd/agentfix
+
+FROM ${RUNTIME_IMAGE}
+ARG PACKAGES="build-essential nodejs npm python3 python3-venv"
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates git tini ${PACKAGES} \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/agentfix agentfix
+COPY --from=build /agentfix /usr/local/bin/agentfix
+USER 10001:10001
+ENV AGENTFIX_DATA_DIR=/var/lib/agentfix AGENTFIX_LISTEN=:8080
+VOLUME /var/lib/agentfix
+EXPOSE 8080
+ENTRYPOINT ["tini", "--", "agentfix"]
+CMD ["serve"]

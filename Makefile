@@ -1,0 +1,42 @@
+LINT_VERSION    := v2.15.0
+OPENAPI_VERSION := 24.0.0
+
+LINT    := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+OPENAPI := .cache/github-openapi.json
+
+.PHONY: help demo run test lint build openapi sandbox
+
+help: ## List these targets
+	@awk -F ':.*## ' 'NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+
+demo: build sandbox ## Watch an issue become a pull request, with no account and no key
+	bin/agentfix $(if $(wildcard .env),--env-file .env) demo
+
+run: build sandbox ## Start the server, with the settings in .env if there is one
+	bin/agentfix $(if $(wildcard .env),--env-file .env) serve
+
+test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the race detector
+	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev /usr/bin/python3:python3
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
+
+lint: $(LINT) ## Run go vet and golangci-lint
+	go vet ./...
+	$(LINT) run --allow-serial-runners ./...
+
+build: ## Build bin/agentfix
+	CGO_ENABLED=0 go build -o bin/agentfix ./cmd/agentfix
+
+sandbox:
+	@.ci/install bwrap:bubblewrap
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# GitHub's published description of its API, which the tests hold our requests to.
+# Without it, as on a machine with no npm, those checks are skipped outside CI.
+openapi: $(OPENAPI)
+$(OPENAPI):
+	@mkdir -p $(@D)
+	-cd $(@D) && archive=$$(npm pack --silent @octokit/openapi@$(OPENAPI_VERSION)) \
+		&& tar -xzOf $$archive package/generated/api.github.com.json > $(@F).part \
+		&& mv $(@F).part $(@F) && rm $$archive
