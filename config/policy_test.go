@@ -46,7 +46,7 @@ func asSaved(t *testing.T, text string) map[string]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return map[string]string{"clean": text, "CRLF": crlf, "BOM": "\uFEFF" + text, "UTF-16": utf16, "no last newline": strings.TrimSpace(text)}
+	return map[string]string{"clean": text, "CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\uFEFF" + text, "UTF-16": utf16, "no last newline": strings.TrimSpace(text)}
 }
 
 func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
@@ -99,7 +99,7 @@ func TestFilesThatSayNothingGiveTheDefaults(t *testing.T) {
 }
 
 func TestShortForms(t *testing.T) {
-	p := policyOf(t, map[string]string{".ai/config.yml": "check_commands: lint a, b\ninstruction_files: []\npull_request: {trailer: false}\nautofix: {ci: false}"})
+	p := policyOf(t, map[string]string{".ai/config.yml": "check_commands:\u00A0lint\u00A0a, b\ninstruction_files: []\npull_request: {trailer: false}\nautofix: {ci: false}"})
 	if diff := cmp.Diff([]string{"lint a, b"}, p.CheckCommands); diff != "" {
 		t.Error(diff)
 	}

@@ -24,6 +24,7 @@ type policyFile struct {
 }
 
 func (p *Policy) decode(name, text string) error {
+	text = strings.ReplaceAll(text, "\u00A0", " ") // Text copied from a web page has no-break spaces.
 	file := policyFile{name: name, lines: strings.SplitAfter(text, "\n")}
 	roots, fault := parseYAML(text)
 	switch {

@@ -9,12 +9,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Text turns a file as people save it, with a byte-order mark, in UTF-16 or
 // with CRLF, into valid UTF-8 with LF line endings.
 func Text(data []byte) string {
 	// The decoders replace what they cannot read, and so never fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return strings.ReplaceAll(strings.ToValidUTF8(string(decoded), "\uFFFD"), "\r\n", "\n")
+	return lineEndings.Replace(strings.ToValidUTF8(string(decoded), "\uFFFD"))
 }
 
 // readText reads up to limit bytes as Text, and reports whether that was all.
