@@ -1,0 +1,72 @@
+// Package prompt holds what agentfix says to the worker and the grader.
+//
+// The same input always gives the same text, with the parts that change least
+// first, so that providers can cache it. Whatever agentfix did not write itself
+// stands inside a <quoted> block that it cannot close. Every section has a size
+// limit, and says so when something was left out.
+package prompt
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// WorkerSystem is the worker's system prompt, the same for every repository.
+//
+//go:embed templates/worker_system.md
+var WorkerSystem string
+
+// GraderSystem is the grader's system prompt.
+//
+//go:embed templates/grader_system.md
+var GraderSystem string
+
+//go:embed templates/*.tmpl
+var files embed.FS
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"quote": quote, "quoteLine": quoteLine, "who": who, "place": place,
+	"lines": lines, "checks": checks, "hunks": hunks, "changedTests": changedTests,
+	"clip": clip, "newest": newest, "diff": clipDiff, "tree": fileTree,
+	"planRequest": func() string { return llm.PlanRequest },
+}).ParseFS(files, "templates/*.tmpl"))
+
+// render panics on a mistake in a template, which no input can cause.
+func render(name string, data any) string {
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+		panic(fmt.Errorf("rendering the %s prompt: %w", name, err))
+	}
+	return text.String()
+}
+
+// Diff shows the worker its change, for a conversation that starts afresh.
+func Diff(diff string) string { return quote("diff", clipDiff(diff, limits.WorkerDiff)) }
+
+// SentBack answers a finish that spent an attempt.
+func SentBack(reasons string, attemptsLeft int) string {
+	return render("sent-back", struct {
+		Reasons string
+		Left    int
+	}{strings.TrimSpace(reasons), attemptsLeft})
+}
+
+// Unchanged objects to a claim of change with none behind it. Dropped are the new files left out as junk.
+func Unchanged(dropped []string) string { return render("unchanged", dropped) }
+
+// Markers objects to conflict markers in the given files.
+func Markers(paths []string) string { return render("markers", paths) }
+
+// Protected objects to changes to the given protected paths.
+func Protected(paths []string) string { return render("protected", paths) }
+
+// Rejected passes on the criteria that the grader failed.
+func Rejected(failed []task.Judgement) string { return render("rejected", failed) }
+
+// PlanOnly objects to a change where a plan was asked for.
+func PlanOnly() string { return render("plan-only", nil) }
