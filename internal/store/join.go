@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+)
+
+// longestQuiet bounds, in quiet periods, how long steady chatter can put off a turn.
+const longestQuiet = 12
+
+// Join admits the leased request to each run, and returns the turn that it joined in each.
+// A run has one active turn. The request joins that one, or starts it.
+// A run with no ID is created, unless its issue has one of that generation already.
+// A turn that was only woken waits for a quiet period.
+func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Duration) (turnIDs []string, err error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	err = l.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE requests SET data = $2 WHERE id = $1`, r.ID, string(data)); err != nil {
+			return err
+		}
+		for _, run := range runs {
+			turnID, err := l.store.join(ctx, tx, r, run, quiet)
+			if err != nil {
+				return err
+			}
+			turnIDs = append(turnIDs, turnID)
+		}
+		return l.finish(ctx, tx)
+	})
+	return turnIDs, err
+}
+
+func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
+	if run.ID == "" {
+		err := tx.QueryRowContext(ctx,
+			`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, issue_number, generation, created_at)
+			 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+			 ON CONFLICT (repo_id, issue_number, generation) DO UPDATE SET repo_name = excluded.repo_name RETURNING id`,
+			newID(), r.Repo.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID,
+			sql.Null[int64]{V: int64(run.Issue), Valid: run.Issue != 0}, run.Generation, now()).Scan(&run.ID)
+		if err != nil {
+			return "", err
+		}
+	}
+	// Updating the run also locks it, which puts joining and finishing in one order.
+	var seq int64
+	err = tx.QueryRowContext(ctx,
+		`UPDATE runs SET last_seq = last_seq + 1, repo_owner = $2, repo_name = $3, installation_id = $4
+		 WHERE id = $1 RETURNING last_seq`,
+		run.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID).Scan(&seq)
+	if err != nil {
+		return "", err
+	}
+
+	var dueAt, createdAt int64
+	err = tx.QueryRowContext(ctx, `SELECT id, due_at, created_at FROM turns WHERE run_id = $1 AND finished_at = 0`, run.ID).
+		Scan(&turnID, &dueAt, &createdAt)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		turnID, err = s.startTurn(ctx, tx, run.ID, seq, due(r, quiet))
+	case err != nil, dueAt == 0:
+	case r.Intent == Wake:
+		dueAt = min(due(r, quiet), createdAt+longestQuiet*quiet.Milliseconds())
+		_, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = $2 WHERE id = $1`, turnID, dueAt)
+	default:
+		if _, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = 0 WHERE id = $1`, turnID); err == nil {
+			err = s.enqueue(ctx, tx, Turns, turnID)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO turn_requests (run_id, seq, turn_id, request_id) VALUES ($1, $2, $3, $4)`,
+		run.ID, seq, turnID, r.ID)
+	return turnID, err
+}
+
+// due is when the request wants its turn. Zero means at once, whatever else joins.
+func due(r Request, quiet time.Duration) int64 {
+	if r.Intent != Wake {
+		return 0
+	}
+	return millis(r.Received.Add(quiet))
+}
+
+func (s *Store) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, dueAt int64) (string, error) {
+	id := newID()
+	_, err := tx.ExecContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		id, runID, seq, dueAt, now())
+	if err != nil {
+		return "", err
+	}
+	return id, s.enqueue(ctx, tx, Turns, id)
+}
+
+// Ending is what a finished turn leaves to its run.
+type Ending struct {
+	// Consumed lists the Seq of each request that the turn dealt with. The others start the next turn.
+	Consumed []int64
+	// Handled names the feedback and failures that need no further turn.
+	Handled []string
+	// LookAgain, when not zero, starts a next turn after that long even if no request is left.
+	LookAgain time.Duration
+	Quiet     time.Duration
+}
+
+// FinishTurn ends the leased turn, and starts the next one if anything is left to do.
+func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error {
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		// The run is locked before the turn, as in join.
+		var seq int64
+		err := tx.QueryRowContext(ctx, `UPDATE runs SET last_seq = last_seq + 1 WHERE id = $1 RETURNING last_seq`, runID).Scan(&seq)
+		if err != nil {
+			return err
+		}
+		if err := l.renew(ctx, tx); err != nil {
+			return err
+		}
+		if err := l.finish(ctx, tx); err != nil {
+			return err
+		}
+		for _, item := range end.Handled {
+			_, err := tx.ExecContext(ctx, `INSERT INTO handled (run_id, item) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runID, item)
+			if err != nil {
+				return err
+			}
+		}
+		return l.passOn(ctx, tx, runID, seq, end)
+	})
+}
+
+func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64, end Ending) error {
+	left, err := all(ctx, tx, scanRequest, joinedRequests+`WHERE turn_id = $1`, l.ID)
+	if err != nil {
+		return err
+	}
+	left = slices.DeleteFunc(left, func(r Request) bool { return slices.Contains(end.Consumed, r.Seq) })
+	if len(left) == 0 && end.LookAgain == 0 {
+		return nil
+	}
+	dueAt := millis(time.Now().Add(end.LookAgain))
+	if len(left) > 0 {
+		dueAt = 0
+	}
+	for _, r := range left {
+		if r.Intent != Wake {
+			dueAt = 0
+			break
+		}
+		dueAt = max(dueAt, due(r, end.Quiet))
+	}
+	next, err := l.store.startTurn(ctx, tx, runID, seq, dueAt)
+	if err != nil {
+		return err
+	}
+	for _, r := range left {
+		_, err := tx.ExecContext(ctx, `UPDATE turn_requests SET turn_id = $3 WHERE run_id = $1 AND seq = $2`, runID, r.Seq, next)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

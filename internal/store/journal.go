@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// Journal returns the journal of one round of the leased turn.
+func (l *Lease) Journal(round int) task.Journal { return journal{l, round} }
+
+type journal struct {
+	lease *Lease
+	round int
+}
+
+func (j journal) Load(ctx context.Context) ([]task.Entry, error) {
+	scan := func(rows *sql.Rows) (e task.Entry, err error) {
+		err = rows.Scan(&e.Kind, (*[]byte)(&e.Data))
+		return e, err
+	}
+	return all(ctx, j.lease.store.reads, scan,
+		`SELECT kind, data FROM journal WHERE turn_id = $1 AND round = $2 ORDER BY seq`, j.lease.ID, j.round)
+}
+
+func (j journal) Append(ctx context.Context, entries ...task.Entry) error {
+	return j.lease.write(ctx, func(tx *sql.Tx) error {
+		for _, e := range entries {
+			_, err := tx.ExecContext(ctx, `INSERT INTO journal (turn_id, round, seq, kind, data) VALUES
+				($1, $2, (SELECT COALESCE(MAX(seq), 0) + 1 FROM journal WHERE turn_id = $1 AND round = $2), $3, $4)`,
+				j.lease.ID, j.round, e.Kind, []byte(e.Data))
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

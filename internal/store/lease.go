@@ -1,0 +1,163 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// LeaseTime is how long a lease outlasts its last renewal.
+const LeaseTime = 10 * time.Second
+
+// heldRetry is how soon a job looks again at a row that someone else holds.
+const heldRetry = 100 * time.Millisecond
+
+// ErrLeaseLost means that the row is finished, or that another worker has it.
+var ErrLeaseLost = errors.New("the lease is lost")
+
+// Table is a kind of row that workers take on.
+type Table string
+
+// Requests are admitted, and turns are taken. Each has a queue of its own.
+const (
+	Requests Table = "requests"
+	Turns    Table = "turns"
+)
+
+// sql puts the table's name, which is never input, where the statement has %s.
+func (t Table) sql(statement string) string { return fmt.Sprintf(statement, string(t)) }
+
+// Lease is the sole right to work on one request or turn.
+type Lease struct {
+	ID string
+	// Crashes counts the leases before this one that ran out without being released.
+	Crashes int
+
+	store *Store
+	table Table
+	fence int64
+}
+
+// waitError tells a job to come back later.
+type waitError struct{ wait time.Duration }
+
+func (e waitError) Error() string { return "not due for " + e.wait.String() }
+
+// claim takes the row for its current job. Job zero takes it whatever its job and due time.
+func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*Lease, error) {
+	lease := &Lease{ID: id, store: s, table: table}
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		var currentJob, leaseUntil, dueAt int64
+		err := tx.QueryRowContext(ctx, table.sql(
+			`UPDATE %s SET fence = fence + 1 WHERE id = $1 AND finished_at = 0
+			 RETURNING fence, crashes, job_id, lease_until, due_at`), id).
+			Scan(&lease.fence, &lease.Crashes, &currentJob, &leaseUntil, &dueAt)
+		switch {
+		case errors.Is(err, sql.ErrNoRows), err == nil && job != 0 && job != currentJob:
+			return ErrLeaseLost
+		case err != nil:
+			return err
+		case leaseUntil > now():
+			return waitError{heldRetry}
+		case job != 0 && dueAt > now():
+			return waitError{time.Until(moment(dueAt))}
+		case leaseUntil != 0:
+			lease.Crashes++
+		}
+		_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET lease_until = $2, crashes = $3 WHERE id = $1`),
+			id, millis(time.Now().Add(LeaseTime)), lease.Crashes)
+		return err
+	})
+	return lease, err
+}
+
+// write renews the lease and makes the change, or does neither.
+func (l *Lease) write(ctx context.Context, change func(*sql.Tx) error) error {
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		if err := l.renew(ctx, tx); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+func (l *Lease) renew(ctx context.Context, tx *sql.Tx) error {
+	var id string
+	err := tx.QueryRowContext(ctx, l.table.sql(
+		`UPDATE %s SET lease_until = $3 WHERE id = $1 AND fence = $2 AND lease_until <> 0 AND finished_at = 0 RETURNING id`),
+		l.ID, l.fence, millis(time.Now().Add(LeaseTime))).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+func (l *Lease) exec(ctx context.Context, statement string, args ...any) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statement, args...)
+		return err
+	})
+}
+
+// Renew extends the lease. It returns ErrLeaseLost when it is too late.
+func (l *Lease) Renew(ctx context.Context) error {
+	return l.store.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
+}
+
+// Finish ends a request that joins no run.
+func (l *Lease) Finish(ctx context.Context) error {
+	return l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) })
+}
+
+func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, l.table.sql(`UPDATE %s SET finished_at = $2, lease_until = 0 WHERE id = $1`), l.ID, now())
+	return err
+}
+
+func (l *Lease) release(ctx context.Context) error {
+	return l.exec(ctx, l.table.sql(`UPDATE %s SET lease_until = 0 WHERE id = $1`), l.ID)
+}
+
+// hold runs work while it renews the lease, then releases whatever is left of it.
+// The context of work ends, with ErrLeaseLost as its cause, if the lease does.
+func (l *Lease) hold(ctx context.Context, work func(context.Context) error) error {
+	working, cancel := context.WithCancelCause(ctx)
+	renewing := make(chan struct{})
+	go func() {
+		defer close(renewing)
+		for {
+			select {
+			case <-working.Done():
+				return
+			case <-time.After(LeaseTime / 5):
+				// Any other fault may pass before the lease runs out.
+				if errors.Is(l.Renew(context.WithoutCancel(working)), ErrLeaseLost) {
+					cancel(ErrLeaseLost)
+				}
+			}
+		}
+	}()
+	defer cancel(nil)
+	err := work(working)
+	cancel(nil)
+	<-renewing
+	if released := l.release(context.WithoutCancel(ctx)); !errors.Is(released, ErrLeaseLost) {
+		return errors.Join(err, released)
+	}
+	return err
+}
+
+// Borrow runs work on a turn that is waiting in the queue, and leaves its place there.
+// It does nothing when a worker has the turn, or when the turn has ended.
+func (s *Store) Borrow(ctx context.Context, turnID string, work func(context.Context, *Lease) error) error {
+	lease, err := s.claim(ctx, Turns, turnID, 0)
+	if errors.Is(err, ErrLeaseLost) || errors.As(err, &waitError{}) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return lease.hold(ctx, func(ctx context.Context) error { return work(ctx, lease) })
+}

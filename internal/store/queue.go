@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/rs/zerolog"
+)
+
+const (
+	admitWorkers = 16
+	reviveEvery  = time.Second
+	faultRetry   = 2 * time.Second
+	// longestJob only has to outlast a turn: leases notice a crash, not the queue.
+	longestJob = 7 * 24 * time.Hour
+)
+
+// Work handles one row under its lease. Unless it finishes the row,
+// the row comes back after the wait that it returns.
+type Work func(ctx context.Context, lease *Lease) (wait time.Duration, err error)
+
+// Workers says who handles the queue.
+type Workers struct {
+	Admit    Work
+	TakeTurn Work
+	// Turns is how many turns this process takes at once.
+	Turns int
+}
+
+type job struct {
+	Table Table  `json:"table"`
+	ID    string `json:"id"`
+}
+
+func (job) Kind() string { return "look_at_row" }
+
+// enqueue gives the row a new job, which supersedes any that it had.
+func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string) error {
+	inserted, err := s.jobs.InsertTx(ctx, tx, job{table, id}, &river.InsertOpts{Queue: string(table), MaxAttempts: 1})
+	if err != nil {
+		return fmt.Errorf("queueing: %w", err)
+	}
+	_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET job_id = $2 WHERE id = $1`), id, inserted.Job.ID)
+	return err
+}
+
+// Work runs the queue until ctx ends, and returns once every lease is handed back.
+// It logs to the context's logger.
+func (s *Store) Work(ctx context.Context, workers Workers) error {
+	registry := river.NewWorkers()
+	river.AddWorker(registry, river.WorkFunc(func(ctx context.Context, j *river.Job[job]) error {
+		work := workers.TakeTurn
+		if j.Args.Table == Requests {
+			work = workers.Admit
+		}
+		return s.run(ctx, j, work)
+	}))
+	client, err := river.NewClient(s.driver, &river.Config{
+		Workers: registry,
+		Queues: map[string]river.QueueConfig{
+			string(Requests): {MaxWorkers: admitWorkers},
+			string(Turns):    {MaxWorkers: workers.Turns},
+		},
+		FetchCooldown:     5 * time.Millisecond,
+		FetchPollInterval: 100 * time.Millisecond,
+		JobTimeout:        longestJob,
+		Logger:            slog.New(zerolog.NewSlogHandler(zerolog.Ctx(ctx).Level(zerolog.ErrorLevel))),
+	})
+	if err != nil {
+		return fmt.Errorf("setting up the queue: %w", err)
+	}
+	if err := client.Start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return fmt.Errorf("starting the queue: %w", err)
+	}
+	for {
+		if err := errors.Join(s.revive(ctx, Requests), s.revive(ctx, Turns)); err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Error().Err(err).Msg("looking for abandoned work")
+		}
+		select {
+		case <-client.Stopped():
+			return nil
+		case <-time.After(reviveEvery):
+		}
+	}
+}
+
+// run never fails a job, since the row decides whether there is more to do.
+func (s *Store) run(ctx context.Context, j *river.Job[job], work Work) error {
+	var wait time.Duration
+	var early waitError
+	lease, err := s.claim(ctx, j.Args.Table, j.Args.ID, j.ID)
+	if err == nil {
+		err = lease.hold(ctx, func(ctx context.Context) (err error) {
+			wait, err = work(ctx, lease)
+			return err
+		})
+	}
+	switch {
+	case errors.Is(err, ErrLeaseLost):
+		return nil
+	case errors.As(err, &early):
+		return river.JobSnooze(max(early.wait, 0))
+	case ctx.Err() != nil:
+		return river.JobSnooze(0)
+	case err != nil:
+		zerolog.Ctx(ctx).Error().Err(err).Str(string(j.Args.Table), j.Args.ID).Msg("will try again")
+		return river.JobSnooze(max(wait, faultRetry))
+	case wait > 0:
+		return river.JobSnooze(wait)
+	default:
+		return nil
+	}
+}
+
+// revive gives a new job to each unfinished row that nobody holds and no job waits for.
+// Reusing the old job would let a paused worker, on waking, end its successor's.
+func (s *Store) revive(ctx context.Context, table Table) error {
+	abandoned, err := all(ctx, s.reads, column[string], table.sql(
+		`SELECT ours.id FROM %s ours LEFT JOIN river_job ON river_job.id = ours.job_id
+		 WHERE ours.finished_at = 0 AND ours.lease_until < $1
+		   AND (river_job.id IS NULL OR river_job.state NOT IN ('available', 'scheduled'))`), now())
+	if err != nil {
+		return err
+	}
+	for _, id := range abandoned {
+		if err := s.write(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, table, id) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/command"
+)
+
+// Trigger is what happened on GitHub.
+type Trigger string
+
+// The triggers. A Comment with no command is an answer or feedback.
+const (
+	Labeled       Trigger = "labeled"
+	Unlabeled     Trigger = "unlabeled"
+	Closed        Trigger = "closed"
+	Reopened      Trigger = "reopened"
+	Comment       Trigger = "comment"
+	Review        Trigger = "review"
+	ReviewComment Trigger = "review_comment"
+	CheckFinished Trigger = "check_finished"
+	BaseMoved     Trigger = "base_moved"
+)
+
+// Repo is a repository. Only its ID is sure to stay the same.
+type Repo struct {
+	ID             int64  `json:"id"`
+	Owner          string `json:"owner"`
+	Name           string `json:"name"`
+	InstallationID int64  `json:"installation_id"`
+}
+
+// FullName is "owner/name".
+func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
+
+// User is a GitHub account.
+type User struct {
+	ID    int64  `json:"id"`
+	Login string `json:"login"`
+	Bot   bool   `json:"bot,omitempty"`
+}
+
+// Subject is an issue or pull request as an event showed it.
+type Subject struct {
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+	Closed bool   `json:"closed,omitempty"`
+}
+
+// Request is the part of a webhook that agentfix acts on.
+type Request struct {
+	// Identity is the same for every delivery of one event.
+	Identity string  `json:"-"`
+	Delivery string  `json:"delivery"`
+	Trigger  Trigger `json:"trigger"`
+	Repo     Repo    `json:"repo"`
+	Sender   User    `json:"sender"`
+	// Number is the issue or pull request, or zero for an event about a commit or branch.
+	Number int  `json:"number,omitempty"`
+	OnPull bool `json:"on_pull,omitempty"`
+	// Subject is kept for a label or comment, so that later edits change nothing.
+	Subject *Subject `json:"subject,omitempty"`
+	// At is when it happened, by GitHub's clock.
+	At time.Time `json:"at,omitzero"`
+	// ItemID is the comment or review.
+	ItemID  int64            `json:"item_id,omitempty"`
+	Body    string           `json:"body,omitempty"`
+	Command *command.Command `json:"command,omitempty"`
+	Commit  string           `json:"commit,omitempty"`
+	Branch  string           `json:"branch,omitempty"`
+	// Intent is set on admission.
+	Intent Intent `json:"intent,omitempty"`
+
+	ID       string    `json:"-"`
+	Received time.Time `json:"-"`
+	// Seq orders the requests of one run.
+	Seq int64 `json:"-"`
+}
+
+// Intent is what an admitted request wants of its run.
+type Intent string
+
+// The intents.
+const (
+	// Ask is a person with write access asking for work.
+	Ask Intent = "ask"
+	// Stop cancels what was asked before it.
+	Stop Intent = "stop"
+	// Wake says that the pull request may have something new to deal with.
+	Wake Intent = "wake"
+)
+
+// Add stores a request with its job. It reports false for one that is stored already.
+func (s *Store) Add(ctx context.Context, r Request) (added bool, err error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return false, err
+	}
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		var id string
+		err := tx.QueryRowContext(ctx,
+			`INSERT INTO requests (id, identity, repo_id, number, data, created_at) VALUES ($1, $2, $3, $4, $5, $6)
+			 ON CONFLICT (identity) DO NOTHING RETURNING id`,
+			newID(), r.Identity, r.Repo.ID, r.Number, string(data), now()).Scan(&id)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		added = true
+		return s.enqueue(ctx, tx, Requests, id)
+	})
+	return added && err == nil, err
+}
+
+// Request returns one stored request.
+func (s *Store) Request(ctx context.Context, id string) (Request, error) {
+	return first(all(ctx, s.reads, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE id = $1`, id))
+}
+
+// HasEarlier reports whether a request on the same issue or pull request
+// arrived before this one and is still to be admitted.
+func (s *Store) HasEarlier(ctx context.Context, r Request) (earlier bool, err error) {
+	err = s.reads.QueryRowContext(ctx,
+		`SELECT EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND id < $3 AND finished_at = 0)`,
+		r.Repo.ID, r.Number, r.ID).Scan(&earlier)
+	return earlier, err
+}
+
+const joinedRequests = `SELECT requests.id, data, created_at, seq
+	FROM turn_requests JOIN requests ON requests.id = request_id `
+
+// TurnRequests returns those of a turn's requests that joined after seq, in order.
+func (s *Store) TurnRequests(ctx context.Context, turnID string, seq int64) ([]Request, error) {
+	return all(ctx, s.reads, scanRequest, joinedRequests+`WHERE turn_id = $1 AND seq > $2 ORDER BY seq`, turnID, seq)
+}
+
+// RunRequests returns every request that joined a run, in order.
+func (s *Store) RunRequests(ctx context.Context, runID string) ([]Request, error) {
+	return all(ctx, s.reads, scanRequest, joinedRequests+`WHERE run_id = $1 ORDER BY seq`, runID)
+}
+
+func scanRequest(rows *sql.Rows) (r Request, err error) {
+	var data []byte
+	var received int64
+	if err := rows.Scan(&r.ID, &data, &received, &r.Seq); err != nil {
+		return r, err
+	}
+	r.Received = moment(received)
+	err = json.Unmarshal(data, &r)
+	return r, err
+}

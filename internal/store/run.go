@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// AnswerWindow is how long a plain comment counts as the answer to a question.
+const AnswerWindow = 7 * 24 * time.Hour
+
+// Run is all the work on one request: one issue, one branch, one pull request.
+type Run struct {
+	ID   string
+	Repo Repo
+	// Issue is where the run was asked for: an issue, someone else's pull request, or zero.
+	Issue int
+	// Generation counts the runs on the same issue.
+	Generation int
+	BaseBranch string
+	// Branch is set just before the first push.
+	Branch string
+	// Head is the last commit that agentfix pushed.
+	Head       string
+	Pull       int
+	PullClosed bool
+	// Reviewed is set once a person with write access has reviewed the pull request.
+	Reviewed bool
+	// Asked is when the run asked a question that is still open.
+	Asked time.Time
+}
+
+// AwaitsAnswer reports whether a plain comment would answer the run's question.
+func (r Run) AwaitsAnswer() bool { return time.Since(r.Asked) < AnswerWindow }
+
+const selectRuns = `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0), generation,
+	base_branch, branch, head_sha, pull_number, pull_closed, reviewed, asked_at FROM runs `
+
+// opening matches a run whose pull request may exist on GitHub before its number is stored here.
+const opening = `pull_number = 0 AND branch <> ''
+	AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0)`
+
+func scanRun(rows *sql.Rows) (r Run, err error) {
+	var asked int64
+	err = rows.Scan(&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.Generation,
+		&r.BaseBranch, &r.Branch, &r.Head, &r.Pull, &r.PullClosed, &r.Reviewed, &asked)
+	r.Asked = moment(asked)
+	return r, err
+}
+
+// Run returns one run.
+func (s *Store) Run(ctx context.Context, id string) (Run, error) {
+	return first(all(ctx, s.reads, scanRun, selectRuns+`WHERE id = $1`, id))
+}
+
+// RunAt returns the run that opened this pull request, else the newest one asked for on this number.
+func (s *Store) RunAt(ctx context.Context, repoID int64, number int) (Run, error) {
+	return first(all(ctx, s.reads, scanRun,
+		selectRuns+`WHERE repo_id = $1 AND pull_number = $2 UNION ALL `+
+			selectRuns+`WHERE repo_id = $1 AND issue_number = $2 ORDER BY generation DESC LIMIT 1`, repoID, number))
+}
+
+// RunsAtHead returns the runs whose last push was this commit.
+func (s *Store) RunsAtHead(ctx context.Context, repoID int64, commit string) ([]Run, error) {
+	return all(ctx, s.reads, scanRun, selectRuns+`WHERE repo_id = $1 AND head_sha = $2 AND NOT pull_closed`, repoID, commit)
+}
+
+// ReviewedRunsOn returns the runs with an open, reviewed pull request against this branch.
+func (s *Store) ReviewedRunsOn(ctx context.Context, repoID int64, branch string) ([]Run, error) {
+	return all(ctx, s.reads, scanRun,
+		selectRuns+`WHERE repo_id = $1 AND base_branch = $2 AND reviewed AND NOT pull_closed`, repoID, branch)
+}
+
+// IsOpeningPull reports whether a run in the repository is between its first push
+// and storing the number of its pull request.
+func (s *Store) IsOpeningPull(ctx context.Context, repoID int64) (is bool, err error) {
+	err = s.reads.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`)`, repoID).Scan(&is)
+	return is, err
+}
+
+// Follows reports whether anything here could want a plain comment, review or close on this number.
+func (s *Store) Follows(ctx context.Context, r Request) (follows bool, err error) {
+	err = s.reads.QueryRowContext(ctx, `SELECT
+		EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND pull_number = $2)
+		OR EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND issue_number = $2 AND ($3 OR asked_at > $4))
+		OR ($3 AND EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0))
+		OR ($5 AND EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`))`,
+		r.Repo.ID, r.Number, r.Trigger == Closed || r.Trigger == Unlabeled,
+		millis(time.Now().Add(-AnswerWindow)), r.OnPull).Scan(&follows)
+	return follows, err
+}
+
+// SetPullClosed records that a run's pull request was closed or reopened.
+func (l *Lease) SetPullClosed(ctx context.Context, runID string, closed bool) error {
+	return l.exec(ctx, `UPDATE runs SET pull_closed = $2 WHERE id = $1`, runID, closed)
+}
+
+// SaveRun stores what a turn has learnt of its run's branch, pull request and question.
+func (l *Lease) SaveRun(ctx context.Context, r Run) error {
+	return l.exec(ctx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
+		reviewed = $6, asked_at = $7 WHERE id = $1`,
+		r.ID, r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
+}
+
+// Handled returns the feedback and failures that a run has dealt with.
+func (s *Store) Handled(ctx context.Context, runID string) ([]string, error) {
+	return all(ctx, s.reads, column[string], `SELECT item FROM handled WHERE run_id = $1`, runID)
+}

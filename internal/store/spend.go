@@ -1,0 +1,22 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// AddSpend adds to what an installation has spent on the UTC day of at.
+func (s *Store) AddSpend(ctx context.Context, installationID int64, at time.Time, usd float64) error {
+	_, err := s.writes.ExecContext(ctx, `INSERT INTO daily_spend (installation_id, day, usd) VALUES ($1, $2, $3)
+		ON CONFLICT (installation_id, day) DO UPDATE SET usd = daily_spend.usd + excluded.usd`, installationID, day(at), usd)
+	return err
+}
+
+// Spend returns what an installation has spent on the UTC day of at.
+func (s *Store) Spend(ctx context.Context, installationID int64, at time.Time) (usd float64, err error) {
+	err = s.reads.QueryRowContext(ctx, `SELECT COALESCE(SUM(usd), 0) FROM daily_spend WHERE installation_id = $1 AND day = $2`,
+		installationID, day(at)).Scan(&usd)
+	return usd, err
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+)
+
+// Turn is one stretch of work in a run.
+type Turn struct {
+	ID       string
+	RunID    string
+	Created  time.Time
+	Progress Progress
+	// Result is nil until the work has ended, and stays so for a turn that found nothing to do.
+	Result *task.Result
+}
+
+// Progress is how far a turn has come. It is stored before each step that cannot be taken back.
+type Progress struct {
+	// Page is the issue or pull request that holds the status comment, once there is one.
+	Page int `json:"page,omitempty"`
+	// Round counts the times that the work started afresh. Each has its own journal.
+	Round int `json:"round,omitempty"`
+	// Spent is the usage of the rounds before this one.
+	Spent task.Usage `json:"spent,omitzero"`
+	// Consumed lists the Seq of each request that the turn has dealt with.
+	Consumed []int64 `json:"consumed,omitempty"`
+	// Asked is what people wanted of the turn, for later turns to remember.
+	Asked string `json:"asked,omitempty"`
+	// Automatic is set when no person asked for the turn.
+	Automatic bool `json:"automatic,omitempty"`
+	// Ended is when the result was reached.
+	Ended time.Time `json:"ended,omitzero"`
+	// Parents are those of the commit that the result becomes. The stored patch applies to the first.
+	Parents []string `json:"parents,omitempty"`
+	Commit  string   `json:"commit,omitempty"`
+	Pushed  bool     `json:"pushed,omitempty"`
+	// Settled is set once nothing can change the outcome, and only telling people is left.
+	Settled bool `json:"settled,omitempty"`
+	// Held is the outcome of finished work that was not published. A bare command publishes it.
+	Held task.Outcome `json:"held,omitempty"`
+	// Shown is the part of held work that a person has to see before it is pushed.
+	Shown string `json:"shown,omitempty"`
+	// Drafted is set while the pull request is a draft only because of the outcome.
+	Drafted bool `json:"drafted,omitempty"`
+	// Lasting is set when the status comment holds something that no later one repeats.
+	Lasting bool `json:"lasting,omitempty"`
+	// Faults counts the passing faults that have put the turn back in the queue.
+	Faults int `json:"faults,omitempty"`
+}
+
+const selectTurns = `SELECT id, run_id, created_at, progress, result FROM turns `
+
+func scanTurn(rows *sql.Rows) (t Turn, err error) {
+	var created int64
+	var progress, result []byte
+	if err := rows.Scan(&t.ID, &t.RunID, &created, &progress, &result); err != nil {
+		return t, err
+	}
+	t.Created = moment(created)
+	if err = json.Unmarshal(progress, &t.Progress); err == nil {
+		err = json.Unmarshal(result, &t.Result)
+	}
+	return t, err
+}
+
+// Turn returns one turn.
+func (s *Store) Turn(ctx context.Context, id string) (Turn, error) {
+	return first(all(ctx, s.reads, scanTurn, selectTurns+`WHERE id = $1`, id))
+}
+
+// FinishedTurns returns a run's turns that reached a result, oldest first.
+func (s *Store) FinishedTurns(ctx context.Context, runID string) ([]Turn, error) {
+	return all(ctx, s.reads, scanTurn,
+		selectTurns+`WHERE run_id = $1 AND finished_at <> 0 AND result <> 'null' ORDER BY seq`, runID)
+}
+
+// HasActiveTurn reports whether the run has a turn that is queued or under way.
+func (s *Store) HasActiveTurn(ctx context.Context, runID string) (has bool, err error) {
+	err = s.reads.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM turns WHERE run_id = $1 AND finished_at = 0)`, runID).Scan(&has)
+	return has, err
+}
+
+// HasTurnsAhead reports whether at least n older turns are due or under way.
+func (s *Store) HasTurnsAhead(ctx context.Context, turnID string, n int) (bool, error) {
+	var ahead int
+	err := s.reads.QueryRowContext(ctx,
+		`SELECT count(*) FROM (SELECT 1 FROM turns WHERE finished_at = 0 AND id < $1 AND due_at <= $2 LIMIT $3) ahead`,
+		turnID, now(), n).Scan(&ahead)
+	return ahead >= n, err
+}
+
+// SaveTurn stores the leased turn's progress and result.
+func (l *Lease) SaveTurn(ctx context.Context, t Turn) error {
+	return l.write(ctx, func(tx *sql.Tx) error { return l.saveTurn(ctx, tx, t) })
+}
+
+func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t Turn) error {
+	progress, err := json.Marshal(t.Progress)
+	if err != nil {
+		return err
+	}
+	result, err := json.Marshal(t.Result)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE turns SET progress = $2, result = $3 WHERE id = $1`, l.ID, string(progress), string(result))
+	return err
+}
+
+// SaveBrief stores the turn together with what it has been asked, which is opaque here.
+func (l *Lease) SaveBrief(ctx context.Context, t Turn, brief json.RawMessage) error {
+	return l.saveWith(ctx, t, `UPDATE turns SET brief = $2 WHERE id = $1`, string(brief))
+}
+
+// SavePatch stores the turn together with its change, from which any machine can rebuild the tree.
+func (l *Lease) SavePatch(ctx context.Context, t Turn, patch []byte) error {
+	return l.saveWith(ctx, t, `UPDATE turns SET patch = $2 WHERE id = $1`, patch)
+}
+
+func (l *Lease) saveWith(ctx context.Context, t Turn, statement string, value any) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, statement, l.ID, value); err != nil {
+			return err
+		}
+		return l.saveTurn(ctx, tx, t)
+	})
+}
+
+// Brief returns what SaveBrief stored, or nothing.
+func (s *Store) Brief(ctx context.Context, turnID string) (json.RawMessage, error) {
+	return first(all(ctx, s.reads, column[[]byte], `SELECT brief FROM turns WHERE id = $1`, turnID))
+}
+
+// Patch returns what SavePatch stored, or nothing.
+func (s *Store) Patch(ctx context.Context, turnID string) ([]byte, error) {
+	return first(all(ctx, s.reads, column[[]byte], `SELECT patch FROM turns WHERE id = $1`, turnID))
+}

@@ -1,0 +1,31 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// BeginWrite records that the write to GitHub with this name is about to be made.
+// It reports whether it was tried before and, if that is known to have worked, with what result.
+func (l *Lease) BeginWrite(ctx context.Context, name string) (tried, done bool, result string, err error) {
+	err = l.write(ctx, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `SELECT done, result FROM github_writes WHERE name = $1`, name).Scan(&done, &result)
+		if tried = !errors.Is(err, sql.ErrNoRows); tried {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO github_writes (name, created_at) VALUES ($1, $2)`, name, now())
+		return err
+	})
+	return tried, done, result, err
+}
+
+// EndWrite records that the write worked.
+func (l *Lease) EndWrite(ctx context.Context, name, result string) error {
+	return l.exec(ctx, `UPDATE github_writes SET done = TRUE, result = $2 WHERE name = $1`, name, result)
+}
+
+// WriteResult returns the result of a write that worked, or ErrNotFound.
+func (l *Lease) WriteResult(ctx context.Context, name string) (string, error) {
+	return first(all(ctx, l.store.reads, column[string], `SELECT result FROM github_writes WHERE name = $1 AND done`, name))
+}
