@@ -1,0 +1,77 @@
+// Package discussion reads from GitHub what a turn should know: the issue,
+// the feedback on its pull request, and its failed checks.
+//
+// It decides whose words reach the model. Those are the issue's author, people
+// with write access and the bots that a repository lists, and nobody else.
+// Text that a reader of the page cannot see is dropped.
+package discussion
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentfix/agentfix/internal/github"
+)
+
+const lookupsAtOnce = 8
+
+// Reader reads one repository. It remembers permissions, so it should not outlive a turn.
+type Reader struct {
+	github *github.Repo
+	self   string
+
+	mu      sync.Mutex
+	writers map[string]bool
+}
+
+// NewReader returns a Reader. Self is the login under which agentfix acts, if it has one of its own.
+func NewReader(repo *github.Repo, self string) *Reader {
+	return &Reader{github: repo, self: self, writers: map[string]bool{}}
+}
+
+// CanWrite reports whether the account is a person with write access.
+func (r *Reader) CanWrite(ctx context.Context, user github.User) (bool, error) {
+	err := r.lookUp(ctx, []github.User{user})
+	return r.isWriter(user), err
+}
+
+// lookUp asks GitHub about those of the users that are not known yet.
+func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(lookupsAtOnce)
+	asked := map[string]bool{}
+	for _, user := range users {
+		r.mu.Lock()
+		_, known := r.writers[user.Login]
+		r.mu.Unlock()
+		if known || asked[user.Login] || user.Login == "" || user.IsBot() {
+			continue
+		}
+		asked[user.Login] = true
+		group.Go(func() error {
+			writes, err := r.github.CanWrite(ctx, user.Login)
+			if err != nil {
+				return fmt.Errorf("checking the access of %s: %w", user.Login, err)
+			}
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.writers[user.Login] = writes
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (r *Reader) isWriter(user github.User) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !user.IsBot() && r.writers[user.Login]
+}
+
+func (r *Reader) isSelf(user github.User) bool {
+	return r.self != "" && strings.EqualFold(user.Login, r.self)
+}

@@ -1,0 +1,102 @@
+package discussion
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/markup"
+)
+
+const maxImages = 8
+
+// Issue returns the issue with the comments of its author and of people with write access.
+// An author without write access is heard only up to approved, the time at which a maintainer
+// asked for the work. A zero time means now.
+func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved time.Time) (*task.Issue, error) {
+	comments, err := r.github.Comments(ctx, issue.Number)
+	if err != nil {
+		return nil, fmt.Errorf("reading the comments: %w", err)
+	}
+	users := []github.User{issue.User}
+	for _, comment := range comments {
+		users = append(users, comment.User)
+	}
+	if err := r.lookUp(ctx, users); err != nil {
+		return nil, err
+	}
+
+	read := &task.Issue{
+		Number: issue.Number, URL: issue.URL, Author: issue.User.Login,
+		Title: markup.Visible(issue.Title), Body: markup.Visible(issue.Body),
+	}
+	for _, comment := range comments {
+		byAuthor := comment.User.Login == issue.User.Login && !r.isSelf(comment.User)
+		if r.isWriter(comment.User) || byAuthor && stoodAt(comment, approved) {
+			read.Comments = append(read.Comments, r.comment(comment))
+		}
+	}
+	read.Images = r.images(ctx, read)
+	return read, nil
+}
+
+// stoodAt reports whether the comment read then as it reads now.
+// GitHub's times are whole seconds, so an edit in that same second may have come after.
+func stoodAt(comment github.Comment, then time.Time) bool {
+	if then.IsZero() {
+		return true
+	}
+	if comment.UpdatedAt.After(comment.CreatedAt) {
+		return comment.UpdatedAt.Before(then)
+	}
+	return !comment.CreatedAt.After(then)
+}
+
+func (r *Reader) comment(c github.Comment) task.Comment {
+	return task.Comment{Author: c.User.Login, Body: markup.Visible(c.Body), Maintainer: r.isWriter(c.User)}
+}
+
+// images fetches the first attachments. One that cannot be had is still there as its link.
+func (r *Reader) images(ctx context.Context, issue *task.Issue) []task.Image {
+	urls := markup.ImageURLs(issue.Body)
+	for _, comment := range issue.Comments {
+		urls = append(urls, markup.ImageURLs(comment.Body)...)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	var images []task.Image
+	for i, url := range urls {
+		if len(images) == maxImages || ctx.Err() != nil {
+			break
+		}
+		if slices.Contains(urls[:i], url) {
+			continue
+		}
+		if image, err := r.github.DownloadImage(ctx, url); err == nil {
+			images = append(images, image)
+		}
+	}
+	return images
+}
+
+// FixingPull finds an open pull request that says it closes the issue.
+func (r *Reader) FixingPull(ctx context.Context, issue github.Issue) (pull github.Pull, found bool, err error) {
+	// A pull request can only name an issue that existed when it was last edited.
+	pulls, err := r.github.OpenPullsUpdatedSince(ctx, issue.CreatedAt)
+	if err != nil {
+		return pull, false, fmt.Errorf("listing open pull requests: %w", err)
+	}
+	here := r.github.Owner + "/" + r.github.Name
+	for _, pull := range pulls {
+		for _, ref := range markup.ClosedIssues(pull.Body) {
+			if ref.Number == issue.Number && (ref.Repository == "" || strings.EqualFold(ref.Repository, here)) {
+				return pull, true, nil
+			}
+		}
+	}
+	return pull, false, nil
+}

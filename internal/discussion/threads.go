@@ -1,0 +1,82 @@
+package discussion
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/github"
+)
+
+// threads returns a point for each unresolved thread with something new in it.
+func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewComment) ([]Point, error) {
+	slices.SortFunc(comments, func(a, b github.ReviewComment) int {
+		return cmp.Or(cmp.Compare(a.Root(), b.Root()), cmp.Compare(a.ID, b.ID))
+	})
+	var points []Point
+	for len(comments) > 0 {
+		end := slices.IndexFunc(comments, func(c github.ReviewComment) bool { return c.Root() != comments[0].Root() })
+		if end < 0 {
+			end = len(comments)
+		}
+		if point, ok := s.thread(comments[:end]); ok {
+			points = append(points, point)
+		}
+		comments = comments[end:]
+	}
+	if len(points) == 0 {
+		return nil, nil
+	}
+
+	threads, err := s.github.ReviewThreads(ctx, pull)
+	if err != nil {
+		return nil, fmt.Errorf("reading the review threads: %w", err)
+	}
+	byRoot := make(map[int64]github.Thread, len(threads))
+	for _, thread := range threads {
+		byRoot[thread.Root] = thread
+	}
+	open := points[:0]
+	for _, point := range points {
+		if thread := byRoot[point.ThreadComments[0]]; !thread.Resolved {
+			point.ThreadID = thread.NodeID
+			open = append(open, point)
+		}
+	}
+	return open, nil
+}
+
+// thread makes a point of a thread's newest comment that needs an answer, with what led up to it.
+func (s sieve) thread(comments []github.ReviewComment) (point Point, found bool) {
+	var (
+		said      []task.Comment
+		items     []string
+		ids       []int64
+		asked     bool
+		commanded bool
+	)
+	for _, c := range comments {
+		ids = append(ids, c.ID)
+		if s.needsAnswer(InlineComment, c.Comment, asked) {
+			point, found = s.point(InlineComment, c.Comment), true
+			point.Thread = slices.Clone(said)
+			items = append(items, point.Items...)
+			commanded = commanded || point.Commanded
+		}
+		if s.isSelf(c.User) || s.counts(c.User) {
+			said = append(said, s.comment(c.Comment))
+			asked = s.isSelf(c.User) && strings.Contains(c.Body, "?")
+		}
+	}
+	root := comments[0]
+	point.Items, point.ThreadComments, point.Commanded = items, ids, commanded
+	point.Path, point.Hunk, point.StartLine, point.Line = root.Path, root.DiffHunk, root.StartLine, root.Line
+	if root.Outdated() {
+		point.Outdated, point.Commit = true, root.OriginalCommitID
+		point.StartLine, point.Line = root.OriginalStartLine, root.OriginalLine
+	}
+	return point, found
+}
