@@ -1,5 +1,7 @@
 package task
 
+import "fmt"
+
 // Status is the result of one check, or of a whole proof.
 type Status string
 
@@ -63,6 +65,14 @@ type Hunk struct {
 	Path      string `json:"path"`
 	StartLine int    `json:"start_line"`
 	EndLine   int    `json:"end_line"`
+}
+
+// String is "path:line", or "path:first-last".
+func (h Hunk) String() string {
+	if h.EndLine <= h.StartLine {
+		return fmt.Sprintf("%s:%d", h.Path, h.StartLine)
+	}
+	return fmt.Sprintf("%s:%d-%d", h.Path, h.StartLine, h.EndLine)
 }
 
 // Judgement is the grader's verdict on one criterion.

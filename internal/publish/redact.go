@@ -1,0 +1,47 @@
+package publish
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	redacted = "[redacted]"
+	// A shorter value, such as the placeholder key of a local model, would blank out ordinary words.
+	shortestSecret = 8
+)
+
+// credential matches GitHub's tokens, which are minted at run time and so cannot be listed.
+var credential = regexp.MustCompile(`\b(?:gh[oprsu]_|github_pat_)[\w.-]{15,}\w`)
+
+// Redactor takes secrets and the server's own paths out of text.
+// It is a backstop: no secret should reach a sandbox or a model in the first place.
+// The zero value removes only GitHub's tokens.
+type Redactor struct{ known *strings.Replacer }
+
+// NewRedactor returns a Redactor for these secrets and this data directory.
+func NewRedactor(secrets []string, dataDir string) Redactor {
+	secrets = slices.Clone(secrets)
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+			pairs = append(pairs, secret, redacted)
+		}
+	}
+	// A directory as plain as /data is also part of ordinary paths.
+	if strings.Count(dataDir, "/") > 1 {
+		pairs = append(pairs, dataDir, "$AGENTFIX_DATA_DIR")
+	}
+	return Redactor{strings.NewReplacer(pairs...)}
+}
+
+// Redact returns the text without them.
+func (r Redactor) Redact(text string) string {
+	if r.known != nil {
+		text = r.known.Replace(text)
+	}
+	return credential.ReplaceAllString(text, redacted)
+}
