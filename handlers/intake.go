@@ -1,0 +1,112 @@
+package handlers
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// envelope is what all events have in common. The structs here name only the
+// fields that are used, since GitHub's other fields change type over time.
+type envelope struct {
+	Action     string `json:"action"`
+	Repository struct {
+		ID    int64  `json:"id"`
+		Name  string `json:"name"`
+		Owner user   `json:"owner"`
+	} `json:"repository"`
+	Installation struct {
+		ID int64 `json:"id"`
+	} `json:"installation"`
+	Sender user `json:"sender"`
+}
+
+type user struct {
+	ID    int64  `json:"id"`
+	Login string `json:"login"`
+	Type  string `json:"type"`
+}
+
+func (u user) isBot() bool { return u.Type == "Bot" }
+
+// isBotOn reports whether u is a bot acting on something that it opened itself.
+// On a pull request of ours, that is agentfix.
+func (u user) isBotOn(author user) bool { return u.isBot() && u.ID == author.ID }
+
+// request starts the request for an event that has no id of its own.
+// A redelivery keeps its delivery id, so it yields the same identity.
+func (e envelope) request(trigger store.Trigger, delivery string, payload []byte) store.Request {
+	identity := "delivery/" + delivery
+	if delivery == "" {
+		identity = fmt.Sprintf("payload/%x", sha256.Sum256(payload))
+	}
+	return store.Request{
+		Identity: identity,
+		Delivery: delivery,
+		Trigger:  trigger,
+		Repo: store.Repo{
+			ID: e.Repository.ID, Owner: e.Repository.Owner.Login, Name: e.Repository.Name, InstallationID: e.Installation.ID,
+		},
+		Sender: store.User{ID: e.Sender.ID, Login: e.Sender.Login, Bot: e.Sender.isBot()},
+	}
+}
+
+// about makes the request one about a comment or review, which is stored once however it is delivered.
+func about(r *store.Request, itemID int64) {
+	r.ItemID = itemID
+	r.Identity = fmt.Sprintf("%d/%d/%s/%d", r.Repo.ID, r.Number, r.Trigger, itemID)
+}
+
+func decode[Event any](payload []byte, event *Event) error {
+	if err := json.Unmarshal(payload, &event); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPayload, err)
+	}
+	if event == nil {
+		return fmt.Errorf("%w: it is null", ErrBadPayload)
+	}
+	return nil
+}
+
+func nothing(why string) error { return fmt.Errorf("%w: %s", ErrNothingToDo, why) }
+
+type intake struct{ db *store.Store }
+
+func (in intake) add(ctx context.Context, r store.Request) error {
+	if r.Repo.ID == 0 || r.Repo.Owner == "" || r.Repo.Name == "" {
+		return fmt.Errorf("%w: it names no repository", ErrBadPayload)
+	}
+	if r.Repo.InstallationID == 0 {
+		return nothing("the delivery does not come from an installation of the App")
+	}
+	added, err := in.db.Add(ctx, r)
+	if err == nil && !added {
+		return nothing("it is stored already")
+	}
+	return err
+}
+
+// addIfFollowed stores a request that matters only where agentfix is at work.
+func (in intake) addIfFollowed(ctx context.Context, r store.Request) error {
+	followed, err := in.db.Follows(ctx, r)
+	if err != nil {
+		return err
+	}
+	if !followed {
+		return nothing("no run is waiting for this")
+	}
+	return in.add(ctx, r)
+}
+
+// addIfAny stores a request if a look-up has found runs for it.
+func (in intake) addIfAny(ctx context.Context, r store.Request, runs []store.Run, err error) error {
+	if err != nil {
+		return err
+	}
+	if len(runs) == 0 {
+		return nothing("no run is waiting for this")
+	}
+	return in.add(ctx, r)
+}

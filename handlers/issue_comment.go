@@ -1,0 +1,48 @@
+package handlers
+
+import (
+	"context"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// issueComment takes commands, answers to questions, and conversation on our pull requests.
+type issueComment struct{ intake }
+
+func (issueComment) Handles() []string { return []string{"issue_comment"} }
+
+func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []byte) error {
+	var event struct {
+		envelope
+		Issue   issue `json:"issue"`
+		Comment struct {
+			ID        int64     `json:"id"`
+			Body      string    `json:"body"`
+			CreatedAt time.Time `json:"created_at"`
+		} `json:"comment"`
+	}
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	if event.Action != "created" {
+		return nothing("only a new comment counts")
+	}
+	r := event.request(store.Comment, delivery, payload)
+	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
+	about(&r, event.Comment.ID)
+
+	if r.Sender.Bot {
+		if !r.OnPull || event.Sender.isBotOn(event.Issue.User) {
+			return nothing("bots cannot start a run")
+		}
+		return h.addIfFollowed(ctx, r)
+	}
+	r.Body, r.Subject = event.Comment.Body, event.Issue.subject()
+	if parsed, ok := command.Parse(r.Body); ok {
+		r.Command = &parsed
+		return h.add(ctx, r)
+	}
+	return h.addIfFollowed(ctx, r)
+}

@@ -1,0 +1,58 @@
+package handlers
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// Label starts a run when it is added to an issue.
+const Label = "agent-fix"
+
+type issue struct {
+	Number    int       `json:"number"`
+	Title     string    `json:"title"`
+	Body      string    `json:"body"`
+	State     string    `json:"state"`
+	User      user      `json:"user"`
+	UpdatedAt time.Time `json:"updated_at"`
+	Pull      *struct{} `json:"pull_request"`
+}
+
+func (i issue) subject() *store.Subject {
+	return &store.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed"}
+}
+
+// issues starts a run on the label, and stops it when the label goes or the issue closes.
+// An issue opened with the label also sends "labeled", so "opened" needs nothing.
+type issues struct{ intake }
+
+func (issues) Handles() []string { return []string{"issues"} }
+
+func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) error {
+	var event struct {
+		envelope
+		Issue issue `json:"issue"`
+		Label struct {
+			Name string `json:"name"`
+		} `json:"label"`
+	}
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	r := event.request(store.Trigger(event.Action), delivery, payload)
+	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
+	ours := strings.EqualFold(event.Label.Name, Label)
+	switch {
+	case r.Trigger == store.Closed, r.Trigger == store.Unlabeled && ours:
+		return h.addIfFollowed(ctx, r)
+	case r.Trigger != store.Labeled || !ours:
+		return nothing("the " + Label + " label was neither added nor removed")
+	case r.Sender.Bot:
+		return nothing("bots cannot start a run")
+	}
+	r.Subject = event.Issue.subject()
+	return h.add(ctx, r)
+}

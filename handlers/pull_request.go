@@ -1,0 +1,33 @@
+package handlers
+
+import (
+	"context"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+type pull struct {
+	Number int  `json:"number"`
+	User   user `json:"user"`
+}
+
+// pullRequest follows our pull requests as they close and reopen.
+type pullRequest struct{ intake }
+
+func (pullRequest) Handles() []string { return []string{"pull_request"} }
+
+func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []byte) error {
+	var event struct {
+		envelope
+		Pull pull `json:"pull_request"`
+	}
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	r := event.request(store.Trigger(event.Action), delivery, payload)
+	if r.Trigger != store.Closed && r.Trigger != store.Reopened {
+		return nothing("the pull request was neither closed nor reopened")
+	}
+	r.Number, r.OnPull = event.Pull.Number, true
+	return h.addIfFollowed(ctx, r)
+}

@@ -1,0 +1,132 @@
+// Package handlers turns webhooks into stored requests.
+//
+// A delivery is verified on its raw bytes, stored if anything has to be done
+// about it, and only then answered. Nothing here calls GitHub, so the answer
+// is quick whatever state GitHub is in, and nothing here grants authority:
+// the sender's permission is checked later, on admission.
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	gogithub "github.com/google/go-github/v62/github"
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// Route is where GitHub delivers webhooks.
+const Route = "/api/github/hook"
+
+// MaxPayload is the size of the largest delivery that GitHub sends.
+const MaxPayload = 25 << 20
+
+var (
+	// ErrNothingToDo is how a handler says that it stored nothing, and needed to store nothing.
+	ErrNothingToDo = errors.New("nothing to do")
+	// ErrBadPayload marks a payload that is not the event it claims to be.
+	ErrBadPayload = errors.New("bad payload")
+)
+
+// EventHandler handles the events that it names.
+type EventHandler interface {
+	Handles() []string
+	// Handle returns nil once the event is stored.
+	Handle(ctx context.Context, eventType, deliveryID string, payload []byte) error
+}
+
+// Webhook is the HTTP handler for Route.
+type Webhook struct {
+	secret   []byte
+	log      zerolog.Logger
+	handlers map[string]EventHandler
+}
+
+// NewWebhook returns a Webhook that stores in db the deliveries signed with secret.
+func NewWebhook(secret string, db *store.Store, log zerolog.Logger) (*Webhook, error) {
+	if secret == "" {
+		return nil, errors.New("the webhook secret is empty, so anyone could sign a delivery")
+	}
+	in := intake{db}
+	w := &Webhook{secret: []byte(secret), log: log, handlers: map[string]EventHandler{}}
+	for _, handler := range []EventHandler{
+		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in}, push{in},
+	} {
+		for _, event := range handler.Handles() {
+			w.handlers[event] = handler
+		}
+	}
+	return w, nil
+}
+
+func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, answer := h.receive(w, r)
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, answer+"\n") // GitHub shows it in the delivery log, if it is still listening
+}
+
+func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, answer string) {
+	const tooLarge = "the body is larger than 25 MB"
+	if r.ContentLength > MaxPayload {
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxPayload))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	if err != nil {
+		return http.StatusBadRequest, "the body could not be read"
+	}
+	signature := r.Header.Get(gogithub.SHA256SignatureHeader)
+	if !strings.HasPrefix(signature, "sha256=") || gogithub.ValidateSignature(signature, body, h.secret) != nil {
+		return http.StatusUnauthorized, "X-Hub-Signature-256 does not match: the App's webhook secret and GITHUB_WEBHOOK_SECRET must be the same"
+	}
+
+	event, delivery := gogithub.WebHookType(r), gogithub.DeliveryID(r)
+	// Once it is verified, a delivery is stored even if the sender hangs up.
+	err = h.dispatch(context.WithoutCancel(r.Context()), event, delivery, payloadOf(r, body))
+	switch {
+	case err == nil:
+		h.log.Info().Str("event", event).Str("delivery", delivery).Msg("request stored")
+		return http.StatusAccepted, "stored"
+	case errors.Is(err, ErrNothingToDo):
+		return http.StatusOK, err.Error()
+	case errors.Is(err, ErrBadPayload):
+		return http.StatusBadRequest, err.Error()
+	default:
+		h.log.Error().Err(err).Str("event", event).Str("delivery", delivery).Msg("storing a request")
+		return http.StatusServiceUnavailable, "the delivery could not be stored; redeliver it"
+	}
+}
+
+func (h *Webhook) dispatch(ctx context.Context, event, delivery string, payload []byte) error {
+	if event == "" {
+		return fmt.Errorf("%w: X-GitHub-Event is missing", ErrBadPayload)
+	}
+	if handler, ok := h.handlers[event]; ok {
+		return handler.Handle(ctx, event, delivery, payload)
+	}
+	if err := decode(payload, &struct{}{}); err != nil {
+		return err
+	}
+	return nothing("agentfix does not use this event")
+}
+
+// payloadOf unwraps a delivery that the App is set to send as a form.
+func payloadOf(r *http.Request, body []byte) []byte {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "application/x-www-form-urlencoded" {
+		if form, _ := url.ParseQuery(string(body)); form.Has("payload") {
+			return []byte(form.Get("payload"))
+		}
+	}
+	return body
+}
