@@ -20,6 +20,8 @@ type FS interface {
 	fs.ReadDirFS
 	fs.StatFS
 	fs.ReadLinkFS
+	// Tree is the id of the tree.
+	Tree() string
 	// Paths lists every file and symlink.
 	Paths() ([]string, error)
 	// Entry describes a path without following any symlink. Its Mode is ModeAbsent for a directory or for nothing.
@@ -67,6 +69,8 @@ func (r *Repo) openTree(ctx context.Context, rev string) (*treeFS, error) {
 }
 
 func (t *treeFS) Close() error { return t.close() }
+
+func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
 	entries, err := t.entries()

@@ -111,6 +111,7 @@ var settings = []string{
 	"-c", "core.precomposeUnicode=false",
 	"-c", "core.protectHFS=true",
 	"-c", "maintenance.auto=false",
+	"-c", "checkout.workers=0",
 	"-c", "http.lowSpeedLimit=1",
 	"-c", "http.lowSpeedTime=120",
 }
@@ -149,7 +150,12 @@ func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
 func output(ctx context.Context, name string, cmd *exec.Cmd) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := cmd.Run()
+	err := explain(ctx, name, cmd.Run(), &stderr)
+	return stdout.Bytes(), err
+}
+
+// explain puts the cause into the error with which a git process ended.
+func explain(ctx context.Context, name string, err error, stderr *bytes.Buffer) error {
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
@@ -160,7 +166,7 @@ func output(ctx context.Context, name string, cmd *exec.Cmd) ([]byte, error) {
 	default:
 		err = fmt.Errorf("running git: %w", err)
 	}
-	return stdout.Bytes(), err
+	return err
 }
 
 // exitError is a run of git that ended with a status other than 0.

@@ -34,3 +34,23 @@ func (r *Repo) Replay(ctx context.Context, from, to, onto string) (tree string, 
 	}
 	return r.Merge(ctx, ours, theirs)
 }
+
+// ReplayFile is Replay for three versions of one file. It is not clean if they conflict, or if one is not stored.
+func (r *Repo) ReplayFile(ctx context.Context, from, to, onto Entry) (merged Entry, clean bool) {
+	var trees [3]string
+	for i, entry := range []Entry{from, to, onto} {
+		var err error
+		if trees[i], err = r.WithEntries(ctx, EmptyTree, []Entry{entry}); err != nil {
+			return Entry{}, false
+		}
+	}
+	tree, conflicts, err := r.Replay(ctx, trees[0], trees[1], trees[2])
+	if err != nil || len(conflicts) > 0 {
+		return Entry{}, false
+	}
+	entries, err := r.Entries(ctx, tree)
+	if err != nil || len(entries) != 1 {
+		return Entry{}, false
+	}
+	return entries[0], true
+}

@@ -3,6 +3,8 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/sha1" //nolint:gosec // See BlobID.
+	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -23,21 +25,6 @@ type Entry struct {
 type File struct {
 	Path    string
 	Content []byte
-}
-
-// Entries lists everything in a tree or commit but its directories.
-func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-tree", "-r", "-z", "--end-of-options", rev}})
-	if err != nil {
-		return nil, err
-	}
-	rows := records(out)
-	entries := make([]Entry, len(rows))
-	for i, row := range rows {
-		head, path, _ := strings.Cut(row, "\t")
-		entries[i] = Entry{Path: path, Mode: Mode(head[:len(ModeFile)]), ID: head[len(head)-len(EmptyTree):]}
-	}
-	return entries, nil
 }
 
 // WithEntries returns tree with the entries put in place of whatever is in
@@ -120,21 +107,39 @@ func (r *Repo) Apply(ctx context.Context, tree string, patch []byte) (string, er
 	return r.editTree(ctx, tree, bytes.NewReader(patch), "apply", "--cached", "--whitespace=nowarn")
 }
 
-// editTree runs a command on a private index that holds tree, and returns the tree that results.
+// Attribute returns the value that the .gitattributes files of tree give each path.
+func (r *Repo) Attribute(ctx context.Context, tree, name string, paths []string) (map[string]string, error) {
+	stdin := strings.NewReader(strings.Join(paths, "\x00"))
+	out, err := r.onIndex(ctx, tree, call{args: []string{"check-attr", "--cached", "-z", "--stdin", name}, stdin: stdin})
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for row := range slices.Chunk(records(out), 3) {
+		values[row[0]] = row[2]
+	}
+	return values, nil
+}
+
+// editTree returns the tree that a command makes of tree.
 func (r *Repo) editTree(ctx context.Context, tree string, stdin io.Reader, args ...string) (string, error) {
+	return line(r.onIndex(ctx, tree, call{args: args, stdin: stdin}, call{args: []string{"write-tree"}}))
+}
+
+// onIndex makes the calls on a private index that starts as tree, and returns the last one's output.
+func (r *Repo) onIndex(ctx context.Context, tree string, calls ...call) (out []byte, err error) {
 	dir, err := os.MkdirTemp("", "agentfix-index-")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	env := []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
-	if _, err := r.run(ctx, call{args: []string{"read-tree", "--end-of-options", tree}, env: env}); err != nil {
-		return "", err
+	for _, c := range slices.Insert(calls, 0, call{args: []string{"read-tree", "--end-of-options", tree}}) {
+		c.env = []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+		if out, err = r.run(ctx, c); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := r.run(ctx, call{args: args, env: env, stdin: stdin}); err != nil {
-		return "", err
-	}
-	return line(r.run(ctx, call{args: []string{"write-tree"}, env: env}))
+	return out, nil
 }
 
 // WriteBlobs stores the contents byte for byte and returns their ids.
@@ -149,6 +154,14 @@ func (r *Repo) WriteBlobs(ctx context.Context, contents [][]byte) ([]string, err
 	}
 	out, err := r.run(ctx, call{args: []string{"fast-import", "--quiet"}, stdin: io.MultiReader(stream...)})
 	return strings.Fields(string(out)), err
+}
+
+// BlobID returns the id that WriteBlobs would give the content.
+func BlobID(content []byte) string {
+	hash := sha1.New() //nolint:gosec // It is git's name for the content.
+	fmt.Fprintf(hash, "blob %d\x00", len(content))
+	hash.Write(content)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 var (
