@@ -1,0 +1,100 @@
+package workspace
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agentfix/agentfix/internal/git"
+)
+
+// file is a path as the sandbox has it.
+type file struct {
+	// Mode is ModeAbsent for what git cannot store, such as a pipe.
+	git.Entry
+	content []byte
+	// tooLarge means that content and ID were not read.
+	tooLarge bool
+}
+
+// readFiles visits each of the paths, with its content if that is within maxSize. It returns those that it could not read.
+func (w *Workspace) readFiles(ctx context.Context, paths []string, maxSize func(path string) int64, visit func(file) error) (unread []string, err error) {
+	pending := map[string]bool{}
+	for _, path := range paths {
+		pending[path] = true
+	}
+	for again := len(pending) > 0; again; {
+		before := len(pending)
+		if again, err = w.readArchive(ctx, pending, maxSize, visit); err != nil {
+			return nil, err
+		}
+		again = again && len(pending) > 0 && len(pending) < before
+	}
+	return slices.Sorted(maps.Keys(pending)), nil
+}
+
+// readArchive takes the paths that it visits out of pending, and says whether another archive may hold more of them.
+func (w *Workspace) readArchive(ctx context.Context, pending map[string]bool, maxSize func(string) int64, visit func(file) error) (again bool, err error) {
+	reader, writer := io.Pipe()
+	paths := pathList("./", slices.Sorted(maps.Keys(pending)))
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		_, err := w.call(ctx, "read_files", paths, writer)
+		writer.CloseWithError(err)
+	})
+	defer sender.Wait()
+	defer reader.Close() // This stops the command, if it has more to send.
+
+	for archive := tar.NewReader(reader); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return again, nil
+		} else if err != nil {
+			return false, fmt.Errorf("reading files from the sandbox: %w", err)
+		}
+		found := file{Entry: git.Entry{Path: strings.TrimSuffix(strings.TrimPrefix(header.Name, "./"), "/"), Mode: modeOf(header)}}
+		switch {
+		case !pending[found.Path]:
+			return false, fmt.Errorf("the sandbox sent %q, which was not asked for", found.Path)
+		case header.Typeflag == tar.TypeLink: // It comes with content once its twin is no longer asked for.
+			again = true
+			continue
+		case header.Size > maxSize(found.Path):
+			found.tooLarge = true
+		case found.Mode == git.ModeSymlink:
+			found.content = []byte(header.Linkname)
+		default:
+			found.content = make([]byte, header.Size)
+			if _, err := io.ReadFull(archive, found.content); err != nil {
+				return false, fmt.Errorf("reading %q from the sandbox: %w", found.Path, err)
+			}
+		}
+		if !found.tooLarge && found.Mode != git.ModeAbsent {
+			found.ID = git.BlobID(found.content)
+		}
+		delete(pending, found.Path)
+		// Starting again is quicker than reading past a large file.
+		if err := visit(found); err != nil || found.tooLarge {
+			return true, err
+		}
+	}
+}
+
+func modeOf(header *tar.Header) git.Mode {
+	switch {
+	case header.Typeflag == tar.TypeSymlink:
+		return git.ModeSymlink
+	case header.Typeflag != tar.TypeReg:
+		return git.ModeAbsent
+	case header.Mode&0o100 != 0:
+		return git.ModeExecutable
+	default:
+		return git.ModeFile
+	}
+}

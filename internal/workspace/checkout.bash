@@ -1,0 +1,70 @@
+# What agentfix does with the checkout, inside the sandbox. One call of a function is appended.
+#
+# Nothing here reads the checkout's .git, which is the model's to change. It
+# uses a private one, whose index only saves hashing every file again.
+#
+# AGENTFIX_COMMIT is what the files were laid out from, and AGENTFIX_OBJECTS has its objects.
+
+set -e
+unset "${!GIT_@}" XDG_CONFIG_HOME TAR_OPTIONS
+private=$HOME/.agentfix
+export PATH=/usr/bin:/bin:$PATH HOME=$private LC_ALL=C GIT_CONFIG_NOSYSTEM=1
+
+# make_git_dir DIR
+make_git_dir() {
+	mkdir -p "$1/objects/info" "$1/info" "$1/refs/heads"
+	echo "$AGENTFIX_OBJECTS" >"$1/objects/info/alternates"
+	printf %s "$AGENTFIX_ATTRIBUTES" >"$1/info/attributes"
+}
+
+use_private_git() {
+	make_git_dir "$private"
+	echo "$AGENTFIX_COMMIT" >"$private/HEAD"
+	: >"$private/config"
+	export GIT_DIR=$private GIT_WORK_TREE=$PWD
+	[[ -f $private/index ]] || git read-tree HEAD
+}
+
+# move_to COMMIT BASE writes only the files that differ, so the rest stay fresh
+# to build tools. Standard input has the commits at which history is cut off.
+move_to() {
+	use_private_git
+	[[ $1 == "$AGENTFIX_COMMIT" ]] || git read-tree --reset -u HEAD "$1"
+
+	make_git_dir .git
+	cp "$private/index" .git/index
+	[[ -f .git/config ]] || printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n' >.git/config
+	local cut_off
+	IFS= read -r -d '' cut_off || true
+	[[ -z $cut_off ]] || printf %s "$cut_off" >.git/shallow
+	[[ ! -f .git/refs/heads/agentfix ]] || rm .git/refs/heads/agentfix
+	echo "ref: refs/heads/agentfix" >.git/HEAD
+	{
+		echo "$1 refs/heads/agentfix"
+		[[ -z $AGENTFIX_BRANCH ]] || echo "$2 refs/remotes/origin/$AGENTFIX_BRANCH"
+		[[ -z $AGENTFIX_BRANCH || $AGENTFIX_BRANCH/ == agentfix/* ]] || echo "$2 refs/heads/$AGENTFIX_BRANCH"
+	} >.git/packed-refs
+}
+
+# list_changes prints the paths that may differ from the commit.
+list_changes() {
+	use_private_git
+	local status=(git status --porcelain -z --no-renames --untracked-files=all --ignored=matching)
+	# Git gives up, having printed nothing, on a damaged index or submodule.
+	"${status[@]}" --ignore-submodules=untracked || {
+		rm -f "$private/index" "$private/index.lock"
+		git read-tree HEAD
+		"${status[@]}" --ignore-submodules=all
+	}
+}
+
+# read_files prints an archive of those of the paths on standard input that can be read.
+read_files() {
+	COPYFILE_DISABLE=1 tar -cf - --no-recursion --null -T - || (($? <= 2))
+}
+
+# restore puts back the paths on standard input.
+restore() {
+	use_private_git
+	git checkout-index --force --index -z --stdin
+}

@@ -1,0 +1,141 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+//go:embed checkout.bash
+var checkoutScript string
+
+// call runs a function of checkout.bash, and returns what it printed on standard error.
+// All that comes back from it is untrusted.
+func (w *Workspace) call(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
+	var log logTail
+	exit, err := w.Exec(ctx, sandbox.Command{
+		Script: checkoutScript + function,
+		Env: []string{
+			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.env.BaseBranch,
+			"AGENTFIX_OBJECTS=" + objectsDir, "AGENTFIX_ATTRIBUTES=" + git.RawAttributes,
+		},
+		Stdin: stdin, Stdout: stdout, Stderr: &log, Timeout: 10 * time.Minute,
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("using the checkout: %w", err)
+	case exit.Code == 127:
+		return "", &task.Problem{Reason: "The sandbox lacks git or tar.", Remedy: "Install both, or use an image that has them.", Log: log.String()}
+	case exit.Code != 0:
+		return "", &task.Problem{
+			Reason: strings.TrimSpace("The files in the sandbox could not be read or written. " + exit.Limit),
+			Remedy: "Stop background processes, free some space, and make the repository and the home directory writable.",
+			Log:    log.String(),
+		}
+	}
+	return log.String(), nil
+}
+
+// moveTo changes the files, and the checkout's HEAD, to a commit.
+func (w *Workspace) moveTo(ctx context.Context, commit string) error {
+	cutOff, err := os.ReadFile(filepath.Join(w.env.Repo.Dir, "shallow"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := w.call(ctx, fmt.Sprintf("move_to %q %q", commit, w.env.Base), bytes.NewReader(cutOff), io.Discard); err != nil {
+		return err
+	}
+	if len(w.state.Residue.Rewritten) > 0 {
+		changes, err := w.env.changes(ctx, w.state.Commit, commit)
+		if err != nil {
+			return err
+		}
+		for _, change := range changes {
+			w.state.Residue = w.state.Residue.without(change.Path)
+		}
+	}
+	w.state.Commit = commit
+	return nil
+}
+
+// restore undoes what setup did to tracked files.
+func (w *Workspace) restore(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	for _, path := range paths {
+		w.state.Residue = w.state.Residue.without(path)
+	}
+	_, err := w.call(ctx, "restore", pathList("", paths), io.Discard)
+	return err
+}
+
+func pathList(prefix string, paths []string) io.Reader {
+	return strings.NewReader(prefix + strings.Join(paths, "\x00"+prefix) + "\x00")
+}
+
+// listing sorts the paths that may differ from the commit. A directory's ends in a slash.
+type listing struct {
+	deleted, modified, added, ignored []string
+	// submodules were changed inside, or are gone.
+	submodules []string
+}
+
+func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, error) {
+	var out cappedBuffer
+	log, err := w.call(ctx, "list_changes", nil, &out)
+	if err != nil {
+		return listing{}, err
+	}
+	for row := range strings.Lines(log) {
+		// Git passes over a tracked file that it cannot reach, and with it any edit.
+		if strings.Contains(row, "Permission denied") && !strings.HasPrefix(row, "warning:") {
+			return listing{}, &task.Problem{Reason: "A directory of the repository cannot be read.", Remedy: "Make it readable again.", Log: log}
+		}
+	}
+	var list listing
+	for row := range strings.SplitSeq(string(out.data), "\x00") {
+		if len(row) < len("XY p") {
+			continue
+		}
+		status, path := row[:2], row[3:]
+		entry, err := start.Entry(path)
+		switch {
+		case err != nil:
+			return listing{}, err
+		case entry.Mode == git.ModeSubmodule:
+			list.submodules = append(list.submodules, path)
+		case entry.Mode != git.ModeAbsent && status[1] == 'D':
+			list.deleted = append(list.deleted, path)
+		case entry.Mode != git.ModeAbsent:
+			list.modified = append(list.modified, path)
+		case status == "!!":
+			list.ignored = append(list.ignored, path)
+		default:
+			list.added = append(list.added, path)
+		}
+	}
+	return list, nil
+}
+
+type cappedBuffer struct{ data []byte }
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > maxListingSize {
+		return 0, tooManyFiles()
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}

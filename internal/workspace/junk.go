@@ -1,0 +1,167 @@
+package workspace
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/ecosystem"
+)
+
+var (
+	// cacheDir matches directories that only tools write to.
+	cacheDir = regexp.MustCompile(`^(__pycache__|htmlcov|\.(pytest_cache|mypy_cache|ruff_cache|hypothesis|tox|nox|eggs|ipynb_checkpoints|` +
+		`nyc_output|next|turbo|parcel-cache|npm|pnpm-store|gradle|cache))$`)
+	// installDir matches directories of installed packages, which a fixture may imitate.
+	installDir = regexp.MustCompile(`^(node_modules|bower_components|\.venv|.*\.egg-info)$`)
+	// outputDirs gives the manifests beside which a directory is a build's output.
+	outputDirs = map[string][]string{
+		"target":   {"Cargo.toml", "pom.xml"},
+		"build":    {"build.gradle", "build.gradle.kts", "setup.py", "pyproject.toml", "CMakeLists.txt"},
+		"dist":     {"package.json", "setup.py", "pyproject.toml"},
+		"coverage": {"package.json"},
+	}
+	// workDir matches what may be output at the top of any repository, or may be a package.
+	workDir      = regexp.MustCompile(`^(target|build|dist|coverage|out|bin)/`)
+	throwawayDir = regexp.MustCompile(`^\.?(tmp|temp|scratch)$`)
+	fixtureDir   = regexp.MustCompile(`(?i)(^|/)(test[-_]?(data|files|cases)|_*fixtures?_*|golden|corpus|samples?|examples?|data|resources)/`)
+
+	// toolFile matches what tools drop wherever they run.
+	toolFile = regexp.MustCompile(`^(\.DS_Store|Thumbs\.db|nohup\.out|\.eslintcache|core\.\d+|\..*\.sw[a-p]|.*\.py[co]|.*\.tsbuildinfo|.*-debug\.log|` +
+		`\.coverage(\..*)?|cover(age)?\.(out|xml|json|txt|html|lcov)|lcov\.info|junit\.xml|.*\.(coverprofile|gcda|gcno|profraw))$`)
+	backupSuffix = regexp.MustCompile(`(\.orig|\.rej|\.bak|~)$`)
+	outputFile   = regexp.MustCompile(`\.(log|out|tmp|temp|pid|prof|pprof|o|a|so|dylib|dll|exe|class)$`)
+	// These two match only at the top of the repository.
+	scratchFile   = regexp.MustCompile(`^(\.env|[^/]*\.(patch|diff)|(scratch|tmp)[^/]*\.txt|(temp|debug|out|output|repro|test[-_](output|results?))\d*\.txt)$`)
+	scratchScript = regexp.MustCompile(`^((scratch|tmp|repro|reproduce|reproduction)([-_\d][^/.]*)?)\.(py|sh|[cm]?js|ts|rb)$`)
+
+	codeFile = regexp.MustCompile(`\.(go|py|pyi|[cm]?[jt]sx?|rs|java|kts?|scala|c|h|cc|cpp|hpp|cs|rb|php|swift|sh|sql|proto|vue|svelte|exs?)$`)
+	// programMagic starts ELF and Mach-O programs, Java classes and static libraries.
+	programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "!<arch>\n"}
+)
+
+// junkFilter tells which new files nobody meant to commit. In doubt, a file is
+// not junk: a reviewer can see one too many, but not one that is missing.
+type junkFilter struct {
+	start fs.FS
+	plan  ecosystem.Plan
+	// marked has the directories that say that they are a cache or a virtual environment.
+	marked map[string]bool
+	// moved has the names of deleted files. A new file with such a name is likely the same one.
+	moved map[string]bool
+}
+
+func newJunkFilter(start fs.FS, plan ecosystem.Plan, list listing) *junkFilter {
+	j := &junkFilter{start: start, plan: plan, marked: map[string]bool{}, moved: map[string]bool{}}
+	for _, name := range list.added {
+		if base := path.Base(name); base == "pyvenv.cfg" || base == "CACHEDIR.TAG" {
+			j.marked[path.Dir(name)] = true
+		}
+	}
+	for _, name := range list.deleted {
+		j.moved[path.Base(name)] = true
+	}
+	return j
+}
+
+// byName returns the path if it is junk, or the junk directory that holds it, or nothing.
+func (j *junkFilter) byName(name string) string {
+	for _, dir := range parents(name + "x") {
+		if j.isJunkDir(dir, name) && !j.tracked(dir) {
+			return dir + "/"
+		}
+	}
+	if !strings.HasSuffix(name, "/") && !j.moved[path.Base(name)] && j.isJunkFile(name) {
+		return name
+	}
+	return ""
+}
+
+func (j *junkFilter) isJunkDir(dir, file string) bool {
+	base := path.Base(dir)
+	switch {
+	case cacheDir.MatchString(base):
+		return true
+	case fixtureDir.MatchString(dir):
+		return false
+	case j.marked[dir], installDir.MatchString(base):
+		return true
+	case path.Ext(file) == ".go": // No build writes Go files to these, and each makes a fine name for a package.
+		return false
+	}
+	beside := func(manifest string) bool { return j.tracked(path.Join(path.Dir(dir), manifest)) }
+	return throwawayDir.MatchString(dir) || slices.ContainsFunc(outputDirs[base], beside)
+}
+
+func (j *junkFilter) isJunkFile(name string) bool {
+	base := path.Base(name)
+	switch {
+	case fixtureDir.MatchString(name) && j.amongTests(name):
+		return base == ".DS_Store"
+	case toolFile.MatchString(base), installDir.MatchString(base), scratchFile.MatchString(name):
+		return true
+	case backupSuffix.MatchString(base):
+		ofCode := codeFile.MatchString(backupSuffix.ReplaceAllString(base, ""))
+		return (ofCode || !j.amongTests(name)) && !j.hasPeer(name)
+	default:
+		return outputFile.MatchString(base) && !j.mayBeFixture(name) && !j.hasPeer(name)
+	}
+}
+
+// byContent judges a new file whose name raised no doubt. inSetupDir says that setup made its directory.
+func (j *junkFilter) byContent(f file, inSetupDir bool) bool {
+	switch {
+	case j.moved[path.Base(f.Path)]:
+		return false
+	case f.tooLarge || len(f.content) > largeFileSize:
+		return !j.mayBeLarge(f.Path)
+	case slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(f.content, []byte(magic)) }):
+		return !fixtureDir.MatchString(f.Path)
+	case codeFile.MatchString(f.Path), j.amongTests(f.Path):
+		return false
+	}
+	return inSetupDir || workDir.MatchString(f.Path) && isBinary(f.content) && !j.hasPeer(f.Path)
+}
+
+func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
+
+// isScratchScript reports a script that is named like an experiment, and that no other changed file mentions.
+func (j *junkFilter) isScratchScript(f file, change []file) bool {
+	match := scratchScript.FindStringSubmatch(f.Path)
+	if match == nil || j.plan.IsTest(f.Path) {
+		return false
+	}
+	use := regexp.MustCompile(`(import |from |\./)` + regexp.QuoteMeta(match[1]) + `\b|` + regexp.QuoteMeta(f.Path))
+	return !slices.ContainsFunc(change, func(other file) bool { return other.Path != f.Path && use.Match(other.content) })
+}
+
+func (j *junkFilter) mayBeLarge(name string) bool {
+	return codeFile.MatchString(name) || j.mayBeFixture(name) || j.moved[path.Base(name)]
+}
+
+func (j *junkFilter) mayBeFixture(name string) bool {
+	return j.amongTests(name) || fixtureDir.MatchString(name)
+}
+
+// amongTests goes by the directory alone, since a name such as test_output.log says nothing.
+func (j *junkFilter) amongTests(name string) bool {
+	neighbour := path.Join(path.Dir(name), "file")
+	return j.plan.IsTest(neighbour) || ecosystem.Plan{}.IsTest(neighbour)
+}
+
+// hasPeer reports whether the repository tracks a file with the same extension in the same directory.
+func (j *junkFilter) hasPeer(name string) bool {
+	entries, _ := fs.ReadDir(j.start, path.Dir(name)) // A new directory has no peers.
+	extension := path.Ext(name)
+	return extension != "" && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return path.Ext(entry.Name()) == extension })
+}
+
+func (j *junkFilter) tracked(name string) bool {
+	_, err := fs.Lstat(j.start, name)
+	return err == nil
+}
+
+var isLockfile = regexp.MustCompile(`(\.lockb?|-lock\.(json|yaml)|\.sum|\.lockfile)$`).MatchString

@@ -1,0 +1,93 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+// objectsDir is where a sandbox has the repository's objects, read-only.
+const objectsDir = "/agentfix/objects"
+
+// layer is a state of the checkout and of the home directory that sandboxes can start from.
+type layer struct {
+	// Files and Home are host directories, lowest first.
+	Files []string
+	Home  []string
+	// The files are Commit's, but for the Residue.
+	Commit  string
+	Residue residue
+	// Missing are the submodules that are not checked out.
+	Missing []submodule
+}
+
+// checkOut writes a commit into dir, with the submodules that the host can get.
+func (e *Env) checkOut(ctx context.Context, commit, dir string) (layer, error) {
+	files := filepath.Join(dir, "checkout")
+	entries, err := e.Repo.Export(ctx, commit, files)
+	if err != nil {
+		return layer{}, fmt.Errorf("checking out the repository: %w", err)
+	}
+	missing := cloneSubmodules(ctx, superproject{repo: e.Repo, url: e.Remote.URL, commit: commit, entries: entries, dir: files})
+	return layer{Files: []string{files}, Commit: commit, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
+}
+
+// backdate makes any later edit look newer, even to tools that go by whole seconds, as Python and git do.
+func backdate(dir string) error {
+	past := unix.NsecToTimeval(time.Now().Add(-time.Minute).UnixNano())
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return unix.Lutimes(path, []unix.Timeval{past, past})
+	})
+}
+
+// start runs a sandbox on top of below. What it writes goes to dir.
+func (e *Env) start(ctx context.Context, below layer, dir string) (*Workspace, error) {
+	objects, err := filepath.Abs(e.Repo.ObjectsDir())
+	if err != nil {
+		return nil, err
+	}
+	box, err := e.manager.engine.Start(ctx, sandbox.Spec{
+		Dir: Dir,
+		Volumes: []sandbox.Volume{
+			{Target: Dir, Layers: below.Files, Changes: filepath.Join(dir, "files")},
+			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home")},
+		},
+		Mounts:     append(slices.Clip(e.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
+		Env:        slices.Concat(e.toolchain.Env, e.Plan.Env),
+		AllowHosts: e.Policy.AllowHosts,
+		Image:      e.Policy.Image,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("starting a sandbox: %w", err)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.boxes = append(e.boxes, box)
+	return &Workspace{Sandbox: box, env: e, state: below, release: func() error { return nil }}, nil
+}
+
+// addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.
+func (e *Env) addLayer(ctx context.Context, below layer, dir string, fill func(*Workspace) error) (layer, error) {
+	w, err := e.start(ctx, below, dir)
+	if err != nil {
+		return layer{}, err
+	}
+	if err := errors.Join(fill(w), w.Close()); err != nil {
+		return layer{}, err
+	}
+	top := w.state
+	top.Files = append(slices.Clip(below.Files), filepath.Join(dir, "files"))
+	top.Home = append(slices.Clip(below.Home), filepath.Join(dir, "home"))
+	return top, nil
+}

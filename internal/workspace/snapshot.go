@@ -1,0 +1,214 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/git"
+)
+
+// Snapshot is a workspace's files as a tree.
+type Snapshot struct {
+	// Tree is in the Source's repository.
+	Tree string
+	// Dropped lists what was left out: junk, ignored files, nested repositories
+	// and edits inside submodules. A directory ends in a slash.
+	Dropped []string
+}
+
+// Snapshot returns the workspace's tree with all that has happened to the files
+// since setup, whatever became of commits, branches and the index. A
+// *task.Problem is something that the model can put right.
+func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
+	w.index.Lock()
+	defer w.index.Unlock()
+	start, err := w.env.Repo.Files(ctx, w.state.Commit)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer start.Close()
+	list, err := w.listChanges(ctx, start)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	c := &capture{repo: w.env.Repo, start: start, residue: w.state.Residue, filter: newJunkFilter(start, w.env.Plan, list)}
+	paths, err := c.choose(list)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	unread, err := w.readFiles(ctx, paths, c.maxSize, c.take)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	for _, name := range unread {
+		if !c.isNew(name) {
+			return Snapshot{}, &task.Problem{Reason: listOf([]string{name}) + " cannot be read.", Remedy: "Make it readable again."}
+		}
+		c.dropped = append(c.dropped, name)
+	}
+	c.dropScratchScripts()
+	tree, err := c.write(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	slices.Sort(c.dropped)
+	return Snapshot{Tree: tree, Dropped: slices.Compact(c.dropped)}, nil
+}
+
+// capture gathers one snapshot.
+type capture struct {
+	repo    *git.Repo
+	start   git.FS
+	residue residue
+	filter  *junkFilter
+
+	files   []file
+	size    int
+	dropped []string
+}
+
+// choose settles all that a name can settle, and returns the paths whose content has to be read.
+func (c *capture) choose(list listing) ([]string, error) {
+	for _, name := range list.deleted {
+		if gone := (file{Entry: git.Entry{Path: name, Mode: git.ModeAbsent}}); !c.residue.explains(gone) {
+			c.files = append(c.files, gone)
+		}
+	}
+	for _, name := range slices.Concat(list.submodules, list.ignored) {
+		// Nobody is surprised that ignored junk stays out.
+		if !c.residue.owns(name) && c.filter.byName(name) == "" {
+			c.dropped = append(c.dropped, name)
+		}
+	}
+	paths := list.modified
+	for _, name := range list.added {
+		if c.residue.owns(name) {
+			continue
+		}
+		nested := strings.HasSuffix(name, "/")
+		switch junk := c.filter.byName(name); {
+		case junk != "":
+			c.dropped = append(c.dropped, junk)
+		case nested && c.filter.amongTests(name):
+			return nil, &task.Problem{
+				Reason: listOf([]string{name}) + " is a git repository of its own, which cannot be committed.",
+				Remedy: "Delete its `.git`, or have the test create the repository.",
+			}
+		case nested, !git.ValidPath(name):
+			c.dropped = append(c.dropped, name)
+		default:
+			paths = append(paths, name)
+		}
+	}
+	if len(c.files)+len(paths) > maxChangedFiles {
+		return nil, tooManyFiles()
+	}
+	return paths, nil
+}
+
+func (c *capture) old(name string) git.Entry {
+	entry, _ := c.start.Entry(name) // Listing the changes has read its directory already.
+	return entry
+}
+
+func (c *capture) isNew(name string) bool { return c.old(name).Mode == git.ModeAbsent }
+
+func (c *capture) maxSize(name string) int64 {
+	if _, left := c.residue.Left[name]; left || !c.isNew(name) || c.filter.mayBeLarge(name) {
+		return git.MaxFileSize
+	}
+	return largeFileSize
+}
+
+func (c *capture) take(f file) error {
+	switch {
+	case c.residue.explains(f), f.Entry == c.old(f.Path):
+	case c.isNew(f.Path) && c.unwanted(f):
+		c.dropped = append(c.dropped, f.Path)
+	case f.tooLarge:
+		return fileTooLarge(f.Path)
+	default:
+		c.files = append(c.files, f)
+		if c.size += len(f.content); c.size > maxChangeSize {
+			return changeTooLarge()
+		}
+	}
+	return nil
+}
+
+// unwanted judges a new file by what it is.
+func (c *capture) unwanted(f file) bool {
+	if f.Mode == git.ModeAbsent || f.Mode == git.ModeSymlink && strings.EqualFold(path.Base(f.Path), ".gitmodules") {
+		return true // Git cannot store it.
+	}
+	return c.filter.byContent(f, c.residue.Made[path.Dir(f.Path)])
+}
+
+// dropScratchScripts drops the scripts that are named like an experiment, unless the rest of the change uses them.
+func (c *capture) dropScratchScripts() {
+	all := slices.Clone(c.files)
+	c.files = slices.DeleteFunc(c.files, func(f file) bool {
+		scratch := c.isNew(f.Path) && c.filter.isScratchScript(f, all)
+		if scratch {
+			c.dropped = append(c.dropped, f.Path)
+		}
+		return scratch
+	})
+}
+
+func (c *capture) write(ctx context.Context) (string, error) {
+	if len(c.files) == 0 {
+		return c.start.Tree(), nil
+	}
+	if err := c.refuseLFS(ctx); err != nil {
+		return "", err
+	}
+	var contents [][]byte
+	for _, f := range c.files {
+		if f.Mode != git.ModeAbsent {
+			contents = append(contents, f.content)
+		}
+	}
+	if _, err := c.repo.WriteBlobs(ctx, contents); err != nil {
+		return "", fmt.Errorf("storing the change: %w", err)
+	}
+	entries := make([]git.Entry, len(c.files))
+	for i, f := range c.files {
+		entries[i] = c.withoutSetup(ctx, f.Entry)
+	}
+	tree, err := c.repo.WithEntries(ctx, c.start.Tree(), entries)
+	if err != nil {
+		return "", fmt.Errorf("storing the change: %w", err)
+	}
+	return tree, c.refuseLostSubmodule(ctx, tree)
+}
+
+// withoutSetup takes setup's own edit back out of a file that the model then
+// changed too. Where the two cannot be told apart the file is taken whole, as
+// is a lockfile, whose lines depend on each other.
+func (c *capture) withoutSetup(ctx context.Context, edited git.Entry) git.Entry {
+	committed, rewritten := c.old(edited.Path), c.residue.Rewritten[edited.Path]
+	if !committed.Mode.Regular() || !rewritten.Mode.Regular() || !edited.Mode.Regular() || isLockfile(edited.Path) {
+		return edited
+	}
+	if merged, clean := c.repo.ReplayFile(ctx, rewritten, edited, committed); clean {
+		return merged
+	}
+	return edited
+}
+
+// refuseLostSubmodule catches a file that took the place of a submodule's directory.
+func (c *capture) refuseLostSubmodule(ctx context.Context, tree string) error {
+	changes, err := c.repo.Changes(ctx, c.start.Tree(), tree)
+	if i := slices.IndexFunc(changes, isSubmodule); i >= 0 {
+		return &task.Problem{
+			Reason: "The change would remove the submodule " + listOf([]string{changes[i].Path}) + ".",
+			Remedy: "Put its directory back. Submodules have to stay as they are.",
+		}
+	}
+	return err
+}
