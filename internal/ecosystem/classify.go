@@ -92,7 +92,8 @@ func inToolDir(file string) bool {
 }
 
 func isDependencyManifest(name string) bool {
-	return dependencyManifest.MatchString(name) || isLockfile(name)
+	return dependencyManifest.MatchString(name) || IsLockfile(name)
 }
 
-func isLockfile(file string) bool { return slices.Contains(lockfiles, path.Base(file)) }
+// IsLockfile reports whether a file records resolved dependencies, which tools rewrite by themselves.
+func IsLockfile(file string) bool { return slices.Contains(lockfiles, path.Base(file)) }

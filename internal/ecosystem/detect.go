@@ -137,7 +137,7 @@ func (t *tree) usedBy(user project, projects []project) []string {
 		return nil
 	}
 	words := map[string]bool{}
-	declarations := slices.DeleteFunc(slices.Clone(user.manifests), isLockfile)
+	declarations := slices.DeleteFunc(slices.Clone(user.manifests), IsLockfile)
 	for _, word := range manifestWord.FindAllString(t.joined(declarations), -1) {
 		words[word] = true
 		words[path.Join(user.dir, word)] = true

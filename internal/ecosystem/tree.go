@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/config"
 )
 
 const (
@@ -86,7 +88,7 @@ func (t *tree) text(dir, name string) string {
 	if err != nil {
 		return ""
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	return config.Text(data)
 }
 
 // joined returns the content of several files, for searching.
