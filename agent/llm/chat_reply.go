@@ -113,6 +113,9 @@ func (r *chatReply) response() (Response, error) {
 	if len(resp.Message.Calls) == 0 {
 		delete(r.message, "tool_calls")
 	}
+	if _, sent := r.message["content"]; !sent {
+		r.message["content"] = nil
+	}
 	r.message["role"] = RoleAssistant
 	var err error
 	resp.Message.Raw, err = encode(r.message)

@@ -98,7 +98,7 @@ func TestOverflowAfterParallelCallsKeepsTheTaskAndWholeExchanges(t *testing.T) {
 }
 
 func TestEndlessOverflowShrinksEachTimeThenStops(t *testing.T) {
-	for _, c := range []struct{ task, output, requests int }{{0, 0, 2}, {0, 30_000, 6}, {100_000, 0, 6}, {20_000, 8000, 6}} {
+	for _, c := range []struct{ task, output, requests int }{{0, 0, 2}, {0, 30_000, 6}, {100_000, 0, 6}, {40_000, 8000, 5}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			eachDialect(t, func(t *testing.T, p *provider) {
 				p.options.Prompt += strings.Repeat("t", c.task)

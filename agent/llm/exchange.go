@@ -120,7 +120,7 @@ func (x *exchange) broken(err error) *Error {
 	}
 	// The URL may hold a credential.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
+		err = fmt.Errorf("no answer from the server: %w", failed.Err)
 	}
 	return &Error{Action: Retry, Message: err.Error(), Remedy: "Check the provider's base URL and status, then try again."}
 }

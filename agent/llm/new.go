@@ -100,7 +100,8 @@ func (m *remote) attempt(ctx context.Context, req Request, quirks quirk) (Respon
 // scrub makes an error fit to show: servers echo keys, and proxies answer with whole pages.
 func (m *remote) scrub(e *Error) *Error {
 	const longest = 600
-	if m.settings.APIKey != "" {
+	// Local servers are given placeholders such as "x", which occur in ordinary words.
+	if len(m.settings.APIKey) > len("none") {
 		e.Message = strings.ReplaceAll(e.Message, m.settings.APIKey, "[redacted]")
 	}
 	e.Message = strings.Join(strings.Fields(e.Message), " ")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -54,14 +55,9 @@ func Bash(box sandbox.Sandbox) Tool {
 }
 
 func runCommand(ctx context.Context, box sandbox.Sandbox, command string, timeout time.Duration) (string, error) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	out := &output{flooded: stop}
-	exit, err := box.Exec(running, sandbox.Command{Script: command, Env: unattended, Stdout: out, Timeout: timeout})
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	}
-	flooded := running.Err() != nil
+	out := &output{}
+	exit, err := box.Exec(ctx, sandbox.Command{Script: command, Env: unattended, Stdout: out, Timeout: timeout})
+	flooded := errors.Is(err, errFlood)
 	if err != nil && !flooded {
 		return "", fmt.Errorf("running a command: %w", err)
 	}
@@ -92,7 +88,7 @@ func runCommand(ctx context.Context, box sandbox.Sandbox, command string, timeou
 
 // saveScript keeps only the newest few files, since /tmp is held in memory.
 const saveScript = `mkdir -p "${FILE%/*}" && cd "${FILE%/*}" || exit
-ls -t | tail -n +8 | while read -r old; do rm -f -- "$old"; done
+ls -t ????????.log | tail -n +8 | while read -r old; do rm -f -- "$old"; done
 rm -f "$FILE" && cat > "$FILE"`
 
 // save puts a long output in the sandbox, and says where. The name depends only

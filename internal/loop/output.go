@@ -2,6 +2,7 @@ package loop
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,10 +24,10 @@ const (
 	longestLine = 4 << 10
 )
 
+var errFlood = errors.New("too much output")
+
 // output takes in what a command prints, in bounded memory.
 type output struct {
-	flooded func()
-
 	total int
 	kept  []byte
 	// end holds at least the last tailBytes.
@@ -34,7 +35,7 @@ type output struct {
 	// The first scanned bytes, which hold that many lines, were searched for errors.
 	scanned, lines int
 	unscanned      []byte
-	errors         []errorLine
+	found          []errorLine
 	shapes         map[string]bool
 }
 
@@ -52,7 +53,7 @@ func (o *output) Write(p []byte) (int, error) {
 		o.scan()
 	}
 	if o.total > floodBytes {
-		o.flooded()
+		return len(p), errFlood
 	}
 	return len(p), nil
 }
@@ -62,6 +63,8 @@ var (
 	errorHints   = []string{"error", "err!", "fail", "panic", "fatal", "exception", "traceback", "not ok", "assert"}
 	errorPattern = regexp.MustCompile(`(?i:\b(error|fail|failed|failure|panic|panicked|fatal|exception|traceback|assert|assertion)\b)` +
 		`|[a-z](Error|Exception)\b|\b(ERROR|FAIL|FATAL)|ERR!|^\s*not ok\b`)
+	// passPattern spares the lines of passing tests that are named after errors.
+	passPattern = regexp.MustCompile(`^\s*(=== (RUN|PAUSE|CONT)|(--- )?PASS|ok\b|[✓✔])|( PASSED\b|\.\.\. ok\s*$)`)
 )
 
 func hintsAtError(text []byte) bool {
@@ -101,15 +104,15 @@ func (o *output) consider(line []byte, offset, number int) {
 	}
 	o.shapes[shape] = true
 	match := errorPattern.FindIndex(line)
-	if match == nil {
+	if match == nil || passPattern.Match(line) {
 		return
 	}
-	if len(o.errors) == errorLinesShown {
-		o.errors = slices.Delete(o.errors, errorLinesShown/2, errorLinesShown/2+1)
+	if len(o.found) == errorLinesShown {
+		o.found = slices.Delete(o.found, errorLinesShown/2, errorLinesShown/2+1)
 	}
 	start := max(0, min(match[0]-errorLineBytes/3, len(line)-errorLineBytes))
 	excerpt := bytes.TrimSpace(line[start:min(len(line), start+errorLineBytes)])
-	o.errors = append(o.errors, errorLine{offset: offset + start, number: number, text: readable(excerpt)})
+	o.found = append(o.found, errorLine{offset: offset + start, number: number, text: readable(excerpt)})
 }
 
 func withoutDigits(r rune) rune {
@@ -133,7 +136,7 @@ func (o *output) shortened(where string) string {
 	var out strings.Builder
 	out.WriteString(readable(o.kept[:headBytes]))
 	fmt.Fprintf(&out, "\n[... cut: the output has %d bytes. %s ...]\n", o.total, where)
-	between := slices.DeleteFunc(o.errors, func(e errorLine) bool { return e.offset >= o.total-tailBytes })
+	between := slices.DeleteFunc(o.found, func(e errorLine) bool { return e.offset >= o.total-tailBytes })
 	if len(between) > 0 {
 		out.WriteString("[Lines from the cut part that look like errors:]\n")
 		for _, e := range between {

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,13 @@ func TestOutputDoesNotDependOnHowItArrives(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+func TestFloodIsStopped(t *testing.T) {
+	out := output{total: floodBytes - 1}
+	if _, err := out.Write([]byte("y\n")); !errors.Is(err, errFlood) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestClipFitsAndStaysText(t *testing.T) {

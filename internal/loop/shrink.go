@@ -14,12 +14,13 @@ import (
 const (
 	// contextLimit, in tokens, fits the common 200,000-token window with room for
 	// a reply. A model with a smaller one says so, and the limit is then lowered.
-	contextLimit = 160_000
+	contextLimit  = 160_000
+	smallestLimit = 8000
 	// largestRecap bounds, in bytes, what a fresh conversation holds beside the task.
 	largestRecap = 96 << 10
 	// A recap or a task is not cut below these sizes.
 	smallestRecap = 512
-	smallestTask  = 4 << 10
+	smallestTask  = 16 << 10
 )
 
 const summaryInstructions = `You are handing over a coding task to yourself, and will remember nothing else of the work so far.
@@ -64,9 +65,11 @@ func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 	before := size(r.messages...)
 	rest := before - len(r.opening.Task) - len(r.opening.Images)*bytesPerImage
 	next := r.recap(ctx, "", min(rest/2, largestRecap))
-	next.Limit = min(next.Limit, r.tokensNow()*3/4)
-	if rest < len(next.Task)/8 {
+	next.Limit = max(min(next.Limit, r.tokensNow()*3/4), smallestLimit)
+	shortened := "history"
+	if rest == 0 || (nth > 1 && rest < len(next.Task)/8) {
 		next.Task, next.Images = clip(next.Task, max(len(next.Task)/2, smallestTask)), nil
+		shortened = "task and no images"
 	}
 	if nth > shrinksAllowed || size(next.messages()...) >= before {
 		return &task.Problem{
@@ -74,7 +77,7 @@ func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 			Remedy: "Choose a model with a larger context window, or give a local server a larger one.",
 		}
 	}
-	r.note("The conversation is too long for the model. Going on with a shorter one.")
+	r.note("The conversation is too long for the model. Going on with a shortened %s.", shortened)
 	return r.record(ctx, record{Opening: &next})
 }
 
@@ -87,7 +90,7 @@ func (r *run) recap(ctx context.Context, notes string, room int) opening {
 		return next
 	}
 	earlier, last := splitLastExchange(r.messages[1:])
-	if next.Carried = carry(last, room/2); next.Carried == nil {
+	if next.Carried = carry(last, room*2/3); next.Carried == nil {
 		earlier = r.messages[1:]
 	}
 	room -= size(next.Carried...)

@@ -61,3 +61,11 @@ func TestShortConversationIsNotSummarisedWhateverTheCount(t *testing.T) {
 		t.Errorf("%d calls were made", calls)
 	}
 }
+
+func TestHistoryGoesBeforeAnyOfTheTask(t *testing.T) {
+	tn := newTurn(t, echo("a"), scripted.Status(http.StatusBadRequest, "prompt is too long"), finish)
+	tn.Prompt = strings.Repeat(thePrompt, 2000)
+	if got := tn.mustFinish(t)[2].Last().Text; got != tn.Prompt {
+		t.Errorf("%d of the task's %d bytes were kept", len(got), len(tn.Prompt))
+	}
+}

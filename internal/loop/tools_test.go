@@ -76,10 +76,10 @@ func TestOrdinaryFileIsShownWhole(t *testing.T) {
 
 func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 	box := newBox(t)
-	const command = `echo FIRST; seq -f 'test_error_%g handles an error: ok' 20000; echo 'ValueError: the needle'; seq -f 'line %g' 50000; echo LAST`
+	const command = `echo FIRST; seq -f 'test_error_%g handles an error: ok' 20000; echo 'ValueError: the needle'; printf -- '--- PASS: Test%sError\n' {a..z}; seq -f 'line %g' 50000; echo LAST`
 	got := use(t, loop.Bash(box), args{"command": command})
 	wantIn(t, got, "FIRST", "20002: ValueError: the needle", "LAST")
-	if len(got) > 10<<10 {
+	if len(got) > 10<<10 || strings.Contains(got, "PASS") {
 		t.Errorf("shown %d bytes", len(got))
 	}
 	file := regexp.MustCompile(`All of it is in (\S+)`).FindStringSubmatch(got)
@@ -95,7 +95,7 @@ func TestOutputIsBoundedText(t *testing.T) {
 		with args
 		want string
 	}{
-		"endless":       {args{"command": "yes", "timeout_seconds": 1}, ""},
+		"endless":       {args{"command": "yes", "timeout_seconds": 1}, "y\ny\n"},
 		"one long line": {args{"command": "head -c 5000000 /dev/zero | tr '\\0' x"}, "5000000 bytes"},
 		"too much":      {args{"command": "head -c 9000000 /dev/zero | tr '\\0' x"}, "The first 8 MB are in"},
 		"binary":        {args{"command": `printf '\x89PNG\0\xff'; head -c 30000 /dev/zero`}, "\uFFFDPNG"},
