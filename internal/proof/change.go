@@ -1,0 +1,200 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/git"
+)
+
+// file is one changed path.
+type file struct {
+	git.Change
+	// old and new are empty for a side that is missing or not a regular file.
+	old, new string
+	// pinned is, for a harness file, what may be kept of its new content.
+	pinned string
+}
+
+func (f file) added() bool   { return f.Status == 'A' }
+func (f file) deleted() bool { return f.Status == 'D' }
+
+// change is the difference from the base, and the trees that the proof makes of its parts.
+type change struct {
+	paths []string
+	// Each path is in one of these. Harness files decide what the test command runs.
+	tests, harness, source []file
+	// inline holds the source files whose own tests changed.
+	inline []file
+	// edits are the runs of changed lines in the source files.
+	edits []edit
+
+	base, after string
+	// before is the base with the change's tests.
+	before string
+	// pinned is the change with the base's harness.
+	pinned string
+	// original is the change with the base's harness and the base's tests.
+	original string
+}
+
+func readChange(ctx context.Context, in Input, tree string) (*change, error) {
+	c := &change{}
+	var baseErr, afterErr error
+	c.base, baseErr = in.Repo.Tree(ctx, in.Base)
+	c.after, afterErr = in.Repo.Tree(ctx, tree)
+	if err := errors.Join(baseErr, afterErr); err != nil {
+		return nil, err
+	}
+	files, err := readFiles(ctx, in.Repo, c.base, c.after)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		c.paths = append(c.paths, f.Path)
+		switch {
+		case in.Plan.IsHarness(f.Path) || steersPytest(f):
+			f.pinned = pin(f, files)
+			c.harness = append(c.harness, f)
+		case in.Plan.IsTest(f.Path):
+			c.tests = append(c.tests, f)
+		default:
+			c.source = append(c.source, f)
+		}
+	}
+	if c.edits, err = readEdits(ctx, in.Repo, c); err != nil {
+		return nil, err
+	}
+	return c, c.makeTrees(ctx, in.Repo)
+}
+
+func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, error) {
+	changes, err := repo.Changes(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	before, err := repo.Files(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	defer before.Close()
+	after, err := repo.Files(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	defer after.Close()
+
+	read := func(tree fs.FS, path string, mode git.Mode) string {
+		if !mode.Regular() {
+			return ""
+		}
+		content, readErr := fs.ReadFile(tree, path)
+		err = errors.Join(err, readErr)
+		return string(content)
+	}
+	files := make([]file, len(changes))
+	for i, change := range changes {
+		files[i] = file{Change: change, old: read(before, change.Path, change.OldMode), new: read(after, change.Path, change.Mode)}
+	}
+	return files, err
+}
+
+func (c *change) makeTrees(ctx context.Context, repo *git.Repo) (err error) {
+	var newInline, oldInline, partlyPinned []git.File
+	for _, f := range c.source {
+		if withNew, withOld := swapInlineTests(f, c.edits); withNew != f.old || withOld != f.new {
+			c.inline = append(c.inline, f)
+			newInline = append(newInline, git.File{Path: f.Path, Content: []byte(withNew)})
+			oldInline = append(oldInline, git.File{Path: f.Path, Content: []byte(withOld)})
+		}
+	}
+	var restored []file
+	for _, f := range c.harness {
+		if f.pinned == f.old {
+			restored = append(restored, f)
+		} else if f.pinned != f.new {
+			partlyPinned = append(partlyPinned, git.File{Path: f.Path, Content: []byte(f.pinned)})
+		}
+	}
+	tests := c.tests
+	if len(restored)+len(partlyPinned) > 0 {
+		// The base's harness may list a test that the change removes, and must not fail for that.
+		restored = append(restored, filter(c.tests, file.deleted)...)
+		tests = slices.DeleteFunc(slices.Clone(tests), file.deleted)
+	}
+	if c.before, err = rebuild(ctx, repo, c.base, newVersions(tests), newInline); err != nil {
+		return err
+	}
+	if c.pinned, err = rebuild(ctx, repo, c.after, oldVersions(restored), partlyPinned); err != nil {
+		return err
+	}
+	c.original, err = rebuild(ctx, repo, c.pinned, oldVersions(c.tests), oldInline)
+	return err
+}
+
+func rebuild(ctx context.Context, repo *git.Repo, tree string, entries []git.Entry, files []git.File) (_ string, err error) {
+	if len(entries) > 0 {
+		tree, err = repo.WithEntries(ctx, tree, entries)
+	}
+	if err != nil || len(files) == 0 {
+		return tree, err
+	}
+	return repo.WithFiles(ctx, tree, files)
+}
+
+func newVersions(files []file) []git.Entry {
+	var entries []git.Entry
+	for _, f := range files {
+		entries = append(entries, f.After())
+	}
+	return entries
+}
+
+func oldVersions(files []file) []git.Entry {
+	var entries []git.Entry
+	for _, f := range files {
+		entries = append(entries, git.Entry{Path: f.Path, Mode: f.OldMode, ID: f.OldID})
+	}
+	return entries
+}
+
+func pathsOf(files []file) []string {
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
+
+// testSide returns every changed file that may hold tests or checks.
+func (c *change) testSide() []file {
+	return slices.Concat(c.tests, c.inline, filter(c.harness, isScript))
+}
+
+// maxChangedFilesBytes stays under the system's limit on one variable.
+const maxChangedFilesBytes = 100 << 10
+
+// changedFiles lists the paths, one a line. Empty stands for "test everything".
+func (c *change) changedFiles() string {
+	if list := strings.Join(c.paths, "\n"); len(list) <= maxChangedFilesBytes {
+		return list
+	}
+	return ""
+}
+
+var prose = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc|txt)$|(^|/)(readme|changelog|changes|news|history|license|authors|\.gitignore)$`)
+
+// isCode leaves out documents and dependency lists.
+func isCode(f file) bool { return !prose.MatchString(f.Path) && !ecosystem.IsBuildFile(f.Path) }
+
+// stem is a file's name up to its extension.
+func stem(file string) string {
+	name := path.Base(file)
+	return strings.TrimSuffix(name, path.Ext(name))
+}

@@ -1,0 +1,183 @@
+package proof
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/testreport"
+)
+
+// trial is a tree that lacks the change's code, on which its tests should fail.
+type trial struct {
+	tree string
+	// newHarness means that the tree has the change's harness files.
+	newHarness bool
+}
+
+// evidence is what a trial showed.
+type evidence struct {
+	trial
+	before result
+	// tests did not pass in the trial, and pass with the change.
+	tests       []testreport.Test
+	compileOnly bool
+	// byExit means that the command failed and no test can be named.
+	byExit bool
+}
+
+func (ev evidence) found() bool { return len(ev.tests) > 0 || ev.byExit }
+
+// selection returns the files of the changed tests and of the given ones,
+// or nil when any test at all might be affected.
+func (e *exam) selection(tests []testreport.Test) []string {
+	paths := pathsOf(filter(e.change.tests, func(f file) bool { return !f.deleted() }))
+	for _, t := range tests {
+		if !slices.ContainsFunc(paths, t.In) {
+			paths = append(paths, t.Path)
+		}
+	}
+	if !e.base.PerTest || len(e.change.inline) > 0 || !all(paths, testreport.Selectable) {
+		return nil
+	}
+	return paths
+}
+
+// beforeJob is a run on the old code. The bug may be a hang, so it gets far
+// longer than the base needed, but not necessarily the whole time limit.
+func (e *exam) beforeJob(tree string, only []string) job {
+	j := e.suite(tree)
+	j.only = only
+	j.timeout = e.within(time.Minute + 10*e.base.took)
+	if tree == e.change.base {
+		// A failure on the base counts only when it happens twice.
+		return j.again()
+	}
+	return j
+}
+
+func (e *exam) within(limit time.Duration) time.Duration {
+	if e.Policy.TestTimeout > 0 {
+		return min(limit, e.Policy.TestTimeout)
+	}
+	return limit
+}
+
+func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
+	cured := filter(e.after.passing(), func(test testreport.Test) bool { return e.failsIn(e.base, test) })
+	if t.tree == e.change.after || t.tree == e.change.pinned || t.tree == e.change.base && len(cured) == 0 && !(e.base.unexplained() && e.after.green()) {
+		return evidence{}, nil
+	}
+	j := e.beforeJob(t.tree, e.selection(cured))
+	if t.newHarness {
+		j.only = nil
+	}
+	before, err := e.runs.run(ctx, j)
+	if err != nil {
+		return evidence{}, err
+	}
+	trusted, err := e.trusts(ctx, j, before)
+	if err == nil && !trusted {
+		j.only, j.timeout = nil, e.Policy.TestTimeout
+		before, err = e.runs.run(ctx, j)
+	}
+	if err != nil || before.unready != nil || e.merelySlow(j, before) {
+		return evidence{}, err
+	}
+	for _, test := range cured {
+		if before.passed(test) && t.tree == e.change.base {
+			e.proof.Flaky = append(e.proof.Flaky, test.ID)
+		}
+	}
+
+	ev, shaky := e.compare(t, before)
+	if !shaky {
+		return ev, nil
+	}
+	second, err := e.runs.run(ctx, j.again())
+	e.proof.Flaky = append(e.proof.Flaky, ids(filter(ev.tests, second.passed))...)
+	ev.tests, ev.byExit = filter(ev.tests, second.red), ev.byExit && second.unexplained()
+	return ev, err
+}
+
+// merelySlow reports whether a run timed out under a limit that the change itself comes close to.
+func (e *exam) merelySlow(j job, before result) bool {
+	return before.Exit.TimedOut && e.after.took > j.timeout/2
+}
+
+// trusts reports whether the failures of a shortened run are not caused by the shortening.
+func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
+	if e.merelySlow(j, before) {
+		return false, nil
+	}
+	if j.only != nil && before.unexplained() && !before.Exit.TimedOut {
+		return false, nil
+	}
+	failed := filter(before.failing(), func(t testreport.Test) bool { return e.after.passed(t) || t.Stops(t) && !e.after.has(t) })
+	leftOut := slices.ContainsFunc(e.after.Tests, func(t testreport.Test) bool { return !before.covers(t) })
+	if !leftOut || len(failed) == 0 || all(j.only, testreport.Isolated) {
+		return true, nil
+	}
+	// These tests share a process with those left out, and may need them to have run.
+	control := e.suite(e.change.pinned)
+	control.only = j.only
+	alone, err := e.runs.run(ctx, control)
+	return !slices.ContainsFunc(failed, alone.red), err
+}
+
+// failsIn reports whether a test failed in a run, or could not be loaded there.
+func (e *exam) failsIn(r result, t testreport.Test) bool { return r.red(t) || e.heldBack(r, t) }
+
+// compare picks the best evidence that a run on the old code offers.
+// Shaky evidence may be chance, and needs a second run.
+func (e *exam) compare(t trial, before result) (ev evidence, shaky bool) {
+	crashed := before.unexplained() && !e.after.unexplained()
+	var failed, unloadable, untouched []testreport.Test
+	for _, test := range e.after.passing() {
+		// Under the new harness only the tests count that the base's could not run.
+		if e.pinned.passed(test) == t.newHarness || slices.Contains(e.proof.Flaky, test.ID) ||
+			e.failsIn(e.base, test) && e.failsIn(e.original, test) {
+			continue
+		}
+		switch outcome := before.byID[test.ID].Outcome; {
+		case outcome == testreport.Passed, outcome == testreport.Skipped:
+		case outcome == testreport.Failed && e.isOwn(test):
+			failed = append(failed, test)
+		case outcome == testreport.Failed:
+			untouched = append(untouched, test)
+		case e.failsIn(before, test) || crashed && !t.newHarness || e.inNewModule(test):
+			if e.isOwn(test) {
+				unloadable = append(unloadable, test)
+			}
+		}
+	}
+	ev = evidence{trial: t, before: before}
+	switch {
+	case len(failed) > 0:
+		ev.tests = failed
+	case len(unloadable) > 0:
+		ev.tests, ev.compileOnly = unloadable, true
+	case len(untouched) > 0:
+		ev.tests, shaky = untouched, true
+	default:
+		ev.byExit = crashed && (e.after.PerTest || !before.PerTest) && (t.newHarness || !e.pinned.unexplained())
+		shaky = ev.byExit && slices.Contains(e.proof.Flaky, e.proof.Command)
+	}
+	return ev, shaky
+}
+
+// isOwn reports whether a test is new, rewritten or was not passing, rather than a bystander.
+func (e *exam) isOwn(t testreport.Test) bool { return !e.base.passed(t) || e.edited(t) }
+
+// inNewModule reports whether a test lives in a new Rust source file, and so cannot exist without it.
+func (e *exam) inNewModule(t testreport.Test) bool {
+	return !e.base.has(t) && slices.ContainsFunc(e.change.source, func(f file) bool {
+		if !f.added() || path.Ext(f.Path) != ".rs" {
+			return false
+		}
+		_, tests := splitRust(f.new)
+		return strings.Contains(t.ID, "::") && definition(f.Path, tests, t) != ""
+	})
+}

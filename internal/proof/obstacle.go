@@ -1,0 +1,86 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/testreport"
+)
+
+const environmentRemedy = "Give the tests what they need with `setup_command` or `service_command` in `.ai/config.yaml`."
+
+var (
+	missingService = regexp.MustCompile(`(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|(not|can't|unable to|failed to) (connect|reach)|` +
+		`no such host|name resolution|unknownhost|unreachable|unavailable|not (available|running|installed|configured|set\b)|` +
+		`no (database|db|server|network|docker)\b|OperationalError|no module named|cannot find (module|package)|command not found|(database|db)_url`)
+	skippedForNeed = regexp.MustCompile(`(?i)\b(needs?|requires?|required|missing|set|database|db|postgres\w*|mysql|redis|docker|network|integration|import)\b`)
+)
+
+// lacksSomething reports whether a test's message blames the environment rather than the code.
+func lacksSomething(t testreport.Test) bool {
+	return missingService.MatchString(t.Message) || t.Outcome == testreport.Skipped && skippedForNeed.MatchString(t.Message)
+}
+
+// findObstacle looks for a reason why green would mean nothing here.
+func (e *exam) findObstacle(ctx context.Context) (*task.Problem, error) {
+	if e.base.unexplained() && e.after.unexplained() {
+		return &task.Problem{
+			Reason: "The test command fails with and without the change, and there is only its exit status to go by.",
+			Remedy: "Repair the failing tests, or set a `test_command` in `.ai/config.yaml` that passes here or writes JUnit XML.",
+			Log:    e.after.Log,
+		}, nil
+	}
+	cannotRun := func(t testreport.Test) bool {
+		return !e.base.passed(t) && e.after.has(t) && !e.after.passed(t) && lacksSomething(e.after.byID[t.ID])
+	}
+	if !slices.ContainsFunc(e.base.Tests, cannotRun) {
+		return nil, nil
+	}
+	groups, err := e.testsAround(ctx)
+	for _, tests := range groups {
+		if len(tests) > 0 && all(tests, cannotRun) {
+			return &task.Problem{
+				Reason: "The tests around the changed code cannot run here: " + some(ids(tests)) + ".",
+				Remedy: environmentRemedy,
+				Log:    explain(e.after, tests),
+			}, nil
+		}
+	}
+	return nil, err
+}
+
+// testsAround groups the base's tests by the changed file that they belong to.
+func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
+	base, err := e.Repo.Files(ctx, e.change.base)
+	if err != nil {
+		return nil, err
+	}
+	defer base.Close()
+
+	groups := [][]testreport.Test{e.base.Tests}
+	for _, f := range e.change.tests {
+		groups = append(groups, filter(e.base.Tests, func(t testreport.Test) bool { return defines(f.Path, f.old, t) }))
+	}
+	for _, f := range filter(e.change.source, isCode) {
+		if path.Ext(f.Path) != ".go" {
+			name := regexp.QuoteMeta(stem(f.Path))
+			namesake := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
+			groups = append(groups, filter(e.base.Tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) }))
+			continue
+		}
+		sibling := strings.TrimSuffix(f.Path, ".go") + "_test.go"
+		content, err := fs.ReadFile(base, sibling)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		inPackage := filter(e.base.Tests, func(t testreport.Test) bool { return t.In(sibling) })
+		groups = append(groups, inPackage, filter(inPackage, func(t testreport.Test) bool { return defines(sibling, string(content), t) }))
+	}
+	return groups, nil
+}
