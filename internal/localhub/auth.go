@@ -1,0 +1,195 @@
+package localhub
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/golang-jwt/jwt/v4"
+)
+
+type appKey struct {
+	public *rsa.PublicKey
+	pem    string
+}
+
+// sharedKey is made once for each process, because that is slow.
+var sharedKey = sync.OnceValues(func() (appKey, error) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return appKey{}, err
+	}
+	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
+	return appKey{public: &key.PublicKey, pem: string(pem.EncodeToMemory(block))}, nil
+})
+
+// need is the permission that a request takes.
+type need struct {
+	permission string
+	level      Role
+}
+
+// credential is the token or JWT of a request, however it was sent.
+func credential(req *http.Request) string {
+	if _, password, ok := req.BasicAuth(); ok {
+		return password
+	}
+	_, value, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	return value
+}
+
+func (h *Hub) checkJWT(req *http.Request) *answer {
+	var claims jwt.RegisteredClaims
+	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation())
+	_, err := parser.ParseWithClaims(credential(req), &claims, func(*jwt.Token) (any, error) { return h.key.public, nil })
+	now := time.Now().Add(h.skew)
+	switch {
+	case err != nil || claims.Issuer != strconv.Itoa(AppID):
+		return refuse(http.StatusUnauthorized, "A JSON web token could not be decoded")
+	case !claims.VerifyIssuedAt(now, true):
+		return refuse(http.StatusUnauthorized, "'Issued at' claim ('iat') must be in the past")
+	case !claims.VerifyExpiresAt(now, true):
+		return refuse(http.StatusUnauthorized, "'Expiration time' claim ('exp') must be in the future")
+	case claims.ExpiresAt.Sub(now) > 10*time.Minute:
+		return refuse(http.StatusUnauthorized, "'Expiration time' claim ('exp') is too far in the future")
+	}
+	return nil
+}
+
+// authenticate gives a nil token for a request that has none.
+func (h *Hub) authenticate(req *http.Request) (*token, *answer) {
+	value := credential(req)
+	t := h.tokens[value]
+	switch {
+	case value == "":
+		return nil, nil
+	case t == nil || t.installation != nil && !h.now().Before(t.expires):
+		return nil, refuse(http.StatusUnauthorized, "Bad credentials")
+	case t.installation != nil && t.installation.suspended:
+		return nil, suspended()
+	}
+	return t, nil
+}
+
+func suspended() *answer { return refuse(http.StatusForbidden, "This installation has been suspended") }
+
+// authorize gives GitHub's refusal, or nil. A private repository is hidden from those who may not see it.
+func (r *Repo) authorize(t *token, n need) *answer {
+	var member, allowed bool
+	switch {
+	case t == nil:
+	case t.installation != nil:
+		member = t.installation == r.installation && (len(t.repos) == 0 || slices.Contains(t.repos, r))
+		allowed = member && t.permissions[n.permission].atLeast(n.level)
+	default:
+		role := r.role(t.user)
+		member = role != None
+		anyoneMay := n.level == Read || n.permission == "issues"
+		allowed = anyoneMay || role.atLeast(Write) && n.permission != "checks"
+	}
+	switch {
+	case r.private && !member:
+		return notFound()
+	case n.level == Write && r.archived:
+		return refuse(http.StatusForbidden, "Repository was archived so is read-only.")
+	case allowed, n.level == Read && !r.private && n.permission != "actions":
+		return nil
+	case t == nil:
+		return refuse(http.StatusUnauthorized, "Requires authentication")
+	case t.installation == nil:
+		return refuse(http.StatusForbidden, "Resource not accessible by personal access token")
+	}
+	return refuse(http.StatusForbidden, "Resource not accessible by integration")
+}
+
+func (c *call) getApp() *answer { return ok(c.appJSON(AppSlug)) }
+
+func (c *call) getInstallation() *answer {
+	if c.repo.installation == nil {
+		return notFound()
+	}
+	return ok(c.installationJSON(c.repo.installation))
+}
+
+func (c *call) createToken() *answer {
+	in := find(slices.Collect(maps.Values(c.installations)), func(in *installation) bool { return in.id == c.id("id") })
+	var asked struct {
+		Names       []string        `json:"repositories"`
+		IDs         []int64         `json:"repository_ids"`
+		Permissions map[string]Role `json:"permissions"`
+	}
+	switch {
+	case in == nil:
+		return notFound()
+	case in.suspended:
+		return suspended()
+	case len(c.body) > 0 && !c.decode(&asked):
+		return badJSON()
+	}
+	repos := filter(c.repos, func(r *Repo) bool {
+		return r.installation == in && (slices.Contains(asked.IDs, r.ID) ||
+			slices.ContainsFunc(asked.Names, func(name string) bool { return strings.EqualFold(name, r.name) }))
+	})
+	if len(repos) != len(asked.IDs)+len(asked.Names) {
+		return refuse(http.StatusUnprocessableEntity,
+			"There is at least one repository that does not exist or is not accessible to the parent installation.")
+	}
+	for name, level := range asked.Permissions {
+		if !in.permissions[name].atLeast(level) {
+			return refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
+		}
+	}
+	if asked.Permissions == nil {
+		asked.Permissions = in.permissions
+	}
+	value, t := c.mint(in, repos, asked.Permissions)
+	return created(object{
+		"token": value, "expires_at": t.expires, "permissions": t.permissions,
+		"repository_selection": "selected", "repositories": each(repos, (*Repo).json),
+	})
+}
+
+// lookUp finds an account that the API knows by name, or nil.
+func (c *call) lookUp() *User {
+	if login := c.req.PathValue("login"); login != copilot {
+		return c.users[strings.ToLower(login)]
+	}
+	return nil
+}
+
+func (c *call) getUser() *answer {
+	user := c.lookUp()
+	if user == nil {
+		return notFound()
+	}
+	return ok(c.userJSON(user).with(object{"user_view_type": "public", "created_at": epoch, "updated_at": epoch}).
+		set(nil, "name bio blog company email hireable location").
+		set(0, "followers following public_gists public_repos"))
+}
+
+func (c *call) getPermission() *answer {
+	user := c.lookUp()
+	if user == nil {
+		return notFound()
+	}
+	role := c.repo.role(user)
+	if role == None && !c.repo.private && user.Type != "Bot" {
+		role = Read
+	}
+	permission := role
+	switch role {
+	case Triage:
+		permission = Read
+	case Maintain:
+		permission = Write
+	}
+	return ok(object{"permission": permission, "role_name": role, "user": c.userJSON(user).with(object{"role_name": role})})
+}

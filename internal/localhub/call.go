@@ -1,0 +1,147 @@
+package localhub
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// GitHub's limits.
+const (
+	defaultPageSize = 30
+	maxPageSize     = 100
+	maxBodyChars    = 65536
+	maxTitleChars   = 256
+)
+
+// call is one request to the API, with what its path names. The hub is locked while it lasts.
+type call struct {
+	*Hub
+	req   *http.Request
+	body  []byte
+	token *token
+	repo  *Repo
+	issue *Issue
+}
+
+func (c *call) id(name string) int64 {
+	id, _ := strconv.ParseInt(c.req.PathValue(name), 10, 64) // zero names nothing
+	return id
+}
+
+func (c *call) decode(into any) bool { return json.Unmarshal(c.body, into) == nil }
+
+func (c *call) actor() string { return c.token.user.Login }
+
+// answer is a reply of the API.
+type answer struct {
+	status int
+	header http.Header
+	body   any
+}
+
+func ok(body any) *answer { return &answer{status: http.StatusOK, body: body} }
+
+func created(body any) *answer { return &answer{status: http.StatusCreated, body: body} }
+
+func refuse(status int, message string) *answer {
+	return &answer{status: status, body: refusalJSON(status, message)}
+}
+
+func refusalJSON(status int, message string) object {
+	return object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}
+}
+
+func notFound() *answer { return refuse(http.StatusNotFound, "Not Found") }
+
+func badJSON() *answer { return refuse(http.StatusBadRequest, "Problems parsing JSON") }
+
+// invalid is a 422 about one field. Without a message it says only that the field is invalid.
+func invalid(field, message string) *answer {
+	detail := object{"field": field, "code": "invalid"}
+	if message != "" {
+		detail = object{"field": field, "code": "custom", "message": message}
+	}
+	const status = http.StatusUnprocessableEntity
+	return &answer{status: status, body: refusalJSON(status, "Validation Failed").with(object{"errors": []object{detail}})}
+}
+
+// checkLength refuses a field with too many characters.
+func checkLength(field, text string, limit int) *answer {
+	if utf8.RuneCountInString(text) > limit {
+		return invalid(field, fmt.Sprintf("%s is too long (maximum is %d characters)", field, limit))
+	}
+	return nil
+}
+
+// checkRequired is checkLength for a field that may not be blank.
+func checkRequired(field, text string, limit int) *answer {
+	if strings.TrimSpace(text) == "" {
+		return invalid(field, field+" cannot be blank")
+	}
+	return checkLength(field, text, limit)
+}
+
+func (a *answer) write(w http.ResponseWriter, req *http.Request) {
+	var body []byte
+	if a.body != nil {
+		body = encode(a.body)
+	}
+	if a.status == http.StatusOK && req.Method == http.MethodGet {
+		etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(body))
+		w.Header().Set("ETag", etag)
+		w.Header().Set("Cache-Control", "private, max-age=60, s-maxage=60")
+		w.Header().Set("Vary", "Accept, Authorization")
+		if req.Header.Get("If-None-Match") == etag {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+	}
+	maps.Copy(w.Header(), a.header)
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(a.status)
+	_, _ = w.Write(body) // into memory
+}
+
+// SetPageSize lowers the most that one page holds, so that a few items fill several.
+func (h *Hub) SetPageSize(size int) {
+	defer h.write()()
+	h.pageSize = size
+}
+
+// page answers with the page that c asks for. wrap, if not nil, puts the items into an envelope.
+func page[T any](c *call, items []T, render func(T) object, wrap func([]object) object) *answer {
+	query := c.req.URL.Query()
+	asked, _ := strconv.Atoi(query.Get("per_page"))
+	number, _ := strconv.Atoi(query.Get("page"))
+	size, number := min(cmp.Or(max(asked, 0), defaultPageSize), c.pageSize), max(number, 1)
+	last := (len(items) + size - 1) / size
+
+	start := min(number-1, last) * size
+	shown := each(items[min(start, len(items)):min(start+size, len(items))], render)
+	a := ok(shown)
+	if wrap != nil {
+		a.body = wrap(shown)
+	}
+	link := func(relation string, number int) string {
+		query.Set("page", strconv.Itoa(number))
+		return fmt.Sprintf(`<%s%s?%s>; rel="%s"`, c.URL, c.req.URL.Path, query.Encode(), relation)
+	}
+	var links []string
+	if number < last {
+		links = append(links, link("next", number+1), link("last", last))
+	}
+	if number > 1 {
+		links = append(links, link("prev", number-1), link("first", 1))
+	}
+	if links != nil {
+		a.header = http.Header{"Link": {strings.Join(links, ", ")}}
+	}
+	return a
+}

@@ -1,0 +1,158 @@
+package localhub
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Repo is a repository, and the way to act in it as a person.
+type Repo struct {
+	ID int64
+	// Dir is its bare git repository. Read it freely, but change it only through the hub.
+	Dir string
+
+	hub           *Hub
+	owner         *User
+	name          string
+	formerNames   []string
+	defaultBranch string
+	private       bool
+	archived      bool
+	noDrafts      bool
+	parent        *Repo
+	installation  *installation
+	roles         map[*User]Role
+	rule          string
+
+	branches       map[string]string
+	pushes         []Push
+	issues         []*Issue
+	comments       []*Comment
+	reviews        []*Review
+	reviewComments []*reviewComment
+	checks         []*Check
+	statuses       []*Status
+}
+
+// RepoSpec describes a new repository, on which the App is installed.
+type RepoSpec struct {
+	// Owner, Name and DefaultBranch default to [Owner], "project" and "main".
+	Owner, Name, DefaultBranch string
+	// Files make the first commit; those that start with "#!" are executable. With none there is no commit.
+	Files map[string]string
+	// CloneOf is a git repository on this machine whose branches it starts with. Files go on top.
+	CloneOf string
+	// Writers get write access.
+	Writers []string
+	Private bool
+	// NoDrafts makes it refuse draft pull requests.
+	NoDrafts bool
+}
+
+// CreateRepo adds a repository.
+func (h *Hub) CreateRepo(spec RepoSpec) *Repo {
+	defer h.write()()
+	r := h.createRepo(spec)
+	r.installation = h.installation(r.owner.Login)
+	return r
+}
+
+func (h *Hub) createRepo(spec RepoSpec) *Repo {
+	r := &Repo{
+		ID: h.newID(), hub: h, owner: h.organization(cmp.Or(spec.Owner, Owner)), name: cmp.Or(spec.Name, "project"),
+		defaultBranch: cmp.Or(spec.DefaultBranch, "main"), private: spec.Private, noDrafts: spec.NoDrafts,
+		roles: map[*User]Role{},
+	}
+	if h.repoNamed(r.fullName()) != nil {
+		h.fatalf("%s exists already", r.fullName())
+	}
+	r.roles[r.owner] = Admin
+	for _, login := range spec.Writers {
+		r.roles[h.user(login)] = Write
+	}
+	r.Dir = filepath.Join(h.options.Dir, fmt.Sprintf("%d.git", r.ID))
+	r.git("init", "--bare", "--template=", "--initial-branch="+r.defaultBranch)
+	if spec.CloneOf != "" {
+		r.git("fetch", "--update-shallow", "--", spec.CloneOf, "refs/heads/*:refs/heads/*")
+		r.branches = r.readBranches()
+	}
+	if len(spec.Files) > 0 {
+		r.commit(r.owner.Login, Commit{Branch: r.defaultBranch, Message: "Start the project", Files: spec.Files})
+		r.branches = r.readBranches()
+	}
+	h.repos = append(h.repos, r)
+	return r
+}
+
+// Fork copies the repository into a person's account, where the App is not installed.
+func (r *Repo) Fork(by string) *Repo {
+	defer r.hub.write()()
+	fork := r.hub.createRepo(RepoSpec{Owner: r.hub.user(by).Login, Name: r.name, DefaultBranch: r.defaultBranch, CloneOf: r.Dir})
+	fork.parent = r
+	return fork
+}
+
+// Owner is the login of the account that the repository belongs to now.
+func (r *Repo) Owner() string {
+	defer r.hub.read()()
+	return r.owner.Login
+}
+
+// Name is the repository's name now.
+func (r *Repo) Name() string {
+	defer r.hub.read()()
+	return r.name
+}
+
+// InstallationID is that of the installation that covers the repository now, or zero.
+func (r *Repo) InstallationID() int64 {
+	defer r.hub.read()()
+	if r.installation == nil {
+		return 0
+	}
+	return r.installation.id
+}
+
+// Grant gives someone a role, or takes it away with None.
+func (r *Repo) Grant(login string, role Role) {
+	defer r.hub.write()()
+	r.roles[r.hub.user(login)] = role
+}
+
+// Rename renames the repository. The former name redirects.
+func (r *Repo) Rename(name string) {
+	defer r.hub.write()()
+	r.formerNames, r.name = append(r.formerNames, r.fullName()), name
+}
+
+// Transfer moves the repository to another account, and into the installation there. The former name redirects.
+func (r *Repo) Transfer(owner string) {
+	defer r.hub.write()()
+	r.formerNames, r.installation = append(r.formerNames, r.fullName()), r.hub.installation(owner)
+	r.owner = r.installation.account
+}
+
+// Uninstall takes the repository out of its installation.
+func (r *Repo) Uninstall() {
+	defer r.hub.write()()
+	r.installation = nil
+}
+
+// Archive makes the repository read-only.
+func (r *Repo) Archive() {
+	defer r.hub.write()()
+	r.archived = true
+}
+
+func (r *Repo) fullName() string { return r.owner.Login + "/" + r.name }
+
+func (r *Repo) role(user *User) Role { return cmp.Or(r.roles[user], None) }
+
+// repoNamed finds a repository by its present name or a former one, or gives nil.
+func (h *Hub) repoNamed(fullName string) *Repo {
+	same := func(name string) bool { return strings.EqualFold(name, fullName) }
+	return find(h.repos, func(r *Repo) bool { return same(r.fullName()) || slices.ContainsFunc(r.formerNames, same) })
+}

@@ -1,0 +1,200 @@
+package localhub
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The states of a review.
+const (
+	Commented        = "COMMENTED"
+	Approved         = "APPROVED"
+	ChangesRequested = "CHANGES_REQUESTED"
+)
+
+// ReviewSpec describes a review that a person submits.
+type ReviewSpec struct {
+	// State defaults to Commented.
+	State    string
+	Body     string
+	Comments []Inline
+}
+
+// Inline is a comment on the head's version of a file. With no Line it is about the whole file.
+type Inline struct {
+	Path            string
+	StartLine, Line int
+	Body            string
+}
+
+// Review is a submitted review.
+type Review struct {
+	ID     int64
+	Number int
+	Author string
+	State  string
+	Body   string
+	// Comments are the ids of its inline comments, in the order given.
+	Comments []int64
+
+	commit      string
+	submittedAt time.Time
+}
+
+type reviewComment struct {
+	Comment
+	*thread
+	review int64
+}
+
+// thread is what the comments of one thread share.
+type thread struct {
+	// root is the id of its first comment.
+	root       int64
+	path, hunk string
+	resolved   bool
+	// Where it was begun.
+	commit      string
+	start, line int
+	// Where pushes have moved it since.
+	latestCommit string
+	shift        int
+	outdated     bool
+}
+
+// Thread is a conversation on a diff.
+type Thread struct {
+	Path string
+	// Line is where it was begun; zero for a whole file.
+	Line               int
+	Resolved, Outdated bool
+	Comments           []Comment
+}
+
+// Review submits a review. It sends one webhook for the review and one for each inline comment.
+func (r *Repo) Review(by string, number int, spec ReviewSpec) Review {
+	defer r.hub.write()()
+	issue := r.mustPull(number)
+	review := r.addReview(by, issue, cmp.Or(spec.State, Commented), spec.Body)
+	for _, inline := range spec.Comments {
+		head := issue.pull.HeadSHA
+		t := &thread{path: inline.Path, start: inline.StartLine, line: inline.Line, commit: head, latestCommit: head}
+		t.hunk = r.hunk(t)
+		t.root = r.addReviewComment(review, t, inline.Body).ID
+	}
+	r.emitReview(review)
+	submitted := *review
+	submitted.Comments = slices.Clone(review.Comments)
+	return submitted
+}
+
+// Reply answers in the thread of a review comment, and returns the answer's id. As on GitHub, that makes a review too.
+func (r *Repo) Reply(by string, commentID int64, body string) int64 {
+	defer r.hub.write()()
+	return r.reply(by, r.mustReviewComment(commentID), body).ID
+}
+
+// SetResolved resolves the thread of a review comment, or opens it again.
+func (r *Repo) SetResolved(commentID int64, resolved bool) {
+	defer r.hub.write()()
+	r.mustReviewComment(commentID).resolved = resolved
+}
+
+// Threads lists the threads of a pull request, oldest first.
+func (r *Repo) Threads(number int) []Thread {
+	defer r.hub.read()()
+	return each(r.threadRoots(number), func(root *reviewComment) Thread {
+		comments := filter(r.reviewComments, func(c *reviewComment) bool { return c.thread == root.thread })
+		return Thread{
+			Path: root.path, Line: root.line, Resolved: root.resolved, Outdated: root.outdated,
+			Comments: each(comments, (*reviewComment).copy),
+		}
+	})
+}
+
+func (r *Repo) reviewCommentsOn(number int) []*reviewComment {
+	return filter(r.reviewComments, func(c *reviewComment) bool { return c.Number == number })
+}
+
+func (r *Repo) threadRoots(number int) []*reviewComment {
+	return filter(r.reviewCommentsOn(number), func(c *reviewComment) bool { return c.ID == c.root })
+}
+
+func (r *Repo) findReviewComment(id int64) *reviewComment {
+	return find(r.reviewComments, func(c *reviewComment) bool { return c.ID == id })
+}
+
+func (r *Repo) mustReviewComment(id int64) *reviewComment {
+	comment := r.findReviewComment(id)
+	if comment == nil {
+		r.hub.fatalf("%s has no review comment %d", r.fullName(), id)
+	}
+	return comment
+}
+
+func (r *Repo) addReview(by string, issue *Issue, state, body string) *Review {
+	issue.UpdatedAt = r.hub.now()
+	review := &Review{
+		ID: r.hub.newID(), Number: issue.Number, Author: by, State: state, Body: body,
+		commit: issue.pull.HeadSHA, submittedAt: issue.UpdatedAt,
+	}
+	r.reviews = append(r.reviews, review)
+	return review
+}
+
+func (r *Repo) addReviewComment(review *Review, t *thread, body string) *reviewComment {
+	comment := &reviewComment{Comment: r.hub.newComment(review.Author, review.Number, body), review: review.ID, thread: t}
+	r.reviewComments, review.Comments = append(r.reviewComments, comment), append(review.Comments, comment.ID)
+	return comment
+}
+
+func (r *Repo) reply(by string, to *reviewComment, body string) *reviewComment {
+	review := r.addReview(by, r.findIssue(to.Number), Commented, "")
+	comment := r.addReviewComment(review, to.thread, body)
+	r.emitReview(review)
+	return comment
+}
+
+// hunk shows the commented lines and a few before them, as if the pull request had added them.
+func (r *Repo) hunk(t *thread) string {
+	content, found := r.File(t.commit, t.path)
+	lines := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
+	if !found || t.line > len(lines) || t.start > t.line {
+		r.hub.fatalf("the pull request has no line %d in %s", t.line, t.path)
+	}
+	if t.line == 0 {
+		return ""
+	}
+	first := max(1, cmp.Or(t.start, t.line)-3)
+	return fmt.Sprintf("@@ -%d,0 +%d,%d @@\n+%s", first-1, first, t.line-first+1, strings.Join(lines[first-1:t.line], "\n+"))
+}
+
+var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+
+// moveReviewComments follows each thread to the new head: it shifts with its lines, or is outdated if they changed.
+func (r *Repo) moveReviewComments(issue *Issue) {
+	number := func(text string) int {
+		n, _ := strconv.Atoi(cmp.Or(text, "1")) // git leaves out a count of one
+		return n
+	}
+	for _, t := range r.threadRoots(issue.Number) {
+		t.shift, t.outdated = 0, false
+		diff := r.git("--literal-pathspecs", "diff", "--unified=0", t.commit, issue.pull.HeadSHA, "--", t.path)
+		for _, hunk := range hunkHeader.FindAllStringSubmatch(diff, -1) {
+			from, removed, added := number(hunk[1]), number(hunk[2]), number(hunk[3])
+			if last := from + max(removed-1, 0); last < cmp.Or(t.start, t.line) {
+				t.shift += added - removed
+			} else if t.line > 0 && (from < t.line || from == t.line && removed > 0) {
+				t.outdated = true
+			}
+		}
+		if !t.outdated {
+			t.latestCommit = issue.pull.HeadSHA
+		}
+	}
+}

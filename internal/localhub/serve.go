@@ -1,0 +1,183 @@
+package localhub
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxRequestBytes = 1 << 30
+
+// Request is a request that reached the hub, with its reply. Those of git keep neither body.
+type Request struct {
+	Method string
+	// Path starts with APIPath for the REST API.
+	Path   string
+	Query  url.Values
+	Header http.Header
+	Body   []byte
+
+	// Status is zero when the connection was dropped, or the client gave up.
+	Status      int
+	ReplyHeader http.Header
+	Reply       []byte
+	// Injected is set when a [Fault] took the place of the real reply.
+	Injected bool
+}
+
+// Fault spoils the requests that match it.
+type Fault struct {
+	// Method is empty for any.
+	Method string
+	// Path is a regular expression that may match anywhere in the path, such as `/pulls$` or `git-receive-pack`.
+	Path string
+	// Body is text that the request's body must hold.
+	Body string
+	// Skip lets that many matching requests through first.
+	Skip int
+	// Times is how many requests are spoilt. Zero means one; see also [Always].
+	Times int
+
+	// AfterEffect lets the request take effect first, so that only its reply suffers.
+	AfterEffect bool
+	// Do runs while the request waits, and may use the hub. With nothing else set, the request then goes on.
+	Do func()
+	// Stall holds the request until the fault is removed, and then goes on as if it were not set.
+	Stall bool
+	// Drop closes the connection without an answer.
+	Drop bool
+	// Status answers with that status, Message and RetryAfter.
+	Status     int
+	Message    string
+	RetryAfter time.Duration
+}
+
+// Always, as [Fault.Times], spoils every matching request.
+const Always = -1
+
+type activeFault struct {
+	Fault
+	path    *regexp.Regexp
+	seen    int
+	removed chan struct{}
+}
+
+// Inject adds a fault, until it is used up or removed.
+func (h *Hub) Inject(fault Fault) (remove func()) {
+	defer h.write()()
+	active := &activeFault{Fault: fault, path: regexp.MustCompile(fault.Path), removed: make(chan struct{})}
+	h.faults = append(h.faults, active)
+	return func() {
+		defer h.write()()
+		if i := slices.Index(h.faults, active); i >= 0 {
+			h.faults = slices.Delete(h.faults, i, i+1)
+			close(active.removed)
+		}
+	}
+}
+
+// Requests lists the requests that have ended, in that order.
+func (h *Hub) Requests() []Request {
+	defer h.read()()
+	return slices.Clone(h.requests)
+}
+
+// Count counts the ended requests that match a method and a path, which are given as for a [Fault].
+func (h *Hub) Count(method, path string) int {
+	pattern := regexp.MustCompile(path)
+	return len(slices.DeleteFunc(h.Requests(), func(r Request) bool {
+		return method != "" && r.Method != method || !pattern.MatchString(r.Path)
+	}))
+}
+
+// faultFor gives a fault that does nothing when none matches.
+func (h *Hub) faultFor(req *http.Request, body []byte) *activeFault {
+	defer h.read()()
+	for _, f := range h.faults {
+		if f.Method != "" && f.Method != req.Method || !f.path.MatchString(req.URL.Path) || !bytes.Contains(body, []byte(f.Body)) {
+			continue
+		}
+		if f.seen++; f.seen > f.Skip && (f.Times == Always || f.seen <= f.Skip+max(f.Times, 1)) {
+			return f
+		}
+	}
+	return &activeFault{}
+}
+
+// serve holds each reply back until it is whole, so that a client never hears of a change before the hub's
+// own state and log show it.
+func (h *Hub) serve(w http.ResponseWriter, req *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxRequestBytes))
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	entry := Request{Method: req.Method, Path: req.URL.Path, Query: req.URL.Query(), Header: req.Header.Clone()}
+
+	fault := h.faultFor(req, body)
+	reply := h.replyDespite(fault, req)
+	if entry.Injected = reply == nil || fault.Status != 0; reply != nil {
+		entry.Status, entry.ReplyHeader = reply.Code, reply.Header()
+	}
+	if strings.HasPrefix(entry.Path, "/api/") {
+		if entry.Body = body; reply != nil {
+			entry.Reply = reply.Body.Bytes()
+		}
+	}
+	unlock := h.write()
+	h.requests = append(h.requests, entry)
+	w.Header().Set("Date", time.Now().Add(h.skew).UTC().Format(http.TimeFormat))
+	unlock()
+
+	if reply == nil {
+		panic(http.ErrAbortHandler) // net/http's way to drop a connection
+	}
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = w.Write(reply.Body.Bytes()) // the client may have gone
+}
+
+// replyDespite gives nil when there is to be no reply.
+func (h *Hub) replyDespite(fault *activeFault, req *http.Request) *httptest.ResponseRecorder {
+	reply := httptest.NewRecorder()
+	if fault.AfterEffect {
+		h.routes.ServeHTTP(reply, req)
+	}
+	if fault.Do != nil {
+		fault.Do()
+	}
+	if fault.Stall {
+		select {
+		case <-fault.removed:
+		case <-req.Context().Done():
+			return nil
+		}
+	}
+	switch {
+	case fault.Drop:
+		return nil
+	case fault.Status != 0:
+		reply = httptest.NewRecorder()
+		fault.answer().write(reply, req)
+	case !fault.AfterEffect:
+		h.routes.ServeHTTP(reply, req)
+	}
+	return reply
+}
+
+func (f Fault) answer() *answer {
+	a := refuse(f.Status, cmp.Or(f.Message, http.StatusText(f.Status)))
+	if f.RetryAfter > 0 {
+		a.header = http.Header{"Retry-After": {strconv.Itoa(int(f.RetryAfter.Seconds()))}}
+	}
+	return a
+}

@@ -1,0 +1,155 @@
+package localhub
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// deliveryTimeout is how long GitHub waits for an answer to a webhook.
+const deliveryTimeout = 10 * time.Second
+
+// Delivery is a webhook.
+type Delivery struct {
+	GUID          string
+	Event, Action string
+	Payload       []byte
+	// Status is the receiver's answer, in [Hub.Deliveries]. It is zero if there was none.
+	Status int
+}
+
+type webhooks struct {
+	url     string
+	holding bool
+	held    []Delivery
+	// queue keeps a delivery until it has been answered.
+	queue []Delivery
+	sent  []Delivery
+}
+
+// SetWebhookURL says where webhooks go from now on. They are sent in order, in the background, and one that
+// fails is not sent again. While the URL is empty they are lost, as they are to a server that is down.
+func (h *Hub) SetWebhookURL(url string) {
+	defer h.write()()
+	h.webhooks.url = url
+}
+
+// Hold keeps new webhooks back until Release.
+func (h *Hub) Hold() {
+	defer h.write()()
+	h.webhooks.holding = true
+}
+
+// TakeHeld hands over the webhooks held so far, for the caller to [Hub.Deliver] or to lose. Holding goes on.
+func (h *Hub) TakeHeld() []Delivery {
+	defer h.write()()
+	held := h.webhooks.held
+	h.webhooks.held = nil
+	return held
+}
+
+// Release sends the webhooks that are still held, and stops holding.
+func (h *Hub) Release() {
+	defer h.write()()
+	w := &h.webhooks
+	w.queue, w.held, w.holding = append(w.queue, w.held...), nil, false
+}
+
+// Flush waits until every webhook that is not held has been sent and answered.
+func (h *Hub) Flush(ctx context.Context) error {
+	return h.WaitFor(ctx, func() bool {
+		defer h.read()()
+		return len(h.webhooks.queue) == 0
+	})
+}
+
+// Deliveries lists every attempt to deliver a webhook, in the order of their ends.
+func (h *Hub) Deliveries() []Delivery {
+	defer h.read()()
+	return slices.Clone(h.webhooks.sent)
+}
+
+// Deliver signs a webhook, sends it now, and returns the answer's status or zero.
+// Sending one again is a redelivery: it keeps its GUID. One with no GUID gets a new one.
+func (h *Hub) Deliver(d Delivery) int {
+	unlock := h.read()
+	url := h.webhooks.url
+	unlock()
+	if d.GUID == "" {
+		d.GUID = uuid.NewString()
+	}
+	d.Status = h.post(url, d)
+
+	defer h.write()()
+	h.webhooks.sent = append(h.webhooks.sent, d)
+	return d.Status
+}
+
+func (h *Hub) post(url string, d Delivery) (status int) {
+	ctx, cancel := context.WithTimeout(h.ctx, deliveryTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.Payload))
+	if err != nil {
+		return 0
+	}
+	mac := hmac.New(sha256.New, []byte(h.secret))
+	mac.Write(d.Payload)
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("X-GitHub-Event", d.Event)
+	req.Header.Set("X-GitHub-Delivery", d.GUID)
+	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	req.Close = true // a kept connection could be one to a server that has since restarted
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return 0
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode
+}
+
+func (h *Hub) sendWebhooks() {
+	var next Delivery
+	queued := func() bool {
+		defer h.read()()
+		if len(h.webhooks.queue) == 0 {
+			return false
+		}
+		next = h.webhooks.queue[0]
+		return true
+	}
+	for h.WaitFor(h.ctx, queued) == nil {
+		h.Deliver(next)
+		unlock := h.write()
+		h.webhooks.queue = h.webhooks.queue[1:]
+		unlock()
+	}
+}
+
+// emit announces an event of the repository, if the App can see it.
+func (r *Repo) emit(event, by string, payload object) {
+	if in := r.installation; in != nil && !in.suspended {
+		r.hub.enqueue(event, payload.with(object{
+			"repository": r.json(), "sender": r.hub.loginJSON(by), "installation": object{"id": in.id, "node_id": nodeID("IN", in.id)},
+		}))
+	}
+}
+
+func (h *Hub) enqueue(event string, payload object) {
+	action, _ := payload["action"].(string)
+	d := Delivery{GUID: uuid.NewString(), Event: event, Action: action, Payload: encode(payload)}
+	switch w := &h.webhooks; {
+	case w.holding:
+		w.held = append(w.held, d)
+	case w.url == "":
+		w.sent = append(w.sent, d)
+	default:
+		w.queue = append(w.queue, d)
+	}
+}
