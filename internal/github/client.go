@@ -138,11 +138,18 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 		default:
 			return rep, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return reply{}, ctx.Err()
+		if err := pause(ctx, wait); err != nil {
+			return reply{}, err
 		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -1,7 +1,6 @@
 package github
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,23 +39,15 @@ var (
 // JobLog returns the last mebibyte of the log of a GitHub Actions job.
 // For a check that has no log, or whose log has expired, the error is [IsNotFound].
 func (r *Repo) JobLog(ctx context.Context, jobID int64) (string, error) {
-	var log tail
 	rep, err := r.client.send(ctx, read(r.path("/actions/jobs/%d/logs", jobID)))
+	log := rep.body
 	if location := rep.header.Get("Location"); err != nil && location != "" {
 		var target *url.URL
 		if target, err = resolve(r.client.root, location); err == nil {
-			err = download(ctx, target, func(*url.URL) bool { return true }, func(body io.Reader) error {
-				_, err := io.Copy(&log, body)
-				return err
-			})
+			log, err = r.client.download(ctx, target, func(*url.URL) bool { return true }, readTail)
 		}
-	} else {
-		log.kept = rep.body
 	}
-	if err != nil {
-		return "", err
-	}
-	return strings.ToValidUTF8(string(log.last()), ""), nil
+	return strings.ToValidUTF8(string(tail(log)), ""), err
 }
 
 // DownloadImage fetches an image that someone attached to an issue. Anyone can write such a URL, so it
@@ -66,23 +57,21 @@ func (r *Repo) DownloadImage(ctx context.Context, rawURL string) (task.Image, er
 	if err != nil || !r.isAttachment(target) {
 		return task.Image{}, ErrNotAttachment
 	}
-	var data bytes.Buffer
-	err = download(ctx, target, r.isAttachment, func(body io.Reader) error {
-		_, err := data.ReadFrom(io.LimitReader(body, maxImageBytes+1))
-		return err
+	data, err := r.client.download(ctx, target, r.isAttachment, func(body io.Reader) ([]byte, error) {
+		return io.ReadAll(io.LimitReader(body, maxImageBytes+1))
 	})
-	mediaType := http.DetectContentType(data.Bytes())
+	mediaType := http.DetectContentType(data)
 	switch {
 	case Status(err)/100 == 3:
 		return task.Image{}, fmt.Errorf("following a redirect: %w", ErrNotAttachment)
 	case err != nil:
 		return task.Image{}, err
-	case data.Len() > maxImageBytes:
+	case len(data) > maxImageBytes:
 		return task.Image{}, fmt.Errorf("the attachment is larger than %d bytes", maxImageBytes)
 	case !slices.Contains(imageTypes, mediaType):
 		return task.Image{}, fmt.Errorf("the attachment is %s, not a PNG, JPEG, GIF or WebP image", mediaType)
 	}
-	return task.Image{MediaType: mediaType, Data: data.Bytes()}, nil
+	return task.Image{MediaType: mediaType, Data: data}, nil
 }
 
 func (r *Repo) isAttachment(u *url.URL) bool {
@@ -96,31 +85,47 @@ func (r *Repo) isAttachment(u *url.URL) bool {
 }
 
 // download reads a URL with no credential, following only the redirects that are allowed.
-func download(ctx context.Context, target *url.URL, allowed func(*url.URL) bool, consume func(io.Reader) error) error {
-	name := "GET " + target.Host + target.Path
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return unanswered(name, err)
-	}
-	req.Header.Set("User-Agent", userAgent)
-	anonymous := http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+func (c *client) download(ctx context.Context, target *url.URL, allowed func(*url.URL) bool, keep keeper) ([]byte, error) {
+	anonymous := &http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) > maxRedirects || !allowed(next.URL) {
 			return http.ErrUseLastResponse
 		}
 		return nil
 	}}
-	resp, err := anonymous.Do(req)
+	for faults := 0; ; faults++ {
+		data, err := downloadOnce(ctx, anonymous, target, keep)
+		if !IsTransient(err) || RetryAfter(err) > 0 || faults == maxRetries {
+			return data, err
+		}
+		if err := pause(ctx, c.pace.backoff<<faults); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// keeper reads a body, and keeps a bounded part of it.
+type keeper func(io.Reader) ([]byte, error)
+
+func downloadOnce(ctx context.Context, client *http.Client, target *url.URL, keep keeper) ([]byte, error) {
+	name := "GET " + target.Host + target.Path
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
-		return interrupted(ctx, name, err)
+		return nil, unanswered(name, err)
+	}
+	req.Header.Set("User-Agent", userAgent)
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, interrupted(ctx, name, err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return refused(name, resp, nil)
+		return nil, refused(name, resp, nil)
 	}
-	if err := consume(resp.Body); err != nil {
-		return interrupted(ctx, name, err)
+	data, err := keep(resp.Body)
+	if err != nil {
+		return nil, interrupted(ctx, name, err)
 	}
-	return nil
+	return data, nil
 }
 
 func resolve(base, reference string) (*url.URL, error) {
@@ -131,14 +136,15 @@ func resolve(base, reference string) (*url.URL, error) {
 	return u.Parse(reference)
 }
 
-// tail is a writer that keeps only the end of what it is given.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*maxLogBytes {
-		t.kept = append(t.kept[:0], t.last()...)
+func readTail(body io.Reader) ([]byte, error) {
+	var kept []byte
+	for {
+		chunk, err := io.ReadAll(io.LimitReader(body, maxLogBytes))
+		if len(chunk) == 0 || err != nil {
+			return kept, err
+		}
+		kept = tail(append(kept, chunk...))
 	}
-	return len(p), nil
 }
 
-func (t *tail) last() []byte { return t.kept[max(0, len(t.kept)-maxLogBytes):] }
+func tail(log []byte) []byte { return log[max(0, len(log)-maxLogBytes):] }
