@@ -45,19 +45,19 @@ type treeFS struct {
 	close   func() error
 
 	mu      sync.Mutex
-	objects *objectReader
+	objects objectReader
 	dirs    map[string]map[string]Entry
 }
 
 func (r *Repo) openTree(ctx context.Context, rev string) (*treeFS, error) {
-	objects, err := r.readObjects(ctx)
+	process, err := r.converse(ctx, "cat-file", "--batch-command")
 	if err != nil {
 		return nil, err
 	}
-	id, _, err := objects.ask("info", rev+"^{tree}")
+	objects := objectReader{process}
+	id, _, err := objects.lookUp("info", rev+"^{tree}")
 	if err != nil {
-		_ = objects.close()
-		return nil, errors.Join(err, ctx.Err())
+		return nil, errors.Join(objects.close(), err)
 	}
 	return &treeFS{
 		root:    Entry{Path: ".", Mode: modeDir, ID: id},

@@ -2,7 +2,6 @@ package git
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -29,23 +28,17 @@ func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
 func (r *Repo) list(ctx context.Context, rev string, options ...string) ([]Entry, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := r.command(ctx, call{args: slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})})
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.StdoutPipe()
+	process, err := r.converse(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("running git: %w", err)
-	}
-	entries, err := parseListing(bufio.NewReader(stdout))
+	entries, err := parseListing(process.answers)
 	if err != nil {
 		stop()
-		_ = cmd.Wait()
+		_ = process.close()
 		return nil, err
 	}
-	return entries, explain(ctx, "ls-tree", cmd.Wait(), &stderr)
+	return entries, process.close()
 }
 
 func parseListing(rows *bufio.Reader) ([]Entry, error) {

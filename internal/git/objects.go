@@ -1,14 +1,10 @@
 package git
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 )
 
@@ -18,43 +14,16 @@ const MaxFileSize = 100 << 20
 const modeDir Mode = "40000"
 
 // objectReader reads any number of objects through one git process.
-type objectReader struct {
-	cmd     *exec.Cmd
-	queries io.WriteCloser
-	answers *bufio.Reader
-}
+type objectReader struct{ *conversation }
 
-func (r *Repo) readObjects(ctx context.Context) (*objectReader, error) {
-	cmd := r.command(ctx, call{args: []string{"cat-file", "--batch-command"}})
-	queries, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	answers, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("running git: %w", err)
-	}
-	return &objectReader{cmd: cmd, queries: queries, answers: bufio.NewReader(answers)}, nil
-}
-
-func (o *objectReader) close() error {
-	return errors.Join(o.queries.Close(), o.cmd.Wait())
-}
-
-// ask sends one query and reads the first line of its answer.
-func (o *objectReader) ask(query, rev string) (id string, size int64, err error) {
+// lookUp sends one command and reads the first line of its answer.
+func (o objectReader) lookUp(command, rev string) (id string, size int64, err error) {
 	if strings.Contains(rev, "\n") {
 		return "", 0, fmt.Errorf("no object %q", rev)
 	}
-	if _, err := fmt.Fprintln(o.queries, query, rev); err != nil {
-		return "", 0, fmt.Errorf("git cat-file: %w", err)
-	}
-	answer, err := o.answers.ReadString('\n')
+	answer, err := o.ask(command + " " + rev + "\n")
 	if err != nil {
-		return "", 0, fmt.Errorf("git cat-file: %w", io.ErrUnexpectedEOF)
+		return "", 0, err
 	}
 	var kind string
 	if _, err := fmt.Sscanln(answer, &id, &kind, &size); err != nil {
@@ -63,15 +32,15 @@ func (o *objectReader) ask(query, rev string) (id string, size int64, err error)
 	return id, size, nil
 }
 
-func (o *objectReader) content(id string) ([]byte, error) {
-	_, size, err := o.ask("info", id)
+func (o objectReader) content(id string) ([]byte, error) {
+	_, size, err := o.lookUp("info", id)
 	if err != nil {
 		return nil, err
 	}
 	if size > MaxFileSize {
 		return nil, fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
 	}
-	if _, _, err := o.ask("contents", id); err != nil {
+	if _, _, err := o.lookUp("contents", id); err != nil {
 		return nil, err
 	}
 	data := make([]byte, size+1) // A newline follows the content.
@@ -82,7 +51,7 @@ func (o *objectReader) content(id string) ([]byte, error) {
 }
 
 // children reads one tree. Each entry's Path is its name.
-func (o *objectReader) children(id string) (map[string]Entry, error) {
+func (o objectReader) children(id string) (map[string]Entry, error) {
 	data, err := o.content(id)
 	if err != nil {
 		return nil, err

@@ -85,6 +85,6 @@ func (i fileInfo) Size() int64 {
 	}
 	i.tree.mu.Lock()
 	defer i.tree.mu.Unlock()
-	_, size, _ := i.tree.objects.ask("info", i.entry.ID)
+	_, size, _ := i.tree.objects.lookUp("info", i.entry.ID)
 	return size
 }

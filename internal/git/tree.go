@@ -27,26 +27,6 @@ type File struct {
 	Content []byte
 }
 
-// WithEntries returns tree with the entries put in place of whatever is in
-// their way. An entry with ModeAbsent deletes its path.
-func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (string, error) {
-	var deletions, additions bytes.Buffer
-	for _, entry := range entries {
-		switch {
-		case !ValidPath(entry.Path):
-			return "", fmt.Errorf("git cannot store the path %q", entry.Path)
-		case entry.Mode == ModeAbsent:
-			fmt.Fprintf(&deletions, "0 %s\t%s\x00", EmptyTree, entry.Path)
-		default:
-			fmt.Fprintf(&additions, "%s %s\t%s\x00", entry.Mode, entry.ID, entry.Path)
-		}
-	}
-	if len(entries) == 0 {
-		return r.Tree(ctx, tree)
-	}
-	return r.editTree(ctx, tree, io.MultiReader(&deletions, &additions), "update-index", "-z", "--index-info")
-}
-
 // WithFiles returns tree with the files written. A path that exists keeps its mode.
 func (r *Repo) WithFiles(ctx context.Context, tree string, files []File) (string, error) {
 	view, err := r.openTree(ctx, tree)
@@ -104,7 +84,9 @@ func (r *Repo) Apply(ctx context.Context, tree string, patch []byte) (string, er
 	if len(patch) == 0 {
 		return r.Tree(ctx, tree)
 	}
-	return r.editTree(ctx, tree, bytes.NewReader(patch), "apply", "--cached", "--whitespace=nowarn")
+	return line(r.onIndex(ctx, tree,
+		call{args: []string{"apply", "--cached", "--whitespace=nowarn"}, stdin: bytes.NewReader(patch)},
+		call{args: []string{"write-tree"}}))
 }
 
 // Attribute returns the value that the .gitattributes files of tree give each path.
@@ -119,11 +101,6 @@ func (r *Repo) Attribute(ctx context.Context, tree, name string, paths []string)
 		values[row[0]] = row[2]
 	}
 	return values, nil
-}
-
-// editTree returns the tree that a command makes of tree.
-func (r *Repo) editTree(ctx context.Context, tree string, stdin io.Reader, args ...string) (string, error) {
-	return line(r.onIndex(ctx, tree, call{args: args, stdin: stdin}, call{args: []string{"write-tree"}}))
 }
 
 // onIndex makes the calls on a private index that starts as tree, and returns the last one's output.

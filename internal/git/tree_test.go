@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/git/gittest"
@@ -89,6 +90,26 @@ func TestOverlayTakesOnlyTheChosenPaths(t *testing.T) {
 	head := gittest.Change(t, repo, base, files{"a": "2", "b": "2", "t/old": "", "t/new": "2", "x": "", "x/y": "2"})
 	tree := must(repo.Overlay(t.Context(), base, head, []string{"a", "t", "x/y", "*", "unknown"}))
 	equal(t, gittest.Read(t, repo, tree), files{"a": "2", "b": "1", "t/new": "2", "x/y": "2"})
+}
+
+func TestEditedTreeIsTheOneGitMakesOfThePatch(t *testing.T) {
+	t.Parallel()
+	path := rapid.StringMatching(`(a|a\.|é)(/(a|b)){0,2}`)
+	repo, _ := gittest.New(t, nil)
+	for seed := range 20 {
+		base := gittest.Change(t, repo, git.EmptyTree, rapid.MapOf(path, rapid.Just("old")).Example(seed))
+		head := gittest.Change(t, repo, base, rapid.MapOf(path, rapid.SampledFrom([]string{"", "new", "#!"})).Example(seed+100))
+		var entries []git.Entry
+		for _, change := range must(repo.Changes(t.Context(), base, head)) {
+			entries = append(entries, change.After())
+		}
+		want := must(repo.Apply(t.Context(), base, must(repo.Patch(t.Context(), base, head))))
+		equal(t, must(repo.WithEntries(t.Context(), base, entries)), want)
+	}
+	shell(t, repo.Dir, "git fsck --strict --no-dangling")
+	if _, err := repo.WithEntries(t.Context(), git.EmptyTree, []git.Entry{{Path: "a", Mode: git.ModeFile, ID: strings.Repeat("1", 40)}}); err == nil {
+		t.Error("a tree was made of a blob that is not there")
+	}
 }
 
 func TestWithFilesKeepsModes(t *testing.T) {

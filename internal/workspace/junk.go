@@ -163,5 +163,3 @@ func (j *junkFilter) tracked(name string) bool {
 	_, err := fs.Lstat(j.start, name)
 	return err == nil
 }
-
-var isLockfile = regexp.MustCompile(`(\.lockb?|-lock\.(json|yaml)|\.sum|\.lockfile)$`).MatchString

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
 )
 
@@ -128,7 +129,7 @@ func (r residue) addNew(added []string, filter *junkFilter) (watched []string) {
 			}
 		}
 		// A project that does not track its lockfile does not want one.
-		if !strings.HasSuffix(name, "/") && !isLockfile(name) {
+		if !strings.HasSuffix(name, "/") && !ecosystem.IsLockfile(name) {
 			watched = append(watched, name)
 		}
 	}

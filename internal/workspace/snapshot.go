@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
 )
 
@@ -192,7 +193,7 @@ func (c *capture) write(ctx context.Context) (string, error) {
 // is a lockfile, whose lines depend on each other.
 func (c *capture) withoutSetup(ctx context.Context, edited git.Entry) git.Entry {
 	committed, rewritten := c.old(edited.Path), c.residue.Rewritten[edited.Path]
-	if !committed.Mode.Regular() || !rewritten.Mode.Regular() || !edited.Mode.Regular() || isLockfile(edited.Path) {
+	if !committed.Mode.Regular() || !rewritten.Mode.Regular() || !edited.Mode.Regular() || ecosystem.IsLockfile(edited.Path) {
 		return edited
 	}
 	if merged, clean := c.repo.ReplayFile(ctx, rewritten, edited, committed); clean {

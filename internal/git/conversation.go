@@ -1,0 +1,53 @@
+package git
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// conversation is a git process that answers one query after another.
+type conversation struct {
+	queries io.WriteCloser
+	answers *bufio.Reader
+	wait    func() error
+}
+
+func (r *Repo) converse(ctx context.Context, args ...string) (*conversation, error) {
+	cmd := r.command(ctx, call{args: args})
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	queries, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("running git: %w", err)
+	}
+	wait := func() error { return explain(ctx, args[0], cmd.Wait(), &stderr) }
+	return &conversation{queries: queries, answers: bufio.NewReader(answers), wait: wait}, nil
+}
+
+// ask sends a query and reads one line. If git has ended, close tells why.
+func (c *conversation) ask(query string) (string, error) {
+	if _, err := io.WriteString(c.queries, query); err != nil {
+		return "", fmt.Errorf("asking git: %w", err)
+	}
+	answer, err := c.answers.ReadString('\n')
+	if err != nil {
+		return "", fmt.Errorf("asking git: %w", io.ErrUnexpectedEOF)
+	}
+	return strings.TrimSuffix(answer, "\n"), nil
+}
+
+func (c *conversation) close() error {
+	_ = c.queries.Close() // It is closed already if git has ended.
+	return c.wait()
+}

@@ -1,0 +1,89 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// WithEntries returns tree with the entries put in place of whatever is in
+// their way. An entry with ModeAbsent deletes its path. Only the directories on
+// the way are rewritten, so the cost does not grow with the tree.
+func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (string, error) {
+	for _, entry := range entries {
+		if !ValidPath(entry.Path) {
+			return "", fmt.Errorf("git cannot store the path %q", entry.Path)
+		}
+	}
+	view, err := r.openTree(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	defer view.Close()
+	writer, err := r.converse(ctx, "mktree", "-z", "--batch")
+	if err != nil {
+		return "", err
+	}
+	id, err := treeEditor{view.objects, writer}.edit(view.Tree(), entries)
+	if err = errors.Join(writer.close(), err); err != nil {
+		return "", err
+	}
+	return id, nil
+}
+
+type treeEditor struct {
+	reader objectReader
+	writer *conversation
+}
+
+// edit applies entries, whose paths are relative to the tree.
+func (e treeEditor) edit(tree string, entries []Entry) (string, error) {
+	children, err := e.reader.children(tree)
+	if err != nil {
+		return "", err
+	}
+	deeper := map[string][]Entry{}
+	for _, entry := range entries {
+		name, rest, nested := strings.Cut(entry.Path, "/")
+		switch {
+		case nested:
+			deeper[name] = append(deeper[name], Entry{Path: rest, Mode: entry.Mode, ID: entry.ID})
+		case entry.Mode != ModeAbsent:
+			children[name] = entry
+		case children[name].Mode != modeDir:
+			delete(children, name)
+		}
+	}
+	for name, entries := range deeper {
+		before := EmptyTree
+		if children[name].Mode == modeDir {
+			before = children[name].ID
+		}
+		switch after, err := e.edit(before, entries); {
+		case err != nil:
+			return "", err
+		case after != EmptyTree:
+			children[name] = Entry{Mode: modeDir, ID: after}
+		case before != EmptyTree:
+			delete(children, name)
+		}
+	}
+	return e.write(children)
+}
+
+func (e treeEditor) write(children map[string]Entry) (string, error) {
+	var listing bytes.Buffer
+	for name, child := range children {
+		kind := "blob"
+		switch child.Mode { //nolint:exhaustive // The others are blobs.
+		case modeDir:
+			kind = "tree"
+		case ModeSubmodule:
+			kind = "commit"
+		}
+		fmt.Fprintf(&listing, "%s %s %s\t%s\x00", child.Mode, kind, child.ID, name)
+	}
+	return e.writer.ask(listing.String() + "\x00")
+}
