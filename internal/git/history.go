@@ -82,6 +82,11 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 	return err == nil, err
 }
 
+// PackedTags lists the tags in a commit's history, as lines of a packed-refs file.
+func (r *Repo) PackedTags(ctx context.Context, commit string) ([]byte, error) {
+	return r.run(ctx, call{args: []string{"for-each-ref", "--format=%(objectname) %(refname)", "--merged=" + commit, "refs/tags"}})
+}
+
 // LogEntry is one commit of a history.
 type LogEntry struct {
 	Commit      string

@@ -32,7 +32,8 @@ type Branch struct {
 	Commit string
 }
 
-// Fetch brings the branches from the remote and returns their commits, in the same order.
+// Fetch brings the branches from the remote and returns their commits, in the
+// same order. A repository's first fetch also brings the tags on them.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, branches ...string) ([]string, error) {
 	sources := make([]string, len(branches))
 	for i, branch := range branches {
@@ -55,7 +56,11 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 	}
 	defer unlock()
 
-	args := append([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}, options...)
+	// Builds take their version from tags. Listing them on every fetch would slow each turn's start.
+	if _, err := os.Stat(filepath.Join(r.Dir, "refs", "fetched")); err == nil {
+		options = append(options, "--no-tags")
+	}
+	args := append([]string{"fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}, options...)
 	args = append(args, "--end-of-options", remote.URL)
 	resolve := []string{"rev-parse"}
 	for _, source := range sources {

@@ -131,13 +131,15 @@ func TestTokenIsInNoErrorArgumentOrFile(t *testing.T) {
 func TestHostConfigurationIsIgnored(t *testing.T) {
 	origin, mirror, base := newOrigin(t)
 	remote, home := serve(t, origin, nil), t.TempDir()
-	config := "[url \"" + home + "/\"]\ninsteadOf = http://\n[commit]\ngpgSign = true\n[diff]\nnoprefix = true\n"
+	config := "[url \"" + home + "/\"]\ninsteadOf = http://\n[commit]\ngpgSign = true\n[filter \"lfs\"]\nsmudge = false\nrequired = true\n"
 	check(t, os.WriteFile(home+"/.gitconfig", []byte(config), 0o600))
 	t.Setenv("HOME", home)
 	t.Setenv("GIT_CONFIG_GLOBAL", home+"/.gitconfig")
 	t.Setenv("GIT_OBJECT_DIRECTORY", home)
 	equal(t, must(mirror.Fetch(t.Context(), remote, "main")), []string{base})
 	equal(t, shell(t, mirror.Dir, "git cat-file -t "+base), "commit")
+	must(mirror.Export(t.Context(), gittest.Change(t, mirror, base, files{".gitattributes": "*.bin filter=lfs\n", "a.bin": "pointer"}), home+"/files"))
+	equal(t, string(must(os.ReadFile(home+"/files/a.bin"))), "pointer")
 }
 
 func TestPushOnlyFastForwards(t *testing.T) {

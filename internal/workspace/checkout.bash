@@ -26,7 +26,8 @@ use_private_git() {
 }
 
 # move_to COMMIT BASE writes only the files that differ, so the rest stay fresh
-# to build tools. Standard input has the commits at which history is cut off.
+# to build tools. Standard input has the commits at which history is cut off, a
+# NUL, then the tags.
 move_to() {
 	use_private_git
 	[[ $1 == "$AGENTFIX_COMMIT" ]] || git read-tree --reset -u HEAD "$1"
@@ -35,7 +36,7 @@ move_to() {
 	cp "$private/index" .git/index
 	[[ -f .git/config ]] || printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n' >.git/config
 	local cut_off
-	IFS= read -r -d '' cut_off || true
+	IFS= read -r -d '' cut_off
 	[[ -z $cut_off ]] || printf %s "$cut_off" >.git/shallow
 	[[ ! -f .git/refs/heads/agentfix ]] || rm .git/refs/heads/agentfix
 	echo "ref: refs/heads/agentfix" >.git/HEAD
@@ -43,6 +44,7 @@ move_to() {
 		echo "$1 refs/heads/agentfix"
 		[[ -z $AGENTFIX_BRANCH ]] || echo "$2 refs/remotes/origin/$AGENTFIX_BRANCH"
 		[[ -z $AGENTFIX_BRANCH || $AGENTFIX_BRANCH/ == agentfix/* ]] || echo "$2 refs/heads/$AGENTFIX_BRANCH"
+		cat
 	} >.git/packed-refs
 }
 

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +55,8 @@ func (w *Workspace) moveTo(ctx context.Context, commit string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, err := w.call(ctx, fmt.Sprintf("move_to %q %q", commit, w.env.Base), bytes.NewReader(cutOff), io.Discard); err != nil {
+	stdin := bytes.NewReader(slices.Concat(cutOff, []byte{0}, w.state.Tags))
+	if _, err := w.call(ctx, fmt.Sprintf("move_to %q %q", commit, w.env.Base), stdin, io.Discard); err != nil {
 		return err
 	}
 	if len(w.state.Residue.Rewritten) > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -49,7 +50,8 @@ type Env struct {
 	warmed      chan struct{}
 	stopWarming func()
 
-	redone redoneLayers
+	redone     redoneLayers
+	testOutput testOutput
 
 	mu    sync.Mutex
 	boxes []sandbox.Sandbox
@@ -71,7 +73,7 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	}
 	defer files.Close()
 	e.baseTree = files.Tree()
-	if e.inputs, err = setupInputs(files, e.Plan.Setup, e.Plan.Manifests); err != nil {
+	if e.inputs, err = e.setupInputs(files, e.Plan); err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
 	if err := e.holdBuild(ctx); err != nil {
@@ -84,10 +86,20 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	return e, nil
 }
 
-// setupInputs digests a setup script and what a tree has at the paths that it depends on.
-func setupInputs(files git.FS, script string, paths []string) (string, error) {
-	words := []string{script}
-	for _, path := range paths {
+// buildStep matches commands that compile or copy the project's own sources.
+var buildStep = regexp.MustCompile(`(?m)\b((npm|pnpm|yarn|bun)( run)? (build|compile|generate)\b|tsc\b|protoc\b|cmake --build|go generate|` +
+	`setup\.py (install|build)|pip3? install( -[qvU]+| --(no-\S+|quiet|user|upgrade))* ['"]?\.|make( -j\S*)?( (all|build|install|generate)\b| *($|[;&|])))`)
+
+// setupBuildsSources reports that the result of setup goes stale with any file, and not only with a manifest.
+func (e *Env) setupBuildsSources() bool { return buildStep.MatchString(e.Policy.SetupCommand) }
+
+// setupInputs digests a setup script and the files that it depends on.
+func (e *Env) setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
+	words := []string{plan.Setup}
+	if e.setupBuildsSources() {
+		words = append(words, files.Tree())
+	}
+	for _, path := range plan.Manifests {
 		entry, err := files.Entry(path)
 		if err != nil {
 			return "", err

@@ -111,8 +111,8 @@ func (j *junkFilter) isJunkFile(name string) bool {
 	}
 }
 
-// byContent judges a new file whose name raised no doubt. inSetupDir says that setup made its directory.
-func (j *junkFilter) byContent(f file, inSetupDir bool) bool {
+// byContent judges a new file whose name raised no doubt. inToolsDir says that setup or the tests made its directory.
+func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
 	switch {
 	case j.moved[path.Base(f.Path)]:
 		return false
@@ -123,7 +123,7 @@ func (j *junkFilter) byContent(f file, inSetupDir bool) bool {
 	case codeFile.MatchString(f.Path), j.amongTests(f.Path):
 		return false
 	}
-	return inSetupDir || workDir.MatchString(f.Path) && isBinary(f.content) && !j.hasPeer(f.Path)
+	return inToolsDir || workDir.MatchString(f.Path) && isBinary(f.content) && !j.hasPeer(f.Path)
 }
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }

@@ -25,6 +25,8 @@ type layer struct {
 	// The files are Commit's, but for the Residue.
 	Commit  string
 	Residue residue
+	// Tags are lines of a packed-refs file.
+	Tags []byte
 	// Missing are the submodules that are not checked out.
 	Missing []submodule
 }
@@ -36,8 +38,12 @@ func (e *Env) checkOut(ctx context.Context, commit, dir string) (layer, error) {
 	if err != nil {
 		return layer{}, fmt.Errorf("checking out the repository: %w", err)
 	}
+	tags, err := e.Repo.PackedTags(ctx, commit)
+	if err != nil {
+		return layer{}, err
+	}
 	missing := cloneSubmodules(ctx, superproject{repo: e.Repo, url: e.Remote.URL, commit: commit, entries: entries, dir: files})
-	return layer{Files: []string{files}, Commit: commit, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
+	return layer{Files: []string{files}, Commit: commit, Tags: tags, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
 }
 
 // backdate makes any later edit look newer, even to tools that go by whole seconds, as Python and git do.

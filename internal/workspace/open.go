@@ -186,7 +186,7 @@ func (e *Env) commitFor(ctx context.Context, rev string) (commit string, changed
 
 // blame turns a problem into a *SetupError if the base does not have it.
 func (t target) blame(err error) error {
-	if failed := (*commandFailure)(nil); t.changed && errors.As(err, &failed) {
+	if failed, ok := errors.AsType[*commandFailure](err); ok && t.changed {
 		return &SetupError{task.Problem{
 			Reason: failed.Reason,
 			Remedy: "It works on the base, so look at what the change does to dependencies and scripts." + failed.hostsRemedy(),

@@ -55,7 +55,7 @@ func (e *Env) compareInputs(ctx context.Context, to *target) error {
 		return err
 	}
 	var others []string
-	mayMatter := false
+	mayMatter := e.setupBuildsSources()
 	for _, change := range changes {
 		if e.built.outdatedBy(change) {
 			others = append(others, change.Path, change.ID)
@@ -73,12 +73,12 @@ func (e *Env) compareInputs(ctx context.Context, to *target) error {
 	}
 	defer files.Close()
 	plan, err := ecosystem.Detect(files, e.Policy)
-	if problem := (*task.Problem)(nil); errors.As(err, &problem) {
+	if _, undetectable := errors.AsType[*task.Problem](err); undetectable {
 		plan = e.Plan
 	} else if err != nil {
 		return err
 	}
-	inputs, err := setupInputs(files, plan.Setup, plan.Manifests)
+	inputs, err := e.setupInputs(files, plan)
 	to.script, to.inputs, to.newCheckout = plan.Setup, digest(append(others, inputs)...), slices.ContainsFunc(changes, isSubmodule)
 	to.redo = to.newCheckout || plan.Setup != "" && (inputs != e.inputs || len(others) > 0)
 	return err

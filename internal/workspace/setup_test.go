@@ -39,6 +39,38 @@ func TestWhatSetupDidStaysOutOfTheChange(t *testing.T) {
 	equal(t, f.run(f.open(env, f.change(files{"version": "dev\n2\nmodel\n"})), "cat version"), "set-up\n2\nmodel")
 }
 
+func TestWhatTheTestsWriteStaysOutOfTheChange(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"index.md": "old\n", "stamp": "old\n"})
+	const tests = "mkdir -p runs; echo $$$RANDOM | tee report.dat runs/$RANDOM$RANDOM; echo regenerated | tee index.md stamp\n"
+	env := f.prepare()
+	baseline := must(env.OpenForTests(t.Context(), f.Base))
+	f.run(baseline, tests)
+	check(t, baseline.Close())
+
+	w := f.resume(f.prepare(), "", f.Base)
+	f.run(w, tests+"mv runs/* runs/7; echo mine | tee notes.dat stamp")
+	f.wantChange(w, files{"notes.dat": "mine\n", "stamp": "mine\n"}, "index.md", "report.dat", "runs/7")
+}
+
+func TestSetupThatBuildsTheSourcesRunsForEveryTree(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"Makefile": "built: source\n\tcp source built\n", "source": "1\n"})
+	f.Policy.SetupCommand = "make"
+	equal(t, f.run(f.open(f.prepare(), f.change(files{"source": "2\n"})), "cat built"), "2")
+	f.Base = gittest.Change(t, f.Repo, f.Base, files{"source": "3\n"})
+	equal(t, f.run(f.open(f.prepare(), f.Base), "cat built"), "3")
+
+	for command, want := range map[string]bool{
+		"npm ci && npm run build": true, "pip install -q '.[test]'": true, "./configure && make -j2 && true": true, "npx tsc": true,
+		"npm ci": false, "pip install -e .": false, "pip install -r ./requirements.txt": false, "make deps": false, "mkdir build": false, "pip install cmake": false,
+	} {
+		if got := buildStep.MatchString(command); got != want {
+			t.Errorf("%s: builds the sources is %t, want %t", command, got, want)
+		}
+	}
+}
+
 func TestSetupRunsOnceForConcurrentTurns(t *testing.T) {
 	f := newInstallingFixture(t)
 	source := f.source()

@@ -36,7 +36,10 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	c := &capture{repo: w.env.Repo, start: start, residue: w.state.Residue, filter: newJunkFilter(start, w.env.Plan, list)}
+	c := &capture{
+		repo: w.env.Repo, start: start, filter: newJunkFilter(start, w.env.Plan, list),
+		residue: w.state.Residue, afterTests: w.env.afterTests(ctx, list),
+	}
 	paths, err := c.choose(list)
 	if err != nil {
 		return Snapshot{}, err
@@ -62,10 +65,11 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 
 // capture gathers one snapshot.
 type capture struct {
-	repo    *git.Repo
-	start   git.FS
-	residue residue
-	filter  *junkFilter
+	repo       *git.Repo
+	start      git.FS
+	residue    residue
+	afterTests residue
+	filter     *junkFilter
 
 	files   []file
 	size    int
@@ -128,7 +132,7 @@ func (c *capture) maxSize(name string) int64 {
 func (c *capture) take(f file) error {
 	switch {
 	case c.residue.explains(f), f.Entry == c.old(f.Path):
-	case c.isNew(f.Path) && c.unwanted(f):
+	case c.testsWrote(f), c.isNew(f.Path) && c.unwanted(f):
 		c.dropped = append(c.dropped, f.Path)
 	case f.tooLarge:
 		return fileTooLarge(f.Path)
@@ -146,7 +150,8 @@ func (c *capture) unwanted(f file) bool {
 	if f.Mode == git.ModeAbsent || f.Mode == git.ModeSymlink && strings.EqualFold(path.Base(f.Path), ".gitmodules") {
 		return true // Git cannot store it.
 	}
-	return c.filter.byContent(f, c.residue.Made[path.Dir(f.Path)])
+	dir := path.Dir(f.Path)
+	return c.filter.byContent(f, c.residue.Made[dir] || c.afterTests.Made[dir])
 }
 
 // dropScratchScripts drops the scripts that are named like an experiment, unless the rest of the change uses them.

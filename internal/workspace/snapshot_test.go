@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -168,6 +169,18 @@ func TestWhatCannotBeCommittedIsRefusedWithItsCause(t *testing.T) {
 		f.wantRefusal(w, words)
 		check(t, w.Close())
 	}
+}
+
+func TestTagsAndShallowHistoryShowInside(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nil)
+	dir := t.TempDir()
+	setUp := exec.CommandContext(t.Context(), "bash", "-ec", `git init -q -b main full; cd full; git config user.name maintainer; git config user.email m@example.com
+		for n in 1 2 3; do echo $n >a; git add a; git commit -qm $n; git tag -a v$n -m $n; done; git clone -q --depth 2 "file://$PWD" ../shallow`)
+	setUp.Dir, setUp.Env = dir, []string{"PATH=" + os.Getenv("PATH")}
+	check(t, setUp.Run())
+	f.Base = must(f.Repo.Import(t.Context(), dir+"/shallow", false))
+	equal(t, f.run(f.open(f.prepare(), f.Base), "git describe; git log --format=%s"), "v3\n3\n2")
 }
 
 func TestGitLooksNaturalInside(t *testing.T) {

@@ -180,7 +180,7 @@ func saveState[T any](dir string, state T) error {
 	if err := gob.NewEncoder(&data).Encode(state); err != nil {
 		return err
 	}
-	partial := filepath.Join(dir, stateFile+".partial")
+	partial := filepath.Join(dir, stateFile+"."+rand.Text())
 	if err := os.WriteFile(partial, data.Bytes(), 0o600); err != nil {
 		return err
 	}

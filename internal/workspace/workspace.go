@@ -51,14 +51,20 @@ type Workspace struct {
 	// index lets one script at a time use the private index.
 	index sync.Mutex
 
-	release   func() error
-	closeOnce sync.Once
-	closeErr  error
+	beforeClose func()
+	release     func() error
+	closeOnce   sync.Once
+	closeErr    error
 }
 
 // Close stops the sandbox and frees its files, unless they are kept under a name. It can be called twice.
 func (w *Workspace) Close() error {
-	w.closeOnce.Do(func() { w.closeErr = errors.Join(w.Sandbox.Close(), w.release()) })
+	w.closeOnce.Do(func() {
+		if w.beforeClose != nil {
+			w.beforeClose()
+		}
+		w.closeErr = errors.Join(w.Sandbox.Close(), w.release())
+	})
 	return w.closeErr
 }
 

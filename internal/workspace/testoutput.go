@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"time"
+)
+
+// maxTestOutputWait is how long a snapshot waits to learn what the tests write.
+// If the model has run the same tests, the run on the base began earlier.
+const maxTestOutputWait = 5 * time.Second
+
+// OpenForTests is Open for a sandbox that will run only the repository's own
+// commands. What those leave behind on the base is noted at Close, and later
+// snapshots leave it out when the model's runs of them do the same.
+func (e *Env) OpenForTests(ctx context.Context, tree string) (*Workspace, error) {
+	if tree != e.Base && tree != e.baseTree || !e.testOutput.claim(e.testOutputDir()) {
+		return e.Open(ctx, tree)
+	}
+	w, err := e.Open(ctx, tree)
+	if err != nil {
+		close(e.testOutput.recorded)
+		return nil, err
+	}
+	w.beforeClose = func() {
+		defer close(e.testOutput.recorded)
+		// Without the record, only the junk filter stands in the way of those files.
+		if w.recordResidue(ctx) == nil && os.MkdirAll(e.testOutputDir(), 0o700) == nil {
+			_ = saveState(e.testOutputDir(), w.state.Residue)
+		}
+	}
+	return w, nil
+}
+
+func (e *Env) testOutputDir() string { return e.CacheFile("test output of " + e.baseTree) }
+
+// testOutput lets one sandbox of a turn record what the tests write.
+type testOutput struct {
+	mu sync.Mutex
+	// recorded is nil until a sandbox takes that on, and is closed when it is done.
+	recorded chan struct{}
+}
+
+func (t *testOutput) claim(dir string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, known := loadState[residue](dir); known || t.recorded != nil {
+		return false
+	}
+	t.recorded = make(chan struct{})
+	return true
+}
+
+// afterTests returns the residue of the base after its tests, if that is known.
+func (e *Env) afterTests(ctx context.Context, list listing) residue {
+	e.testOutput.mu.Lock()
+	recorded := e.testOutput.recorded
+	e.testOutput.mu.Unlock()
+	inDoubt := func(name string) bool { return !codeFile.MatchString(name) && !toolFile.MatchString(path.Base(name)) }
+	if recorded != nil && slices.ContainsFunc(slices.Concat(list.added, list.modified), inDoubt) {
+		select {
+		case <-recorded:
+		case <-ctx.Done():
+		case <-time.After(maxTestOutputWait):
+		}
+	}
+	found, _ := loadState[residue](e.testOutputDir())
+	return found
+}
+
+// testsWrote reports a file that the base's tests create too, or change in the very same way.
+func (c *capture) testsWrote(f file) bool {
+	if c.afterTests.rewrote(f.Path) {
+		return c.afterTests.explains(f)
+	}
+	after, left := c.afterTests.Left[f.Path]
+	before, bySetup := c.residue.Left[f.Path]
+	return left && c.isNew(f.Path) && (!bySetup || before != after)
+}
