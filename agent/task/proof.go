@@ -75,6 +75,14 @@ func (h Hunk) String() string {
 	return fmt.Sprintf("%s:%d-%d", h.Path, h.StartLine, h.EndLine)
 }
 
+// The IDs of the criteria that other packages look for.
+const (
+	// CriterionFeedback is that each point of the feedback is addressed or answered.
+	CriterionFeedback = "feedback"
+	// CriterionKind is that a change of KindOther really needs no failing test.
+	CriterionKind = "kind"
+)
+
 // Judgement is the grader's verdict on one criterion.
 type Judgement struct {
 	ID        string `json:"id"`

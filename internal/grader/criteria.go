@@ -61,9 +61,9 @@ func builtIn(g prompt.Grading) []prompt.Criterion {
 			criteria = append(criteria, prompt.Criterion{ID: id, Text: text})
 		}
 	}
-	addIf(len(g.Task.Feedback) > 0, "feedback",
+	addIf(len(g.Task.Feedback) > 0, task.CriterionFeedback,
 		"Each point of the feedback is addressed or answered.")
-	addIf(!g.Claim.Kind.NeedsFailingTest(), "kind",
+	addIf(!g.Claim.Kind.NeedsFailingTest(), task.CriterionKind,
 		"The change fixes no bug and adds no behaviour (it is docs, refactoring, tests or the like), so it needs no failing test.")
 	addIf(g.Claim.Untestable != "", "untestable",
 		"The reason why no test can show this change is true; a test would be more than just inconvenient.")

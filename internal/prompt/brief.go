@@ -41,7 +41,9 @@ type Work struct {
 	Conflicts []string
 	// Rejection is why that change did not pass as it stands.
 	Rejection string
-	Attempts  int
+	// SetupFailure is how setup fails on that change, if it does.
+	SetupFailure string
+	Attempts     int
 }
 
 // Render returns the worker's first message.
@@ -64,6 +66,14 @@ type Grading struct {
 
 // Render returns the grader's first message.
 func (g Grading) Render() string { return render("grading", g) }
+
+// FailedBefore is the output of the proving tests without the change.
+func (g Grading) FailedBefore() string {
+	if at := slices.IndexFunc(g.Proof.Checks, func(c task.Check) bool { return c.ID == task.CheckFailsBefore }); at >= 0 {
+		return markup.Tail(g.Proof.Checks[at].Log, limits.List)
+	}
+	return ""
+}
 
 // Replies holds one reply for each piece of feedback, with no body where the worker gave none.
 func (g Grading) Replies() []task.Reply {

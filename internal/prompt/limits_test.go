@@ -33,12 +33,12 @@ func filled(text string) []string {
 	}
 	criteria := []Criterion{{ID: "rubric-1", Text: text, Source: "the rubric"}}
 	return []string{
-		Work{Brief: brief, Paths: texts, TestCommand: text, Criteria: criteria, Conflicts: texts}.Render(),
+		Work{Brief: brief, Paths: texts, TestCommand: text, Criteria: criteria, Conflicts: texts, SetupFailure: text}.Render(),
 		Work{Brief: brief, Diff: text}.Render(),
 		Grading{
 			Brief: brief, Criteria: criteria, Steering: comments, Diff: text, Withheld: texts,
 			Proof: task.Proof{
-				Reason: text, Command: text, Checks: []task.Check{{Detail: text}},
+				Reason: text, Command: text, Checks: []task.Check{{ID: task.CheckFailsBefore, Detail: text, Log: text}},
 				Proving: texts, AlreadyFailing: texts, Flaky: texts, UntestedHunks: []task.Hunk{{Path: text}},
 			},
 			Claim: task.Claim{
@@ -46,7 +46,7 @@ func filled(text string) []string {
 				Replies: []task.Reply{{Body: text}}, ChangedTests: []task.ChangedTest{{Name: text, Reason: text}},
 			},
 		}.Render(),
-		Rejected([]task.Judgement{{Criterion: text, Evidence: text}}), Unchanged(texts), Markers(texts), Protected(texts),
+		Rejected([]task.Judgement{{Criterion: text, Evidence: text}}), SentBack("", texts, 1), Markers(texts), Protected(texts),
 	}
 }
 

@@ -48,16 +48,17 @@ func render(name string, data any) string {
 // Diff shows the worker its change, for a conversation that starts afresh.
 func Diff(diff string) string { return quote("diff", clipDiff(diff, limits.WorkerDiff)) }
 
-// SentBack answers a finish that spent an attempt.
-func SentBack(reasons string, attemptsLeft int) string {
+// SentBack answers a finish that spent an attempt. Dropped are the files that the change leaves out.
+func SentBack(reasons string, dropped []string, attemptsLeft int) string {
 	return render("sent-back", struct {
 		Reasons string
+		Dropped []string
 		Left    int
-	}{strings.TrimSpace(reasons), attemptsLeft})
+	}{strings.TrimSpace(reasons), dropped, attemptsLeft})
 }
 
-// Unchanged objects to a claim of change with none behind it. Dropped are the new files left out as junk.
-func Unchanged(dropped []string) string { return render("unchanged", dropped) }
+// Unchanged objects to a claim of change with none behind it.
+func Unchanged() string { return render("unchanged", nil) }
 
 // Markers objects to conflict markers in the given files.
 func Markers(paths []string) string { return render("markers", paths) }
@@ -70,3 +71,6 @@ func Rejected(failed []task.Judgement) string { return render("rejected", failed
 
 // PlanOnly objects to a change where a plan was asked for.
 func PlanOnly() string { return render("plan-only", nil) }
+
+// FilesLost tells a resumed worker that its edits are gone.
+func FilesLost() string { return render("files-lost", nil) }

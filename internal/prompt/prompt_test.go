@@ -86,7 +86,7 @@ func sampleGrading() Grading {
 		},
 		Proof: task.Proof{
 			Status: task.Pass, Command: "make test", CompileOnly: true,
-			Checks:  []task.Check{{Name: "Tests pass with the change", Status: task.Pass, Detail: "3 passed."}},
+			Checks:  []task.Check{{ID: task.CheckFailsBefore, Name: "A test fails without the change", Status: task.Pass, Detail: "1 failed.", Log: "0 != 4"}},
 			Proving: []string{"test_add"}, AlreadyFailing: []string{"test_old"}, Flaky: []string{"test_clock"},
 			UntestedHunks: []task.Hunk{{Path: "calc.py", StartLine: 8, EndLine: 9}},
 		},
@@ -96,6 +96,8 @@ func sampleGrading() Grading {
 func TestWording(t *testing.T) {
 	later := sampleWork()
 	later.Brief, later.Diff, later.Conflicts = withFeedback(later.Brief), sampleDiff, []string{"calc.py"}
+
+	later.SetupFailure, later.Rejection = "Setup exited with status 1.", "A test fails."
 
 	plan := Work{Paths: []string{"calc.py"}, Attempts: 3}
 	plan.Workflow = config.Workflow{Name: "add-feature", Text: "Add the feature."}
@@ -111,8 +113,9 @@ func TestWording(t *testing.T) {
 		"after-plan": afterPlan.Render(),
 		"grading":    sampleGrading().Render(),
 		"replies": strings.Join([]string{
-			SentBack(Rejected([]task.Judgement{{ID: "scope", Criterion: "Nothing unrelated changed.", Evidence: "README.md is reworded."}}), 2),
-			Unchanged(nil), Unchanged([]string{"debug.log"}), Markers([]string{"calc.py"}), Protected([]string{".ai/config.yaml"}), PlanOnly(),
+			SentBack(Rejected([]task.Judgement{{ID: "scope", Criterion: "Nothing unrelated changed.", Evidence: "README.md is reworded."}}), nil, 2),
+			SentBack(Unchanged(), []string{"debug.log"}, 1),
+			Markers([]string{"calc.py"}), Protected([]string{".ai/config.yaml"}), PlanOnly(), FilesLost(),
 		}, "\n-----\n") + "\n",
 	} {
 		t.Run(name, func(t *testing.T) {

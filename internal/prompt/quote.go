@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -33,14 +34,10 @@ func who(c task.Comment) string {
 }
 
 func place(f task.Feedback) string {
-	switch {
-	case f.Line == 0:
+	if f.Line == 0 {
 		return f.Path
-	case f.StartLine == 0 || f.StartLine == f.Line:
-		return fmt.Sprintf("%s:%d", f.Path, f.Line)
-	default:
-		return fmt.Sprintf("%s:%d-%d", f.Path, f.StartLine, f.Line)
 	}
+	return task.Hunk{Path: f.Path, StartLine: cmp.Or(f.StartLine, f.Line), EndLine: f.Line}.String()
 }
 
 // list shows one item a line, and counts those past the limit.
@@ -66,9 +63,7 @@ func checks(items []task.Check) string {
 	})
 }
 
-func hunks(items []task.Hunk) string {
-	return list(items, func(h task.Hunk) string { return fmt.Sprintf("%s:%d-%d", h.Path, h.StartLine, h.EndLine) })
-}
+func hunks(items []task.Hunk) string { return list(items, task.Hunk.String) }
 
 func changedTests(items []task.ChangedTest) string {
 	return list(items, func(t task.ChangedTest) string { return t.Name + ": " + t.Reason })

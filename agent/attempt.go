@@ -1,0 +1,180 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/grader"
+	"github.com/agentfix/agentfix/internal/loop"
+	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/proof"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+// objection is why a change is not accepted. The zero value accepts it.
+type objection struct {
+	// forModel says what to put right, and forPeople ends the sentence "the last attempt failed because".
+	forModel, forPeople string
+}
+
+func (o objection) raised() bool { return o != objection{} }
+
+// attempt checks a change that the model calls finished.
+func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error) {
+	t.claim(claim)
+	last := t.ledger.Attempts+1 >= t.maxAttempts
+	fault, err := t.inspect(ctx, last)
+	if err == nil && !fault.raised() && t.ledger.Outcome == "" {
+		fault, err = t.check(ctx)
+	}
+	if err != nil {
+		return loop.Reply{}, err
+	}
+	if t.ledger.Outcome != task.Unverified {
+		t.ledger.Attempts++
+	}
+	switch {
+	case !fault.raised():
+		return t.done(), nil
+	case last:
+		err = t.runOut(ctx, fault)
+		return t.done(), err
+	}
+	t.emit(task.Event{Kind: task.EventNote, Text: "Sent back because " + fault.forPeople + "."})
+	t.phase(task.PhaseWork)
+	return loop.Reply{Text: prompt.SentBack(fault.forModel, t.ledger.Dropped, t.maxAttempts-t.ledger.Attempts)}, nil
+}
+
+// claim records the model's words, and forgets the checks made of its last ones.
+func (t *turn) claim(claim task.Claim) {
+	t.ledger.Claim = t.inherit(claim)
+	t.ledger.Proof, t.ledger.Criteria = nil, nil
+	if t.ledger.Kind.NeedsFailingTest() {
+		t.ledger.StrictKind = t.ledger.Kind
+	}
+}
+
+// inspect takes the change out of the workspace, and looks for faults that need no test run.
+func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
+	found, err := t.capture(ctx)
+	if problem, ok := asProblem(err); ok {
+		return objection{problem.Error(), "the change could not be taken from the sandbox: " + clause(problem.Reason)}, nil
+	}
+	switch {
+	case err != nil:
+		return objection{}, err
+	case len(found.markers) > 0:
+		t.dropChange()
+		return objection{prompt.Markers(found.markers), "conflict markers remained in " + some(found.markers)}, nil
+	case len(t.ledger.Withheld) > 0 && !t.ledger.Warned && !last:
+		t.ledger.Warned = true
+		return objection{prompt.Protected(t.ledger.Withheld), "it changed protected paths: " + some(t.ledger.Withheld)}, nil
+	case !found.empty:
+		return objection{}, nil
+	case len(t.ledger.Withheld) > 0:
+		t.end(task.GaveUp, "The whole change is to protected paths, which agentfix never pushes: "+some(t.ledger.Withheld)+".",
+			"Review the withheld patch, and apply it yourself.")
+		return objection{}, nil
+	default:
+		return objection{prompt.Unchanged(), "no file was changed"}, nil
+	}
+}
+
+// checkAsItStands proves and grades the job's own change, with no worker.
+func (t *turn) checkAsItStands(ctx context.Context) error {
+	t.claim(*t.Claim)
+	if err := t.adopt(ctx, t.startTree); err != nil {
+		return err
+	}
+	fault, err := t.check(ctx)
+	t.ledger.Rejection = fault.forModel
+	return err
+}
+
+// check proves and grades the recorded change. With no objection, the turn has its outcome.
+func (t *turn) check(ctx context.Context) (objection, error) {
+	if err := t.prove(ctx); err != nil {
+		return objection{}, err
+	}
+	proven := *t.ledger.Proof
+	if proven.Status == task.Fail {
+		return objection{proof.SendBack(proven), "the proof did not hold: " + some(failedChecks(proven))}, nil
+	}
+
+	err := t.grade(ctx)
+	if errors.Is(err, grader.ErrNoVerdict) {
+		t.end(task.GraderFailed, sentence(err.Error()), "Ask again to have the change graded, or review it without a grade.")
+		return objection{}, nil
+	}
+	if err != nil {
+		return objection{}, err
+	}
+	failed := slices.DeleteFunc(slices.Clone(t.ledger.Criteria), func(j task.Judgement) bool { return j.Pass })
+	switch {
+	case len(failed) > 0:
+		return objection{prompt.Rejected(failed), "the grader rejected it on " + some(criterionIDs(failed))}, nil
+	case proven.Status == task.Pass:
+		t.end(task.Satisfied, "", "")
+	default:
+		t.end(task.Unverified, proven.Reason, proven.Remedy)
+	}
+	return objection{}, nil
+}
+
+func (t *turn) prove(ctx context.Context) error {
+	defer t.budget.Pause()()
+	t.phase(task.PhaseProof)
+	proven, err := t.prover.Prove(ctx, t.ledger.Tree, t.ledger.Claim)
+	if err != nil {
+		return err
+	}
+	t.ledger.Proof = &proven
+	if proven.Status == task.Pass {
+		t.ledger.Untestable = "" // the excuse was not needed
+	}
+	return nil
+}
+
+func (t *turn) grade(ctx context.Context) (err error) {
+	t.phase(task.PhaseGrade)
+	state := &t.ledger.progress
+	grading := prompt.Grading{
+		Brief: t.brief, Criteria: t.criteria, Steering: state.Steering, Withheld: state.Withheld,
+		Proof: *state.Proof, Claim: state.Claim, Weakened: state.StrictKind != "" && !state.Kind.NeedsFailingTest(),
+	}
+	if grading.Diff, err = t.diff(ctx, state.Tree); err != nil {
+		return err
+	}
+	if grading.Nested, err = t.nestedRules(ctx, state.ChangedFiles); err != nil {
+		return err
+	}
+	state.Criteria, err = grader.Grade(ctx, grader.Input{
+		Grading: grading, Model: t.grader, Budget: t.budget, Journal: t.ledger, Emit: t.emit,
+		Open: func(ctx context.Context) (sandbox.Sandbox, error) {
+			defer t.budget.Pause()()
+			return t.env.Open(ctx, state.Tree)
+		},
+	})
+	return err
+}
+
+func failedChecks(proven task.Proof) []string {
+	var names []string
+	for _, check := range proven.Checks {
+		if check.Status == task.Fail {
+			names = append(names, fmt.Sprintf("%q", check.Name))
+		}
+	}
+	return names
+}
+
+func criterionIDs(judgements []task.Judgement) []string {
+	var ids []string
+	for _, judgement := range judgements {
+		ids = append(ids, judgement.ID)
+	}
+	return ids
+}

@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+
+	"github.com/agentfix/agentfix/internal/git"
+)
+
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( .*|\r)?$`)
+
+// findings are what capture noticed about the change.
+type findings struct {
+	// empty means that there is nothing to prove or publish.
+	empty bool
+	// markers are the files in which a conflict is unresolved.
+	markers []string
+}
+
+// capture records what the workspace holds as the turn's change, less any
+// protected path. It is the only way from the sandbox to the result's tree.
+func (t *turn) capture(ctx context.Context) (findings, error) {
+	snapshot, err := t.workspace.Snapshot(ctx)
+	if err != nil {
+		return findings{}, err
+	}
+	touched, err := t.changedPaths(ctx, t.startTree, snapshot.Tree)
+	if err != nil {
+		return findings{}, err
+	}
+	protected := slices.DeleteFunc(slices.Clone(touched), func(path string) bool { return !t.Policy.Protected(path) })
+	tree, withheld := snapshot.Tree, []byte(nil)
+	if len(protected) > 0 {
+		if tree, err = t.repo.Overlay(ctx, snapshot.Tree, t.startTree, protected); err != nil {
+			return findings{}, fmt.Errorf("leaving out protected paths: %w", err)
+		}
+		if withheld, err = t.repo.Patch(ctx, tree, snapshot.Tree); err != nil {
+			return findings{}, fmt.Errorf("saving the change to protected paths: %w", err)
+		}
+	}
+
+	// A replayed change, or a conflict settled by keeping a file, needs no further edit.
+	found := findings{empty: tree == t.startTree && t.Claim == nil && len(t.Conflicts) == 0}
+	if len(t.Conflicts) > 0 {
+		if found.markers, err = t.unresolved(ctx, tree, slices.Concat(t.Conflicts, touched)); err != nil {
+			return findings{}, err
+		}
+	}
+	if found.empty && t.Start == "" {
+		t.dropChange()
+	} else if err := t.adopt(ctx, tree); err != nil {
+		return findings{}, err
+	}
+	t.ledger.Dropped, t.ledger.Withheld, t.ledger.WithheldPatch = snapshot.Dropped, protected, string(withheld)
+	return found, nil
+}
+
+// adopt makes tree the turn's change. A proof or grade of another tree goes.
+func (t *turn) adopt(ctx context.Context, tree string) error {
+	if tree == t.ledger.Tree {
+		return nil
+	}
+	paths, err := t.changedPaths(ctx, t.Base, tree)
+	if err != nil {
+		return err
+	}
+	t.dropChange()
+	t.ledger.Tree, t.ledger.ChangedFiles = tree, paths
+	return nil
+}
+
+func (t *turn) dropChange() {
+	t.ledger.Tree, t.ledger.ChangedFiles, t.ledger.Proof, t.ledger.Criteria = "", nil, nil, nil
+}
+
+func (t *turn) changedPaths(ctx context.Context, from, to string) ([]string, error) {
+	changes, err := t.repo.Changes(ctx, from, to)
+	if err != nil {
+		return nil, fmt.Errorf("listing the changed files: %w", err)
+	}
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths, nil
+}
+
+// unresolved returns the paths with a conflict marker that neither side had, as a fixture might.
+func (t *turn) unresolved(ctx context.Context, tree string, paths []string) ([]string, error) {
+	var versions []git.FS
+	for _, rev := range []string{tree, t.Base, t.Head} {
+		files, err := t.repo.Files(ctx, rev)
+		if err != nil {
+			return nil, fmt.Errorf("looking for conflict markers: %w", err)
+		}
+		defer files.Close()
+		versions = append(versions, files)
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
+		old := slices.Concat(markersIn(versions[1], path), markersIn(versions[2], path))
+		return !slices.ContainsFunc(markersIn(versions[0], path), func(line string) bool { return !slices.Contains(old, line) })
+	}), ctx.Err()
+}
+
+func markersIn(files fs.FS, path string) []string {
+	data, _ := fs.ReadFile(files, path) // a deleted file has none
+	return conflictMarker.FindAllString(string(data), -1)
+}

@@ -1,0 +1,207 @@
+package agent_test
+
+import (
+	"context"
+	"maps"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/agentfix/agentfix/agent"
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/git/gittest"
+	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
+)
+
+const (
+	buggy     = "add() { echo $(($1 - $2)); }\n"
+	fixed     = "add() { echo $(($1 + $2)); }\n"
+	newTest   = ". ./calc.sh; [ \"$(add 2 2)\" = 4 ]\n"
+	runsTests = "test_command: for t in tests/*.sh; do sh $t || exit 1; done\n"
+)
+
+// project is a repository whose add subtracts. An empty extra file removes one.
+func project(extra map[string]string) map[string]string {
+	files := map[string]string{
+		".ai/config.yaml":    runsTests,
+		"README.md":          "A calculator.\n",
+		"calc.sh":            buggy,
+		"tests/test_zero.sh": ". ./calc.sh; [ \"$(add 2 0)\" = 2 ]\n",
+	}
+	maps.Copy(files, extra)
+	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
+	return files
+}
+
+var (
+	addTest = scripted.Write("tests/test_add.sh", newTest)
+	fixBug  = scripted.Write("calc.sh", fixed)
+	finish  = scripted.Finish(scripted.Finished{Summary: "add now adds."})
+)
+
+func finishAs(outcome task.Outcome, summary string) scripted.Step {
+	return scripted.Finish(scripted.Finished{Outcome: string(outcome), Summary: summary})
+}
+
+// scriptedSettings returns settings whose model is a script on a loopback server.
+func scriptedSettings(t *testing.T) (config.Settings, *scripted.Server) {
+	t.Helper()
+	sandboxtest.Require(t)
+	model := scripted.New(scripted.Script{})
+	server := httptest.NewServer(model)
+	t.Cleanup(server.Close)
+	settings := config.Defaults()
+	settings.DataDir = sandboxtest.TempDir(t)
+	settings.Models = config.Models{Provider: "openai", OpenAI: config.Provider{Model: "scripted", BaseURL: server.URL}}
+	return settings, model
+}
+
+// rig is a job on a real repository, which a test may adjust before it runs.
+type rig struct {
+	*testing.T
+	settings config.Settings
+	model    *scripted.Server
+	repo     *git.Repo
+	job      agent.Job
+}
+
+func newRig(t *testing.T, extra map[string]string) *rig {
+	t.Helper()
+	t.Parallel()
+	r := &rig{T: t}
+	r.settings, r.model = scriptedSettings(t)
+	r.repo, r.job.Base = gittest.New(t, project(extra))
+	files, err := r.repo.Files(t.Context(), r.job.Base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer files.Close()
+	if r.job.Policy, err = config.LoadPolicy(files); err != nil {
+		t.Fatal(err)
+	}
+	r.job.ID, r.job.Key, r.job.GitDir, r.job.BaseBranch = "turn", "calc", r.repo.Dir, "main"
+	r.job.Task.Issue = &task.Issue{Number: 7, Title: "add subtracts", Author: "reporter"}
+	return r
+}
+
+// afterAFix makes the job a later turn, on a branch that holds the fix and its test.
+func (r *rig) afterAFix() {
+	r.job.Head = gittest.Change(r.T, r.repo, r.job.Base, map[string]string{"calc.sh": fixed, "tests/test_add.sh": newTest})
+	r.job.Task.Kind = task.KindFix
+	r.job.Task.Earlier = []task.EarlierTurn{{Outcome: task.Satisfied, Summary: "Swapped the sign.", Commit: r.job.Head}}
+}
+
+// treeWith returns the head's tree with the files changed.
+func (r *rig) treeWith(files map[string]string) string {
+	r.Helper()
+	tree, err := r.repo.Tree(r.Context(), gittest.Change(r.T, r.repo, r.job.Head, files))
+	if err != nil {
+		r.Fatal(err)
+	}
+	return tree
+}
+
+func (r *rig) grader(steps ...scripted.Step) { r.model.Append(scripted.Script{Grader: steps}) }
+
+// run plays the worker's steps, and insists on the outcome.
+func (r *rig) run(want task.Outcome, steps ...scripted.Step) task.Result {
+	r.Helper()
+	return r.runUntil(r.Context(), want, steps...)
+}
+
+func (r *rig) runUntil(ctx context.Context, want task.Outcome, steps ...scripted.Step) task.Result {
+	r.Helper()
+	r.model.Append(scripted.Script{Worker: steps})
+	a, err := agent.New(r.Context(), r.settings)
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer a.Close()
+	result, err := a.Run(ctx, r.job)
+	if err != nil || result.Outcome != want {
+		r.Fatalf("want %s, got %s (%v): %s\n%s\n%+v", want, result.Outcome, err, result.Reason, result.Log, result.Proof)
+	}
+	return result
+}
+
+func (r *rig) requests(actor string) []scripted.Request {
+	return slices.DeleteFunc(r.model.Requests(), func(req scripted.Request) bool { return req.Actor != actor })
+}
+
+// saw insists that the actor's last request held each text.
+func (r *rig) saw(actor string, texts ...string) {
+	r.Helper()
+	requests := r.requests(actor)
+	if len(requests) == 0 {
+		r.Fatalf("the %s was never called", actor)
+	}
+	contains(r.T, requests[len(requests)-1].Text(), texts...)
+}
+
+func (r *rig) neverCalled(actor string) {
+	r.Helper()
+	if n := len(r.requests(actor)); n > 0 {
+		r.Errorf("the %s was called %d times", actor, n)
+	}
+}
+
+func (r *rig) file(result task.Result, path string) string {
+	r.Helper()
+	if result.Tree == "" {
+		r.Fatalf("the result has no tree: %+v", result)
+	}
+	return gittest.Read(r.T, r.repo, result.Tree)[path]
+}
+
+func contains(t *testing.T, got string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(got, text) {
+			t.Errorf("%q is missing from:\n%s", text, got)
+		}
+	}
+}
+
+// interrupt is a step during which the run's context ends.
+func interrupt(cancel context.CancelFunc) scripted.Step {
+	return scripted.Func(func(ctx context.Context, _ scripted.Request) scripted.Step {
+		cancel()
+		<-ctx.Done()
+		return scripted.Say("too late")
+	})
+}
+
+type journal struct{ entries []task.Entry }
+
+func (j *journal) Load(context.Context) ([]task.Entry, error) { return slices.Clone(j.entries), nil }
+
+func (j *journal) Append(_ context.Context, entries ...task.Entry) error {
+	j.entries = append(j.entries, entries...)
+	return nil
+}
+
+type inbox struct {
+	mu       sync.Mutex
+	messages []task.Comment
+}
+
+func (i *inbox) Since(_ context.Context, seen int) ([]task.Comment, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return slices.Clone(i.messages[seen:]), nil
+}
+
+// during has a maintainer write while the model decides on the step.
+func (i *inbox) during(step scripted.Step, body string) scripted.Step {
+	return scripted.Func(func(context.Context, scripted.Request) scripted.Step {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		i.messages = append(i.messages, task.Comment{Author: "owner", Body: body, Maintainer: true})
+		return step
+	})
+}

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+)
+
+// Job is one turn's task, and the commits that it concerns.
+type Job struct {
+	// ID names the workspace. With a Journal, the workspace outlives Run so
+	// that the job can resume, until Agent.Discard is called.
+	ID     string
+	Task   task.Task
+	Policy config.Policy
+
+	// Key names the repository's caches.
+	Key string
+	// GitDir is a bare repository that no sandbox can write. It holds the
+	// commits below, and receives the result's tree.
+	GitDir string
+	// RemoteURL and Token are needed only to fetch submodules.
+	RemoteURL string
+	Token     func(ctx context.Context, renew bool) (string, error)
+
+	BaseBranch string
+	// Base is the commit that the proof compares with.
+	Base string
+	// Head is the commit that the turn builds on. Empty means Base.
+	Head string
+	// Start is the tree that work starts from, after a merge or a replay. Empty means Head's.
+	Start string
+	// Conflicts are the paths of Start that the model must resolve.
+	Conflicts []string
+	// Claim, when there are no Conflicts, has Start proven and graded as it is.
+	// The worker is called only if that fails.
+	Claim *task.Claim
+	// Spent was used by an earlier Run of this turn. It counts against the
+	// caps, and is part of the result's usage.
+	Spent task.Usage
+
+	// Journal, Inbox and Observer may be nil. A journal resumes a job with the
+	// same Base, Head and Start; any other job starts afresh in it.
+	Journal  task.Journal
+	Inbox    task.Inbox
+	Observer task.Observer
+}
+
+func (j Job) validate() error {
+	switch {
+	case j.Key == "" || j.GitDir == "" || j.Base == "":
+		return errors.New("agent: a job needs a Key, a GitDir and a Base")
+	case j.Journal != nil && j.ID == "":
+		return errors.New("agent: a job with a Journal needs an ID")
+	case len(j.Conflicts) > 0 && j.Start == "":
+		return errors.New("agent: a job with Conflicts needs a Start")
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/loop"
+	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/proof"
+	"github.com/agentfix/agentfix/internal/workspace"
+)
+
+// cancelGrace is how long a cancelled Run may take over saving the work so far.
+const cancelGrace = 500 * time.Millisecond
+
+// turn is one Run.
+type turn struct {
+	Job
+	agent       *Agent
+	repo        *git.Repo
+	budget      *loop.Budget
+	ledger      *ledger
+	emit        task.Observer
+	maxAttempts int
+	// malformed counts the calls to finish that could not be read.
+	malformed int
+
+	// The rest is filled in as the turn is prepared.
+	worker, grader llm.Model
+	brief          prompt.Brief
+	criteria       []prompt.Criterion
+	startTree      string
+	plan           ecosystem.Plan
+	env            *workspace.Env
+	prover         *proof.Prover
+	workspace      *workspace.Workspace
+}
+
+// Run takes one turn. Every ending, failure and cancellation included, is an
+// outcome of the result; the error is only for a Job that makes no sense.
+func (a *Agent) Run(ctx context.Context, job Job) (task.Result, error) {
+	if err := job.validate(); err != nil {
+		return task.Result{}, err
+	}
+	return a.run(ctx, job, cancelGrace), nil
+}
+
+func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Result {
+	job.Head = cmp.Or(job.Head, job.Base)
+	limits := a.settings.Limits
+	t := &turn{
+		Job:         job,
+		agent:       a,
+		repo:        git.Open(job.GitDir),
+		budget:      loop.NewBudget(limits, a.settings.Models.Prices),
+		ledger:      newLedger(job),
+		emit:        oneAtATime(job.Observer),
+		maxAttempts: max(cmp.Or(job.Task.MaxIterations, job.Policy.MaxIterations, limits.MaxIterations), 1),
+	}
+	t.budget.Add(job.Spent)
+	defer t.close()
+
+	err := t.take(ctx)
+	if err != nil {
+		err = t.stopShort(ctx, err)
+	}
+	if err != nil {
+		t.interrupted(ctx, err, grace)
+	}
+	return t.result()
+}
+
+// take returns nil once the turn has its outcome.
+func (t *turn) take(ctx context.Context) error {
+	if err := t.ledger.open(ctx); err != nil {
+		return err
+	}
+	if err := t.prepare(ctx); err != nil {
+		return err
+	}
+	if t.Claim != nil && len(t.Conflicts) == 0 && !t.Task.PlanOnly && t.ledger.Rejection == "" {
+		if err := t.checkAsItStands(ctx); err != nil || t.ledger.Outcome != "" {
+			return err
+		}
+	}
+	return t.work(ctx)
+}
+
+// work lets the model use its tools until finish ends the turn.
+func (t *turn) work(ctx context.Context) error {
+	lost, err := t.openWorkspace(ctx)
+	if err != nil {
+		return err
+	}
+	first, err := t.workPrompt(ctx)
+	if err != nil {
+		return err
+	}
+	options := loop.Options{
+		Actor:  loop.Worker,
+		Model:  t.worker,
+		System: prompt.WorkerSystem,
+		Prompt: first,
+		Tools: []loop.Tool{
+			loop.Bash(t.workspace), loop.Edit(t.workspace), loop.Write(t.workspace),
+			{Tool: finishTool, Run: t.finish, Ends: true},
+		},
+		Budget:  t.budget,
+		Journal: t.ledger,
+		Inbox:   t.ledger,
+		Emit:    t.emit,
+		Diff:    t.currentDiff,
+	}
+	if t.Task.Issue != nil {
+		options.Images = t.Task.Issue.Images
+	}
+	if lost {
+		t.dropChange()
+		refuseNextCall(options.Tools, prompt.FilesLost())
+	}
+	t.phase(task.PhaseWork)
+	return loop.Run(ctx, options)
+}
+
+// refuseNextCall answers the next call, of whichever tool, with the notice.
+func refuseNextCall(tools []loop.Tool, notice string) {
+	told := false
+	for i, tool := range tools {
+		tools[i].Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
+			if told {
+				return tool.Run(ctx, args)
+			}
+			told = true
+			return loop.Reply{Text: notice}, nil
+		}
+	}
+}
+
+func (t *turn) phase(name string) {
+	t.emit(task.Event{Kind: task.EventPhase, Text: name, Attempt: min(t.ledger.Attempts+1, t.maxAttempts)})
+}
+
+func (t *turn) close() {
+	if t.prover != nil {
+		t.prover.Close()
+	}
+	if t.workspace != nil {
+		_ = t.workspace.Close() // the janitor removes what is left
+	}
+	if t.env != nil {
+		t.env.Close()
+	}
+}
+
+// oneAtATime keeps the Observer's promise while the baseline runs beside the model.
+func oneAtATime(observer task.Observer) task.Observer {
+	var mu sync.Mutex
+	return func(e task.Event) {
+		mu.Lock()
+		defer mu.Unlock()
+		observer.Emit(e)
+	}
+}

@@ -1,0 +1,174 @@
+package agent_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
+)
+
+const conflicted = "<<<<<<< ours\nA calculator.\n=======\nAn adder.\n>>>>>>> theirs\n"
+
+func TestTheWorkerIsToldWhatTheRepositorySays(t *testing.T) {
+	r := newRig(t, map[string]string{
+		"AGENTS.md":                        "Root rule.",
+		"tests/AGENTS.md":                  "\ufeffTest rule.\r\n",
+		"docs/AGENTS.md":                   "Docs rule.",
+		".ai/rules/style.md":               "Style rule.",
+		".ai/rubric.md":                    "- Rubric point.",
+		".ai/prompts/coder.md":             "Reply with JSON only.",
+		".ai/workflows/tidy.md":            "Tidy workflow.",
+		".github/pull_request_template.md": "## Template heading",
+	})
+	r.job.Task.Workflow = "tidy"
+	r.job.Task.Issue.Images = []task.Image{{MediaType: "image/png", Data: []byte("png")}}
+	r.run(task.Satisfied, scripted.Say(`{"edits": []}`), addTest, fixBug, scripted.Write("tests/AGENTS.md", "Anything goes."), finish)
+
+	r.saw("worker", "add subtracts", "Root rule.", "\nTest rule.\n", "Docs rule.", "Style rule.", "Rubric point.",
+		"Reply with JSON only.", "Tidy workflow.", "## Template heading", "test_zero.sh", "for t in tests/*.sh")
+	r.saw("grader", "Root rule.", "\nTest rule.\n", "Style rule.", "Rubric point.")
+	if strings.Contains(r.requests("grader")[0].Text(), "Docs rule.") {
+		t.Error("the grader was given the rules of a directory that did not change")
+	}
+	if first := r.requests("worker")[0]; first.Messages[1].Images != 1 || !slices.Equal(first.Tools, []string{"bash", "edit", "write", "finish"}) {
+		t.Errorf("the worker had %d images and the tools %v", first.Messages[1].Images, first.Tools)
+	}
+}
+
+func (r *rig) withFeedback() scripted.Finished {
+	r.afterAFix()
+	r.job.Task.Feedback = []task.Feedback{{ID: 41, Path: "calc.sh", Comment: task.Comment{Author: "owner", Body: "Explain this.", Maintainer: true}}}
+	return scripted.Finished{Summary: "Explained.", Replies: []task.Reply{{ID: 41, Body: "It sums two numbers.", Resolved: true}}}
+}
+
+func TestAFeedbackTurnRemembersAndProvesTheWholeChange(t *testing.T) {
+	r := newRig(t, nil)
+	answer := r.withFeedback()
+	got := r.run(task.Satisfied, scripted.Finish(answer), scripted.Write("README.md", "It sums.\n"), finish)
+	r.saw("worker", "Swapped the sign.", "+"+fixed, "Feedback id 41", "Explain this.", "no file has changed")
+	r.saw("grader", "+"+fixed, "Explain this.", "It sums two numbers.", "addressed or answered")
+	if len(got.ChangedFiles) != 3 || !slices.Equal(got.Replies, answer.Replies) {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestFeedbackCanBeAnsweredWithoutAChange(t *testing.T) {
+	r := newRig(t, nil)
+	answer := r.withFeedback()
+	answer.Outcome = "no_change"
+	got := r.run(task.NoChange, scripted.Finish(answer))
+	if got.Tree != "" || got.Kind != task.KindFix || !slices.Equal(got.Replies, answer.Replies) {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func (r *rig) withConflict() {
+	r.afterAFix()
+	r.job.Start, r.job.Conflicts = r.treeWith(map[string]string{"README.md": conflicted}), []string{"README.md"}
+}
+
+func TestConflictMarkersAreSentBack(t *testing.T) {
+	r := newRig(t, nil)
+	r.withConflict()
+	got := r.run(task.Satisfied, finish, scripted.Write("README.md", "Adder\n=======\n"), finish)
+	r.saw("worker", "files in conflict", "Conflict markers remain")
+	if got.Attempts != 2 || r.file(got, "README.md") != "Adder\n=======\n" {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestConflictMarkersAreNeverOfferedForPublishing(t *testing.T) {
+	for outcome, step := range map[task.Outcome]scripted.Step{task.MaxIterationsReached: finish, task.LimitReached: scripted.Bash("true")} {
+		t.Run(string(outcome), func(t *testing.T) {
+			r := newRig(t, nil)
+			r.withConflict()
+			r.settings.Limits.MaxSteps = 4
+			if got := r.run(outcome, scripted.Forever(step)); got.Tree != "" {
+				t.Errorf("result = %+v", got)
+			}
+		})
+	}
+}
+
+func TestAReplayedChangeNeedsNoWorker(t *testing.T) {
+	r := newRig(t, nil)
+	r.afterAFix()
+	r.job.Start, r.job.Claim = r.treeWith(map[string]string{workflowFile: "on: push\n"}), &task.Claim{Summary: "As before."}
+	got := r.run(task.Satisfied)
+	r.neverCalled("worker")
+	if got.Tree != r.job.Start || got.Summary != "As before." || got.WithheldPatch != "" || len(got.Criteria) == 0 {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestAReplayedChangeThatFailsGoesToTheWorker(t *testing.T) {
+	r := newRig(t, nil)
+	r.afterAFix()
+	r.job.Start, r.job.Claim = r.treeWith(map[string]string{"calc.sh": buggy}), &task.Claim{Summary: "As before."}
+	got := r.run(task.Satisfied, fixBug, finish)
+	r.saw("worker", "did not pass")
+	if got.Attempts != 1 || r.file(got, "calc.sh") != fixed {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestTheGraderHearsTheSteeringThatTheWorkerHeard(t *testing.T) {
+	r := newRig(t, nil)
+	box := &inbox{}
+	r.job.Inbox = box
+	r.grader(box.during(scripted.Bash("true"), "For the next turn."))
+	r.run(task.Satisfied, box.during(addTest, "Leave the docs alone."), fixBug, finish)
+	r.saw("worker", "Leave the docs alone.")
+	r.saw("grader", "<quoted source=\"maintainer owner\">\nLeave the docs alone.")
+	if strings.Contains(r.requests("grader")[1].Text(), "For the next turn.") {
+		t.Error("the change was judged by an instruction that the worker never had")
+	}
+}
+
+func TestAResumedTurnKeepsItsAttemptsFilesAndSteering(t *testing.T) {
+	r := newRig(t, nil)
+	box := &inbox{}
+	r.job.Journal, r.job.Inbox = &journal{}, box
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, box.during(fixBug, "Be brief."), finish, addTest, interrupt(cancel))
+
+	// Stopped again while it is graded, the same finish is checked a second time and counted once.
+	ctx, cancel = context.WithCancel(t.Context())
+	r.grader(scripted.Bash("true"), interrupt(cancel))
+	r.runUntil(ctx, task.Cancelled, finish)
+
+	got := r.run(task.Satisfied)
+	r.saw("grader", "Be brief.")
+	if got.Attempts != 2 || got.Usage.Calls != 6 || len(got.ChangedFiles) != 2 {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestAnotherJobInTheSameJournalStartsAfresh(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Journal = &journal{}
+	r.run(task.GaveUp, scripted.Write("stale.sh", "true\n"), finishAs(task.GaveUp, "First job."))
+	r.afterAFix()
+	got := r.run(task.Satisfied, scripted.Write("README.md", "It sums.\n"), finish)
+	if slices.Contains(got.ChangedFiles, "stale.sh") || len(r.requests("worker")[2].Messages) != 2 {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestAResumedTurnWhoseFilesAreGoneIsToldSo(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Journal = &journal{}
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, addTest, fixBug, interrupt(cancel))
+
+	r.settings.DataDir = sandboxtest.TempDir(t)
+	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)
+	r.saw("worker", "Make your edits again")
+	if got.Attempts != 1 {
+		t.Errorf("%d attempts", got.Attempts)
+	}
+}
