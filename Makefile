@@ -2,9 +2,10 @@ LINT_VERSION    := v2.15.0
 OPENAPI_VERSION := 24.0.0
 
 LINT    := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+RUNNERS := .cache/runners
 OPENAPI := .cache/github-openapi.json
 
-.PHONY: help demo run test lint build openapi sandbox
+.PHONY: help demo run test lint build openapi runners sandbox
 
 help: ## List these targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -40,3 +41,9 @@ $(OPENAPI):
 	-cd $(@D) && archive=$$(npm pack --silent @octokit/openapi@$(OPENAPI_VERSION)) \
 		&& tar -xzOf $$archive package/generated/api.github.com.json > $(@F).part \
 		&& mv $(@F).part $(@F) && rm $$archive
+
+runners: $(RUNNERS)/installed ## Fetch the test runners whose results we read, for the tests that use them
+$(RUNNERS)/installed:
+	umask 022 && npm install --prefix $(@D) --silent --no-audit --no-fund jest@30 vitest@3 mocha@12
+	umask 022 && pip3 install --quiet --upgrade --target $(@D)/python pytest pytest-xdist
+	touch $@

@@ -21,6 +21,8 @@ type LoadOptions struct {
 	// LocalEnv comes last, and may belong to the repository being worked on.
 	// It supplies only keys, the GitHub token, the provider and the model.
 	LocalEnv string
+	// AgentOnly reads Models, Limits and Sandbox, for a caller that supplies the rest.
+	AgentOnly bool
 }
 
 // Load reads the operator's settings. An empty variable counts as unset. The
@@ -41,14 +43,18 @@ func Load(options LoadOptions) (Settings, error) {
 		s.Warnings = append(s.Warnings, vs.fillLocal(options.LocalEnv)...)
 	}
 
-	err = errors.Join(
-		set(&s.DataDir, vs.DataDir, absolutePath),
-		s.GitHub.read(&vs), s.Models.read(&vs), s.Limits.read(&vs), s.Sandbox.read(&vs), s.Server.read(&vs),
-	)
-	if err == nil && s.DataDir == "" {
-		err = errors.New("this user has no home directory: set AGENTFIX_DATA_DIR to where agentfix may keep its state")
+	err = errors.Join(s.Models.read(&vs), s.Limits.read(&vs), s.Sandbox.read(&vs))
+	if !options.AgentOnly {
+		err = errors.Join(err, s.GitHub.read(&vs), s.Server.read(&vs), s.readDataDir(vs.DataDir))
 	}
 	return s, errors.Join(err, s.checkSandboxEnv())
+}
+
+func (s *Settings) readDataDir(v variable) error {
+	if v.text == "" && s.DataDir == "" {
+		return errors.New("AGENTFIX_DATA_DIR must be set, since this user has no home directory to keep state in")
+	}
+	return set(&s.DataDir, v, absolutePath)
 }
 
 func operatorFile(named, dataDir string) (map[string]string, error) {

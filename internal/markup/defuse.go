@@ -22,7 +22,7 @@ type rewrite struct {
 }
 
 var (
-	mention = rewrite{regexp.MustCompile(`(?:^|[^A-Za-z0-9])(@+)[^\s@` + gap + `]`), "${1}" + gap}
+	mention = rewrite{regexp.MustCompile(`(?:\B|_)(@+)[^\s@` + gap + `]`), "${1}" + gap}
 
 	// everywhere holds in code too: markers are found by a search of the raw
 	// text, and a squash merge turns a body into a commit message.

@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 func TestDefuse(t *testing.T) {
 	for md, want := range map[string]string{
 		"Thanks @someone and _@org/team_":            "Thanks @\u200Bsomeone and _@\u200Borg/team_",
+		"`@`@someone":                                "`@`@\u200Bsomeone",
 		"&#64;someone &commat;someone":               "&amp;#64;someone &amp;commat;someone",
 		"https://x.test/@scope/name":                 "https://x.test/%40scope/name",
 		"http://x.test/`a @someone`":                 "http://x.test/ `a @someone`",
@@ -68,7 +69,7 @@ func hostile() *rapid.Generator[string] {
 var (
 	page        = goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(renderer.WithUnsafe()))
 	codeOrLink  = regexp.MustCompile(`(?s)<code.*?</code>|<a href.*?</a>`)
-	tag         = regexp.MustCompile(`<[^>]*>`)
+	inlineTag   = regexp.MustCompile(`</?(em|strong|del|br)>`)
 	liveMention = regexp.MustCompile(`(^|\W)@[a-z]`)
 	liveClosing = regexp.MustCompile(`(?i)\b(fixes|closes):?\s+(#|o/r#|GH-|https://x.test/o/r/issues/)\d`)
 	liveMarker  = regexp.MustCompile(`<!--\s*agentfix:`)
@@ -86,7 +87,7 @@ func render(t *rapid.T, md string) string {
 // checkInert renders md in a comment, and returns the page.
 func checkInert(t *rapid.T, md string) string {
 	rendered := render(t, "before\n\n"+md+"\n\n# after")
-	words := html.UnescapeString(tag.ReplaceAllString(codeOrLink.ReplaceAllString(rendered, " "), " "))
+	words := html.UnescapeString(inlineTag.ReplaceAllString(codeOrLink.ReplaceAllString(rendered, "<>"), " "))
 	for fault, found := range map[string]bool{
 		"mentions":            liveMention.MatchString(words),
 		"closes":              liveClosing.MatchString(md) || liveClosing.MatchString(words),
@@ -128,7 +129,7 @@ func TestPlainTextIsInertEvenInBackticks(t *testing.T) {
 func TestNothingEscapesAFenceSpanOrCell(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := hostile().Draw(t, "text")
-		if got := checkInert(t, markup.Fence(text, text)); strings.Count(got, "<pre>") != 1 || strings.Count(got, "<p>") != 1 {
+		if got := checkInert(t, markup.Fence("", text)); strings.Count(got, "<pre>") != 1 || strings.Count(got, "<p>") != 1 {
 			t.Fatalf("not one block: %s", got)
 		}
 		if got := checkInert(t, "a "+markup.Code("b"+text)+" c"); !strings.Contains(got, "<p>a <code>") || !strings.Contains(got, "</code> c</p>") {

@@ -18,8 +18,11 @@ type htmlToken struct {
 // would read them. A tag that never ends hides what follows, so it counts as a comment.
 func (d document) htmlTokens() iter.Seq[htmlToken] {
 	return func(yield func(htmlToken) bool) {
+		read := 0 // A comment can run on past its own block.
 		for n := range descendants(d.root) {
-			for _, token := range d.tokenize(rawHTML(n)) {
+			raw := rawHTML(n)
+			for _, token := range d.tokenize(span{max(raw.start, read), raw.end}) {
+				read = token.end
 				if !yield(token) {
 					return
 				}
@@ -44,7 +47,7 @@ func rawHTML(n ast.Node) span {
 }
 
 func (d document) tokenize(raw span) []htmlToken {
-	if raw.start == raw.end {
+	if raw.start >= raw.end {
 		return nil
 	}
 	var tokens []htmlToken

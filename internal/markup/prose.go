@@ -24,9 +24,7 @@ func Prose(md string) string {
 func Mask(visible string) string {
 	d := parse(githubParser, visible)
 	borrowed := make(selection, len(visible))
-	for n := range descendants(d.root) {
-		borrowed.add(d.borrowed(n))
-	}
+	d.selectBorrowed(d.root, borrowed)
 	for _, quoted := range d.quotingElements() {
 		borrowed.add(quoted)
 	}
@@ -37,6 +35,17 @@ func Mask(visible string) string {
 		}
 	}
 	return string(masked)
+}
+
+// selectBorrowed does not look inside what it selects, so deep quotes cost no more than flat ones.
+func (d document) selectBorrowed(n ast.Node, selected selection) {
+	if borrowed := d.borrowed(n); borrowed != (span{}) {
+		selected.add(borrowed)
+		return
+	}
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		d.selectBorrowed(child, selected)
+	}
 }
 
 // borrowed returns the span of n, with its punctuation, if n is code or a quote.

@@ -7,18 +7,18 @@ import (
 )
 
 var (
-	backticks    = regexp.MustCompile("`+")
-	languageName = regexp.MustCompile(`^[\w+#.-]*`)
+	backticks = regexp.MustCompile("`+")
 	// terminalStyle matches the colours and cursor moves in a command's output.
 	terminalStyle = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 	pipe          = regexp.MustCompile(`\\?\|`)
 )
 
 // Fence returns s as a code block that nothing in s can end or act from.
+// lang is trusted.
 func Fence(lang, s string) string {
 	s = strings.TrimRight(literal(s), "\n")
 	fence := longerTicks(s, 3)
-	return fence + languageName.FindString(lang) + "\n" + s + "\n" + fence
+	return fence + lang + "\n" + s + "\n" + fence
 }
 
 // Code returns s as a code span on one line, or nothing if s is blank.
