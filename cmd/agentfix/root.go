@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
+	root.AddCommand(newServeCommand())
 	return root
 }
 

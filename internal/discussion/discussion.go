@@ -54,7 +54,9 @@ func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
 		asked[user.Login] = true
 		group.Go(func() error {
 			writes, err := r.github.CanWrite(ctx, user.Login)
-			if err != nil {
+			// GitHub tells only those who can push who else can, and a personal token may not be one of them.
+			untold := r.self == "" && github.Status(err) != 0 && !github.IsTransient(err)
+			if err != nil && !untold {
 				return fmt.Errorf("checking the access of %s: %w", user.Login, err)
 			}
 			r.mu.Lock()

@@ -106,9 +106,9 @@ type Ending struct {
 	Consumed []int64
 	// Handled names the feedback and failures that need no further turn.
 	Handled []string
-	// LookAgain, when not zero, starts a next turn after that long even if no request is left.
-	LookAgain time.Duration
-	Quiet     time.Duration
+	// More starts a next turn even if no request is left.
+	More  bool
+	Quiet time.Duration
 }
 
 // FinishTurn ends the leased turn, and starts the next one if anything is left to do.
@@ -142,13 +142,10 @@ func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64,
 		return err
 	}
 	left = slices.DeleteFunc(left, func(r Request) bool { return slices.Contains(end.Consumed, r.Seq) })
-	if len(left) == 0 && end.LookAgain == 0 {
+	if len(left) == 0 && !end.More {
 		return nil
 	}
-	dueAt := millis(time.Now().Add(end.LookAgain))
-	if len(left) > 0 {
-		dueAt = 0
-	}
+	var dueAt int64
 	for _, r := range left {
 		if r.Intent != Wake {
 			dueAt = 0

@@ -106,3 +106,8 @@ func (l *Lease) SaveRun(ctx context.Context, r Run) error {
 func (s *Store) Handled(ctx context.Context, runID string) ([]string, error) {
 	return all(ctx, s.reads, column[string], `SELECT item FROM handled WHERE run_id = $1`, runID)
 }
+
+// DropQuestion stops a run from waiting for an answer.
+func (l *Lease) DropQuestion(ctx context.Context, runID string) error {
+	return l.exec(ctx, `UPDATE runs SET asked_at = 0 WHERE id = $1`, runID)
+}

@@ -11,8 +11,10 @@ import (
 
 // Turn is one stretch of work in a run.
 type Turn struct {
-	ID       string
-	RunID    string
+	ID    string
+	RunID string
+	// Seq places the start of the turn among the run's requests. Those below it were passed on by the turn before.
+	Seq      int64
 	Created  time.Time
 	Progress Progress
 	// Result is nil until the work has ended, and stays so for a turn that found nothing to do.
@@ -33,32 +35,41 @@ type Progress struct {
 	Asked string `json:"asked,omitempty"`
 	// Automatic is set when no person asked for the turn.
 	Automatic bool `json:"automatic,omitempty"`
+	PlanOnly  bool `json:"plan_only,omitempty"`
+	// Waiting is the reason for the wait that the status comment gives now, if it gives one.
+	Waiting string `json:"waiting,omitempty"`
 	// Ended is when the result was reached.
 	Ended time.Time `json:"ended,omitzero"`
-	// Parents are those of the commit that the result becomes. The stored patch applies to the first.
-	Parents []string `json:"parents,omitempty"`
-	Commit  string   `json:"commit,omitempty"`
-	Pushed  bool     `json:"pushed,omitempty"`
+	// Commit holds the result's tree. It is stored before it is pushed.
+	Commit string `json:"commit,omitempty"`
+	Pushed bool   `json:"pushed,omitempty"`
+	// Opened is set when the turn opened the pull request.
+	Opened bool `json:"opened,omitempty"`
 	// Settled is set once nothing can change the outcome, and only telling people is left.
 	Settled bool `json:"settled,omitempty"`
-	// Held is the outcome of finished work that was not published. A bare command publishes it.
-	Held task.Outcome `json:"held,omitempty"`
+	// Held is finished work that was not published. A bare command publishes it.
+	Held *task.Result `json:"held,omitempty"`
 	// Shown is the part of held work that a person has to see before it is pushed.
 	Shown string `json:"shown,omitempty"`
+	// Report is what the turn wrote into the body of the pull request.
+	Report string `json:"report,omitempty"`
 	// Drafted is set while the pull request is a draft only because of the outcome.
 	Drafted bool `json:"drafted,omitempty"`
 	// Lasting is set when the status comment holds something that no later one repeats.
 	Lasting bool `json:"lasting,omitempty"`
-	// Faults counts the passing faults that have put the turn back in the queue.
+	// Faults counts the passing faults that have put the present step back in the queue.
 	Faults int `json:"faults,omitempty"`
 }
 
-const selectTurns = `SELECT id, run_id, created_at, progress, result FROM turns `
+// Published reports whether the turn's work is on the pull request.
+func (p Progress) Published() bool { return p.Pushed && p.Held == nil }
+
+const selectTurns = `SELECT id, run_id, seq, created_at, progress, result FROM turns `
 
 func scanTurn(rows *sql.Rows) (t Turn, err error) {
 	var created int64
 	var progress, result []byte
-	if err := rows.Scan(&t.ID, &t.RunID, &created, &progress, &result); err != nil {
+	if err := rows.Scan(&t.ID, &t.RunID, &t.Seq, &created, &progress, &result); err != nil {
 		return t, err
 	}
 	t.Created = moment(created)
@@ -112,19 +123,12 @@ func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t Turn) error {
 	return err
 }
 
-// SaveBrief stores the turn together with what it has been asked, which is opaque here.
-func (l *Lease) SaveBrief(ctx context.Context, t Turn, brief json.RawMessage) error {
-	return l.saveWith(ctx, t, `UPDATE turns SET brief = $2 WHERE id = $1`, string(brief))
-}
-
-// SavePatch stores the turn together with its change, from which any machine can rebuild the tree.
-func (l *Lease) SavePatch(ctx context.Context, t Turn, patch []byte) error {
-	return l.saveWith(ctx, t, `UPDATE turns SET patch = $2 WHERE id = $1`, patch)
-}
-
-func (l *Lease) saveWith(ctx context.Context, t Turn, statement string, value any) error {
+// SaveBrief stores the turn together with what it has been asked, which is opaque here,
+// and its change so far, from which any machine can rebuild the tree.
+func (l *Lease) SaveBrief(ctx context.Context, t Turn, brief json.RawMessage, patch []byte) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, statement, l.ID, value); err != nil {
+		_, err := tx.ExecContext(ctx, `UPDATE turns SET brief = $2, patch = $3 WHERE id = $1`, l.ID, string(brief), patch)
+		if err != nil {
 			return err
 		}
 		return l.saveTurn(ctx, tx, t)
@@ -136,7 +140,7 @@ func (s *Store) Brief(ctx context.Context, turnID string) (json.RawMessage, erro
 	return first(all(ctx, s.reads, column[[]byte], `SELECT brief FROM turns WHERE id = $1`, turnID))
 }
 
-// Patch returns what SavePatch stored, or nothing.
+// Patch returns the change that SaveBrief stored, or nothing.
 func (s *Store) Patch(ctx context.Context, turnID string) ([]byte, error) {
 	return first(all(ctx, s.reads, column[[]byte], `SELECT patch FROM turns WHERE id = $1`, turnID))
 }

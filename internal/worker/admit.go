@@ -1,0 +1,245 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/discussion"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+const (
+	// admitPatience is how long a request outlasts an outage.
+	admitPatience = 72 * time.Hour
+	// openingPatience is how long an event waits to learn whether its pull request is one that we are opening.
+	openingPatience = time.Minute
+	soon            = 50 * time.Millisecond
+)
+
+// admission decides on one request.
+type admission struct {
+	*Worker
+	*repository
+	lease   *store.Lease
+	request store.Request
+	// run is the one at the request's issue or pull request. It has no ID if there is none.
+	run store.Run
+}
+
+func (w *Worker) admit(ctx context.Context, lease *store.Lease) (time.Duration, error) {
+	request, err := w.Store.Request(ctx, lease.ID)
+	if err != nil {
+		return 0, err
+	}
+	log := zerolog.Ctx(ctx).With().Str("delivery", request.Delivery).Str("repository", request.Repo.FullName()).
+		Int("number", request.Number).Logger()
+	ctx = log.WithContext(ctx)
+	if lease.Crashes >= maxCrashes {
+		log.Error().Msg("dropping a request that keeps crashing the server")
+		return 0, lease.Finish(ctx)
+	}
+
+	a := &admission{Worker: w, lease: lease, request: request}
+	if a.repository, err = w.repository(ctx, request.Repo, lease); err == nil {
+		defer a.close()
+		err = a.decide(ctx)
+	}
+	var later postponed
+	age := time.Since(request.Received)
+	switch {
+	case err == nil:
+		return 0, nil
+	case errors.As(err, &later):
+		return later.wait, nil
+	case age < admitPatience && (a.repository == nil || !refusedForGood(err)):
+		// With the App's own key refused, the request waits for the operator to put that right.
+		return max(min(age/4, longestWait), github.RetryAfter(err)), err
+	}
+	log.Error().Err(err).Msg("dropping a request that cannot be checked")
+	if a.repository != nil && a.isFix() {
+		return 0, a.refuse(ctx, publish.NotChecked(err))
+	}
+	return 0, lease.Finish(ctx)
+}
+
+func (a *admission) decide(ctx context.Context) (err error) {
+	r := a.request
+	if !ownerAllowed(a.Settings.Server.AllowedOwners, a.app.Owner.Login, r.Repo) {
+		zerolog.Ctx(ctx).Warn().Msg("the repository is not in AGENTFIX_ALLOWED_OWNERS")
+		if a.isFix() {
+			return a.refuse(ctx, publish.OwnerNotAllowed(r.Repo.FullName()))
+		}
+		return a.lease.Finish(ctx)
+	}
+
+	var runs []store.Run
+	switch r.Trigger {
+	case store.CheckFinished:
+		runs, err = a.Store.RunsAtHead(ctx, r.Repo.ID, r.Commit)
+	case store.BaseMoved:
+		runs, err = a.Store.ReviewedRunsOn(ctx, r.Repo.ID, r.Branch)
+	default:
+		if err := a.findRun(ctx); err != nil {
+			return err
+		}
+		return a.decideOnPage(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return a.join(ctx, store.Wake, runs...)
+}
+
+// ownerAllowed matches owners and owner/repo globs. With none, only the App's own account is served.
+func ownerAllowed(allowed []string, appOwner string, repo store.Repo) bool {
+	if len(allowed) == 0 {
+		return strings.EqualFold(appOwner, repo.Owner)
+	}
+	return slices.ContainsFunc(allowed, func(pattern string) bool {
+		if !strings.Contains(pattern, "/") {
+			pattern += "/*"
+		}
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(repo.FullName()))
+		return matched
+	})
+}
+
+func (a *admission) findRun(ctx context.Context) (err error) {
+	r := a.request
+	// Commands take effect in the order of their arrival. The order of reviews does not matter.
+	if r.Trigger != store.Review && r.Trigger != store.ReviewComment {
+		if earlier, err := a.Store.HasEarlier(ctx, r); err != nil || earlier {
+			return cmp.Or[error](err, postponed{max(soon, min(time.Since(r.Received)/10, time.Second))})
+		}
+	}
+	// Asked before the run is read, so that a number stored in between is seen either way.
+	opening := false
+	if r.OnPull && time.Since(r.Received) < openingPatience {
+		if opening, err = a.Store.IsOpeningPull(ctx, r.Repo.ID); err != nil {
+			return err
+		}
+	}
+	a.run, err = a.Store.RunAt(ctx, r.Repo.ID, r.Number)
+	switch {
+	case !errors.Is(err, store.ErrNotFound):
+		return err
+	case opening:
+		return postponed{soon}
+	default:
+		return nil
+	}
+}
+
+func (a *admission) onOurPull() bool { return a.run.ID != "" && a.run.Pull == a.request.Number }
+
+func (a *admission) isFix() bool {
+	return a.request.Command != nil && a.request.Command.Name == command.Fix
+}
+
+func (a *admission) decideOnPage(ctx context.Context) error {
+	r := a.request
+	switch r.Trigger {
+	case store.Review, store.ReviewComment:
+		return a.wake(ctx)
+	case store.Closed, store.Reopened:
+		return a.closedOrReopened(ctx)
+	}
+	if r.Trigger == store.Comment && r.Command == nil && !a.run.AwaitsAnswer() {
+		return a.wake(ctx)
+	}
+
+	writes, err := a.reader.CanWrite(ctx, account(r.Sender))
+	switch {
+	case err != nil:
+		return err
+	case !writes && a.isFix():
+		return a.refuse(ctx, publish.NeedsWriteAccess())
+	case !writes:
+		// A label gets no reply: an issue template applies it in the name of whoever opens the issue.
+		return a.wake(ctx)
+	case r.Trigger == store.Labeled:
+		return a.ask(ctx)
+	case r.Trigger == store.Unlabeled:
+		return a.stop(ctx)
+	case r.Command != nil:
+		return a.command(ctx)
+	default:
+		return a.remark(ctx)
+	}
+}
+
+// remark takes a maintainer's comment that holds no command.
+func (a *admission) remark(ctx context.Context) error {
+	a.request.Command = nil
+	if a.run.AwaitsAnswer() && !a.request.Subject.Closed && !discussion.IsForOthers(a.request.Body, a.Self) {
+		return a.ask(ctx)
+	}
+	return a.wake(ctx)
+}
+
+// wake leaves it to the turn to read what was said on our pull request, and to decide whose words count.
+func (a *admission) wake(ctx context.Context) error {
+	if !a.onOurPull() || a.run.PullClosed {
+		return a.lease.Finish(ctx)
+	}
+	a.request.Body, a.request.Subject, a.request.Command = "", nil, nil
+	return a.join(ctx, store.Wake, a.run)
+}
+
+// closedOrReopened needs no permission: whoever could close it has made the work moot.
+func (a *admission) closedOrReopened(ctx context.Context) error {
+	closed := a.request.Trigger == store.Closed
+	if a.onOurPull() {
+		if err := a.lease.SetPullClosed(ctx, a.run.ID, closed); err != nil {
+			return err
+		}
+		a.run.PullClosed = closed
+	}
+	if closed {
+		return a.stop(ctx)
+	}
+	return a.wake(ctx)
+}
+
+func (a *admission) join(ctx context.Context, intent store.Intent, runs ...store.Run) error {
+	a.request.Intent = intent
+	turns, err := a.lease.Join(ctx, a.request, runs, a.Settings.Server.FeedbackQuiet)
+	if err != nil || intent == store.Wake {
+		return err
+	}
+	zerolog.Ctx(ctx).Info().Str("turn", turns[0]).Str("intent", string(intent)).Str("by", a.request.Sender.Login).Msg("request admitted")
+	if err := a.tend(ctx, turns[0], intent); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("updating a queued turn")
+	}
+	return nil
+}
+
+// refuse replies once on an issue, however often it is asked, so that nobody can make agentfix flood it.
+func (a *admission) refuse(ctx context.Context, notice publish.Notice) error {
+	return a.notify(ctx, fmt.Sprintf("%d/%d/refusal", a.request.Repo.ID, a.request.Number), 0, notice)
+}
+
+// reply answers the request and ends it.
+func (a *admission) reply(ctx context.Context, notice publish.Notice) error {
+	return a.notify(ctx, a.request.ID+"/reply", a.request.ItemID, notice)
+}
+
+func (a *admission) notify(ctx context.Context, name string, after int64, notice publish.Notice) error {
+	if err := a.Notify(ctx, name, a.request.Number, after, notice); refusedForGood(err) {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("replying")
+	} else if err != nil {
+		return err
+	}
+	return a.lease.Finish(ctx)
+}

@@ -1,0 +1,140 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// begin reads and stores the brief. It may find that the turn has its result already.
+func (t *turn) begin(ctx context.Context) error {
+	w := t.wish()
+	announced := len(w.asks) > 0 || t.Progress.Page != 0
+	if !announced && t.run.Pull == 0 {
+		t.consume(t.requests...)
+		return errNothingToDo
+	}
+	if announced {
+		t.Progress.Asked = w.instructions
+		if err := t.announce(ctx); err != nil {
+			return err
+		}
+	}
+
+	b, err := t.readBrief(ctx, w)
+	var over ended
+	switch {
+	case announced && errors.Is(err, errNothingToDo):
+		return ended{task.NoChange, task.Problem{Reason: "Nothing was left to do."}}
+	case !announced && (errors.Is(err, errNothingToDo) || errors.As(err, &over)):
+		t.consume(t.requests...)
+		return cmp.Or(t.lease.SaveRun(ctx, t.run), errNothingToDo)
+	case err != nil:
+		return err
+	case !announced:
+		if err := t.announce(ctx); err != nil {
+			return err
+		}
+	}
+
+	t.Progress.Asked, t.Progress.PlanOnly, t.Progress.Faults = describe(b), b.Task.PlanOnly, 0
+	t.consume(slices.DeleteFunc(slices.Clone(t.requests), func(r store.Request) bool {
+		return slices.ContainsFunc(t.unlisted, func(u store.Request) bool { return u.Seq == r.Seq })
+	})...)
+	if b, err = t.buildOnLastTurn(ctx, b, w); err != nil {
+		return err
+	}
+	t.brief = b
+	if t.run.Pull == 0 && w.base != "" {
+		t.run.BaseBranch = b.BaseBranch
+	}
+	t.run.Asked = time.Time{}
+	if err := t.lease.SaveRun(ctx, t.run); err != nil {
+		return err
+	}
+	zerolog.Ctx(ctx).Info().Str("base", b.BaseBranch).Str("head", b.Head).Int("feedback", len(b.Points)).Msg("turn started")
+	return t.checkpoint(ctx)
+}
+
+// announce shows that the turn is at work, unless the day's budget makes it wait.
+func (t *turn) announce(ctx context.Context) error {
+	if err := t.checkDailyCap(ctx); err != nil {
+		return err
+	}
+	t.showProgress(ctx, "Reading the request.")
+	return nil
+}
+
+// describe is what later turns remember this one to have been asked.
+func describe(b *brief) string {
+	lines := []string{b.Task.Instructions}
+	for _, point := range b.Points {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s said: %s %s", point.Author, markup.Head(point.Body, 400), point.Path)))
+	}
+	for _, check := range b.Task.FailedChecks {
+		lines = append(lines, "Fix the failed check "+check.Name+".")
+	}
+	if b.Merging {
+		lines = append(lines, "Resolve the conflicts with the base branch.")
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// buildOnLastTurn spares the model from doing again what the last turn left unfinished through no fault of the work.
+func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, error) {
+	last := t.earlier.last()
+	held := last.Progress.Held
+	// Only a command given after the change was shown approves it.
+	approves := slices.ContainsFunc(w.asks, func(r store.Request) bool {
+		return (r.Command != nil || r.Trigger == store.Labeled) && r.Received.After(last.Progress.Ended)
+	})
+	switch {
+	case held == nil && w.bare() && last.Result.Outcome == task.GraderFailed && last.Progress.Commit == b.Head &&
+		len(b.Points) == 0 && len(b.Tackled) == 0:
+		tree, err := t.Mirror.Tree(ctx, b.Head)
+		claim := last.Result.Claim
+		b.Start, b.Claim = tree, &claim
+		return b, err
+	case held == nil, len(w.asks) == 0, b.Task.PlanOnly, !w.bare() && (last.Progress.Shown == "" || b.Merging):
+		return b, nil
+	}
+
+	before, err := t.briefOf(ctx, last.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.restore(ctx, last.ID, before, held.Tree); err != nil {
+		return nil, err
+	}
+	if approves {
+		b.Approved = cmp.Or(last.Progress.Shown, before.Approved)
+	}
+	if !w.bare() {
+		b.Start, b.Conflicts, err = t.Mirror.Replay(ctx, before.Head, held.Tree, b.Head)
+		return b, err
+	}
+
+	// The held result is published as it is. Feedback that it does not cover goes to the next turn.
+	before.Seen, before.Policy, before.Approved, before.Replays = b.Seen, b.Policy, b.Approved, 0
+	before.DefaultBranch, before.Left = b.DefaultBranch, max(len(b.Points)+b.Left-len(before.Points), 0)
+	if t.run.Pull != 0 || t.run.BaseBranch == "" && !b.Stacked {
+		before.BaseBranch = b.BaseBranch
+	}
+	result := *held
+	result.Usage = task.Usage{}
+	t.Result, t.Progress.Ended = &result, time.Now()
+	if commit := last.Progress.Commit; commit != "" && t.Mirror.Has(ctx, commit) {
+		t.Progress.Commit = commit
+	}
+	return before, nil
+}

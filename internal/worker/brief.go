@@ -1,0 +1,196 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/discussion"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// brief is all that a turn read before it began. It is stored, so that a resumed turn has the same task.
+type brief struct {
+	Task   task.Task     `json:"task"`
+	Policy config.Policy `json:"policy"`
+	// Seen is the Seq of the last request that the task covers. Later ones steer.
+	Seen      int64       `json:"seen"`
+	Requester github.User `json:"requester"`
+	// Stacked is set when the run builds on someone else's pull request.
+	Stacked bool `json:"stacked,omitempty"`
+	// Outsider is set when the issue's author lacks write access.
+	Outsider bool `json:"outsider,omitempty"`
+	// Approved is the change to build files that a maintainer has seen and let through.
+	Approved string `json:"approved,omitempty"`
+
+	BaseBranch    string `json:"base_branch"`
+	DefaultBranch string `json:"default_branch"`
+	// Base, Head, Start, Conflicts and Claim are as in agent.Job.
+	Base      string      `json:"base"`
+	Head      string      `json:"head"`
+	Start     string      `json:"start,omitempty"`
+	Conflicts []string    `json:"conflicts,omitempty"`
+	Claim     *task.Claim `json:"claim,omitempty"`
+	// Merging is set when the turn merges Base into the branch.
+	Merging bool `json:"merging,omitempty"`
+	Replays int  `json:"replays,omitempty"`
+
+	Points []discussion.Point `json:"points,omitempty"`
+	// Left counts the points that did not fit, and go to the next turn.
+	Left int `json:"left,omitempty"`
+	// Tackled names the failures and conflicts that the turn takes on.
+	Tackled []string `json:"tackled,omitempty"`
+}
+
+// ended is how reading the brief says that the turn is over before any work.
+type ended struct {
+	outcome task.Outcome
+	why     task.Problem
+}
+
+func (e ended) Error() string { return e.why.Reason }
+
+// readBrief reads from GitHub and git what the turn has to do.
+func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
+	repo, err := t.writableRepository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b := &brief{
+		DefaultBranch: repo.DefaultBranch,
+		Task:          task.Task{Repository: repo.FullName, Instructions: w.instructions, PlanOnly: w.planOnly},
+	}
+	if last := t.earlier.last(); !w.commanded && last.Result.Outcome == task.Question {
+		b.Task.PlanOnly = last.Progress.PlanOnly
+	}
+	b.Seen = t.Seq
+	if len(t.requests) > 0 {
+		b.Seen = max(b.Seen, t.requests[len(t.requests)-1].Seq)
+	}
+	if len(w.asks) > 0 {
+		b.Requester = account(w.asks[0].Sender)
+	}
+	all, err := t.Store.RunRequests(ctx, t.run.ID)
+	if err != nil {
+		return nil, err
+	}
+	ever := wishOf(all)
+	b.Task.Workflow = w.workflow
+	if t.run.Pull == 0 {
+		b.Task.Workflow = ever.workflow
+	} else if err := t.briefFollowUp(ctx, b, w, ever); err != nil {
+		return nil, err
+	}
+
+	issue, err := t.GitHub.Issue(ctx, t.run.Issue)
+	if t.run.Pull != 0 && github.IsNotFound(err) {
+		// The issue was deleted or moved, and its pull request lives on.
+		t.earlier.remind(&b.Task)
+		b.Outsider = true
+		return b, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the issue: %w", err)
+	}
+	b.Stacked = issue.IsPull()
+	if t.run.Pull == 0 {
+		if err := t.briefFirst(ctx, b, w, issue); err != nil {
+			return nil, err
+		}
+	}
+	t.earlier.remind(&b.Task)
+	return b, t.readIssue(ctx, b, issue, ever)
+}
+
+func (t *turn) writableRepository(ctx context.Context) (github.Repository, error) {
+	missing, err := t.GitHub.MissingPermissions(ctx)
+	if err != nil {
+		return github.Repository{}, err
+	}
+	if len(missing) > 0 {
+		return github.Repository{}, &task.Problem{
+			Reason: "The App's installation lacks write permission for: " + strings.Join(missing, ", ") + ".",
+			Remedy: "An owner of the account can grant it in the installation's settings.",
+		}
+	}
+	repo, err := t.GitHub.Get(ctx)
+	if err == nil && repo.Archived {
+		err = &task.Problem{Reason: "The repository is archived.", Remedy: "Unarchive it."}
+	}
+	return repo, err
+}
+
+// briefFirst lays out a turn that may open the pull request.
+func (t *turn) briefFirst(ctx context.Context, b *brief, w wish, issue github.Issue) error {
+	if issue.State == "closed" {
+		return ended{task.Cancelled, task.Problem{Reason: "This was closed before the work began."}}
+	}
+	b.BaseBranch = cmp.Or(w.base, t.run.BaseBranch, b.DefaultBranch)
+	if b.Stacked && w.base == "" {
+		pull, err := t.GitHub.Pull(ctx, issue.Number)
+		if err != nil {
+			return err
+		}
+		b.BaseBranch = pull.Head.Ref
+	}
+	if !b.Stacked && !slices.ContainsFunc(t.earlier, func(e store.Turn) bool { return e.Result.Outcome != task.Cancelled }) {
+		if pull, found, err := t.reader.FixingPull(ctx, issue); err != nil {
+			return err
+		} else if found {
+			return ended{task.NoChange, task.Problem{
+				Reason: fmt.Sprintf("There is already an open pull request for this issue, #%d by %s, so nothing was spent.",
+					pull.Number, markup.Code(pull.User.Login)),
+				Remedy: "Comment `/fix` to have agentfix go ahead all the same.",
+			}}
+		}
+	}
+
+	commits, err := t.fetch(ctx, b.DefaultBranch, b.BaseBranch)
+	if errors.Is(err, git.ErrNoBranch) && b.BaseBranch == b.DefaultBranch {
+		return &task.Problem{
+			Reason: "The repository is empty: it has no commits yet, so there is nothing to change.",
+			Remedy: "Push a first commit to " + markup.Code(b.DefaultBranch) + ".",
+		}
+	}
+	if errors.Is(err, git.ErrNoBranch) {
+		return &task.Problem{
+			Reason: "There is no branch named " + markup.Code(b.BaseBranch) + ".",
+			Remedy: "Name an existing one with `--base`.",
+		}
+	}
+	if err != nil {
+		return err
+	}
+	b.Base, b.Head = commits[1], commits[1]
+	b.Policy, err = t.policyAt(ctx, commits[0])
+	return err
+}
+
+// readIssue gives the task the issue as it stood when a maintainer last asked for work on it.
+// Only an author with write access is heard after that.
+func (t *turn) readIssue(ctx context.Context, b *brief, issue github.Issue, ever wish) error {
+	trusted, err := t.reader.CanWrite(ctx, issue.User)
+	if err != nil {
+		return err
+	}
+	b.Outsider = !trusted
+	var approval store.Request
+	for _, ask := range ever.asks {
+		if ask.Number == issue.Number && ask.Seq <= b.Seen || approval.ID == "" {
+			approval = ask
+		}
+	}
+	if approval.Subject != nil && (!trusted || t.run.Pull == 0) {
+		issue.Title, issue.Body = approval.Subject.Title, approval.Subject.Body
+	}
+	b.Task.Issue, err = t.reader.Issue(ctx, issue, cmp.Or(approval.At, approval.Received))
+	return err
+}

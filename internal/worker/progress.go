@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/publish"
+)
+
+// Edits of the status comment start this far apart and slow down, since GitHub allows few writes an hour.
+const (
+	firstEditGap   = 2 * time.Second
+	longestEditGap = 2 * time.Minute
+)
+
+// progress edits the status comment beside the work, which never waits for it or fails by it.
+type progress struct {
+	latest     chan string
+	quit, done chan struct{}
+}
+
+// status starts the turn's status comment. It goes where the turn was asked for.
+func (t *turn) status(state string) publish.Status {
+	if t.Progress.Page == 0 {
+		t.Progress.Page = cmp.Or(t.run.Pull, t.run.Issue)
+		if asks := t.wish().asks; len(asks) > 0 {
+			t.Progress.Page = asks[0].Number
+		}
+	}
+	return publish.Status{TurnID: t.ID, Page: t.Progress.Page, State: state, Link: t.link()}
+}
+
+func (t *turn) link() string {
+	if t.Settings.Server.PublicURL == "" {
+		return ""
+	}
+	return strings.TrimSuffix(t.Settings.Server.PublicURL, "/") + "/runs/" + t.run.ID
+}
+
+// showProgress has the status comment say what is being done, unless something newer overtakes it.
+func (t *turn) showProgress(ctx context.Context, doing string) {
+	if t.progress == nil {
+		t.Progress.Waiting = ""
+		t.progress = &progress{latest: make(chan string, 1), quit: make(chan struct{}), done: make(chan struct{})}
+		status := t.status(publish.Working)
+		status.Doing = doing
+		go t.progress.edit(ctx, t.Publisher, status)
+		return
+	}
+	select {
+	case <-t.progress.latest:
+	default:
+	}
+	t.progress.latest <- doing
+}
+
+func (p *progress) edit(ctx context.Context, publisher *publish.Publisher, status publish.Status) {
+	defer close(p.done)
+	for gap := firstEditGap; ; gap = min(2*gap, longestEditGap) {
+		err := publisher.SetStatus(ctx, status)
+		if err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
+		}
+		select {
+		case <-p.quit:
+			return
+		case <-time.After(max(gap, github.RetryAfter(err))):
+		}
+		select {
+		case <-p.quit:
+			return
+		case status.Doing = <-p.latest:
+		}
+	}
+}
+
+// stopProgress returns once no edit is under way, so that none can land after the outcome.
+func (t *turn) stopProgress() {
+	if t.progress != nil {
+		close(t.progress.quit)
+		<-t.progress.done
+		t.progress = nil
+	}
+}
+
+// showWaiting has the status comment say why the turn is queued.
+func (t *turn) showWaiting(ctx context.Context, reason string) error {
+	t.stopProgress()
+	if t.Progress.Waiting == reason {
+		return nil
+	}
+	status := t.status(publish.Queued)
+	status.Doing = reason
+	if err := t.SetStatus(ctx, status); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
+	} else {
+		t.Progress.Waiting = reason
+	}
+	return t.save(ctx)
+}
+
+func doing(phase task.Event) string {
+	what := map[string]string{
+		task.PhaseSetup:   "Setting up the repository",
+		task.PhaseWork:    "Working on the change",
+		task.PhaseProof:   "Running the tests, with the change and without it",
+		task.PhaseGrade:   "Grading the change",
+		task.PhasePublish: "Publishing",
+	}[phase.Text]
+	if phase.Attempt > 1 {
+		return fmt.Sprintf("%s, attempt %d.", what, phase.Attempt)
+	}
+	return what + "."
+}

@@ -1,0 +1,143 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// tell makes the writes that follow from a settled outcome, the status comment last, and ends the turn.
+func (t *turn) tell(ctx context.Context) error {
+	t.stopProgress()
+	work, err := t.published(ctx)
+	if err != nil {
+		return err
+	}
+	end := &publish.Ending{
+		Result: *t.Result, Run: work.Earlier.Plus(t.Result.Usage), Pull: t.run.Pull,
+		BaseBranch: cmp.Or(t.run.BaseBranch, work.BaseBranch), Held: t.Progress.Held != nil, Shown: t.Progress.Shown,
+	}
+	end.Notes = slices.Clone(end.Notes)
+	if t.Progress.Published() {
+		err = t.updatePull(ctx, work, end)
+	} else {
+		err = t.offerPatch(ctx, end)
+	}
+	if err != nil {
+		return err
+	}
+	handled, err := t.answer(ctx, work, end)
+	if err != nil {
+		return err
+	}
+
+	status := t.status(string(t.Result.Outcome))
+	status.Ending = end
+	t.collapseSuperseded(ctx)
+	t.Progress.Lasting = len(end.Answers) > 0 || end.WithheldPatch != "" || t.Result.Outcome == task.Planned
+	if t.run.Asked = (time.Time{}); t.Result.Outcome == task.Question {
+		t.run.Asked = time.Now()
+	}
+	if err := errors.Join(t.lease.SaveRun(ctx, t.run), t.save(ctx)); err != nil {
+		return err
+	}
+	if err := t.tolerate(ctx, end, "write the status comment", t.SetStatus(ctx, status)); err != nil {
+		return err
+	}
+	zerolog.Ctx(ctx).Info().Str("outcome", string(t.Result.Outcome)).Int("pull", t.run.Pull).
+		Int64("tokens", t.Result.Usage.Tokens()).Float64("usd", t.Result.Usage.CostUSD).Msg("turn ended")
+	return t.finish(ctx, handled)
+}
+
+// tolerate deals with a write that the outcome stands without. It returns an error if the
+// turn should come back to it, and otherwise notes the failure in the status comment.
+func (t *turn) tolerate(ctx context.Context, end *publish.Ending, what string, err error) error {
+	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
+		return err
+	}
+	zerolog.Ctx(ctx).Warn().Err(err).Msg("could not " + what)
+	if wait := t.patience(ctx, err); wait > 0 {
+		return postponed{wait}
+	}
+	if note := fmt.Sprintf("Could not %s: %v.", what, err); !slices.Contains(end.Notes, note) {
+		end.Notes = append(end.Notes, note)
+	}
+	return nil
+}
+
+// updatePull brings the pull request in line with its new head.
+func (t *turn) updatePull(ctx context.Context, work publish.Work, end *publish.Ending) error {
+	commit, satisfied := t.Progress.Commit, t.Result.Outcome == task.Satisfied
+	previous, _ := t.earlier.lastPublished()
+	end.Opened, end.Commit = t.Progress.Opened, t.pushedCommit()
+	t.Progress.Report = t.Report(work, commit)
+	if t.pull == nil {
+		pull, err := t.GitHub.Pull(ctx, t.run.Pull)
+		if err != nil {
+			return t.tolerate(ctx, end, "read the pull request", err)
+		}
+		t.pull = &pull
+	}
+
+	if t.Progress.Opened {
+		end.Draft, t.Progress.Drafted = t.pull.Draft, !satisfied && !work.WantsDraft()
+	} else {
+		if err := t.tolerate(ctx, end, "refresh the proof", t.Refresh(ctx, work, t.run.Pull, commit, previous.Progress.Report)); err != nil {
+			return err
+		}
+		// Only a draft that we chose is ours to make ready.
+		asked, ours := work.Draft || work.Result.Draft, previous.Progress.Drafted && !work.WantsDraft()
+		t.Progress.Drafted = ours && !satisfied
+		if asked || ours && satisfied {
+			if err := t.tolerate(ctx, end, "change the draft state", t.SetDraft(ctx, work, *t.pull, asked)); err != nil {
+				return err
+			}
+		}
+	}
+	end.Notes = append(end.Notes, t.Announce(ctx, work, *t.pull, commit, t.Progress.Opened)...)
+	return nil
+}
+
+// offerPatch shows work that is not on the pull request, and keeps it in a file.
+func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
+	if t.Result.Tree == "" || t.brief == nil {
+		return nil
+	}
+	patch, err := t.Store.Patch(ctx, t.ID)
+	if err != nil || len(patch) == 0 {
+		return err
+	}
+	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, "patches/"+t.ID+".patch"
+	path := filepath.Join(t.Settings.DataDir, end.PatchFile)
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = os.WriteFile(path, patch, 0o600)
+	}
+	return t.tolerate(ctx, end, "save the patch file", err)
+}
+
+// collapseSuperseded hides the previous status comment on this page, unless people still need it.
+func (t *turn) collapseSuperseded(ctx context.Context) {
+	for _, earlier := range slices.Backward(t.earlier) {
+		if earlier.Progress.Page != t.Progress.Page {
+			continue
+		}
+		if earlier.Progress.Lasting || earlier.Progress.Opened && earlier.Progress.Published() {
+			return
+		}
+		if err := t.Collapse(ctx, earlier.ID); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("collapsing an earlier status comment")
+		}
+		return
+	}
+}

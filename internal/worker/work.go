@@ -1,0 +1,168 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/agent"
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// watchEvery is how often a turn under way looks for a stop, which any process may have admitted.
+const watchEvery = 100 * time.Millisecond
+
+var errInterrupted = errors.New("a person has stopped or redirected the turn")
+
+// work brings the turn to a result.
+func (t *turn) work(ctx context.Context) error {
+	if err := t.readRequests(ctx); err != nil {
+		return err
+	}
+	if stop, stopped := t.stopRequest(); stopped {
+		return t.cancel(ctx, stop)
+	}
+	if t.brief == nil {
+		if err := t.begin(ctx); err != nil || t.Result != nil {
+			return err
+		}
+	}
+	if err := t.restore(ctx, t.ID, t.brief, t.brief.Start); err != nil {
+		return err
+	}
+
+	steering := &inbox{turn: t}
+	working, stopWatching := t.watch(ctx)
+	result, err := t.Agent.Run(working, t.job(ctx, steering))
+	interrupted := errors.Is(context.Cause(working), errInterrupted)
+	stopWatching()
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		// The server is stopping, or the lease is lost. The turn goes on from its journal.
+		return context.Cause(ctx)
+	}
+	defer t.discardWorkspace(ctx, t.workspaceID())
+
+	if err := t.readRequests(ctx); err != nil {
+		return err
+	}
+	if _, stopped := t.stopRequest(); interrupted && !stopped {
+		t.brief, t.Progress.Consumed = nil, nil
+		t.Progress.Round, t.Progress.Spent = t.Progress.Round+1, result.Usage
+		return t.checkpoint(ctx)
+	}
+	t.record(result, steering.given)
+	return t.checkpoint(ctx)
+}
+
+func (t *turn) job(ctx context.Context, steering task.Inbox) agent.Job {
+	b := t.brief
+	return agent.Job{
+		ID: t.workspaceID(), Task: b.Task, Policy: b.Policy,
+		Key: t.key, GitDir: t.Mirror.Dir, RemoteURL: t.GitHub.GitURL(), Token: t.GitHub.Token,
+		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Conflicts: b.Conflicts, Claim: b.Claim,
+		Spent: t.Progress.Spent, Journal: t.lease.Journal(t.Progress.Round), Inbox: steering,
+		Observer: func(event task.Event) { t.observe(ctx, event) },
+	}
+}
+
+func (t *turn) workspaceID() string { return fmt.Sprintf("%s-%d", t.ID, t.Progress.Round) }
+
+func (t *turn) discardWorkspace(ctx context.Context, id string) {
+	if err := t.Agent.Discard(id); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("removing the workspace")
+	}
+}
+
+// record takes the agent's result, and makes the steering that it was given part of the task.
+func (t *turn) record(result task.Result, steering []store.Request) {
+	b := t.brief
+	if b.Claim != nil && len(b.Points) > 0 {
+		// A model that was only asked to resolve a conflict need not repeat its answers.
+		for _, reply := range b.Claim.Replies {
+			if !slices.ContainsFunc(result.Replies, func(r task.Reply) bool { return r.ID == reply.ID }) {
+				result.Replies = append(result.Replies, reply)
+			}
+		}
+	}
+	if len(steering) > 0 {
+		t.consume(steering...)
+		b.Task.Instructions += "\n\n" + wishOf(steering).instructions
+		b.Seen, t.Progress.Asked, t.Progress.Automatic = steering[len(steering)-1].Seq, describe(b), false
+	}
+	t.Result, t.Progress.Ended, t.Progress.Faults = &result, time.Now(), 0
+}
+
+func (t *turn) observe(ctx context.Context, event task.Event) {
+	switch event.Kind {
+	case task.EventPhase:
+		t.showProgress(ctx, doing(event))
+	case task.EventModel:
+		t.charge(ctx, event.Usage)
+	}
+	t.Observer.Emit(event)
+}
+
+// watch returns a context that ends when a person stops the turn, or asks for
+// something that steering cannot give: a plan, another base or another workflow.
+func (t *turn) watch(ctx context.Context) (working context.Context, stop func()) {
+	working, cancel := context.WithCancelCause(ctx)
+	b, first := t.brief, t.run.Pull == 0
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for seen := b.Seen; ; {
+			// A failed read is made up for by the next.
+			news, _ := t.Store.TurnRequests(working, t.ID, seen)
+			w := wishOf(news)
+			if slices.ContainsFunc(news, func(r store.Request) bool { return r.Intent == store.Stop }) ||
+				w.planOnly && !b.Task.PlanOnly ||
+				w.base != "" && w.base != b.BaseBranch && first ||
+				w.workflow != "" && w.workflow != b.Task.Workflow {
+				cancel(errInterrupted)
+			}
+			if len(news) > 0 {
+				seen = news[len(news)-1].Seq
+			}
+			select {
+			case <-working.Done():
+				return
+			case <-time.After(watchEvery):
+			}
+		}
+	}()
+	return working, func() { cancel(nil); <-done }
+}
+
+// inbox hands the model the instructions that came after its brief.
+type inbox struct {
+	turn *turn
+	// given is what the model has been handed.
+	given []store.Request
+}
+
+func (in *inbox) Since(ctx context.Context, seen int) ([]task.Comment, error) {
+	requests, err := in.turn.Store.TurnRequests(ctx, in.turn.ID, in.turn.brief.Seen)
+	if err != nil {
+		return nil, err
+	}
+	var messages []task.Comment
+	in.given = nil
+	for _, r := range requests {
+		if r.Intent == store.Stop {
+			break
+		}
+		if text := instructions(r); r.Intent == store.Ask && text != "" {
+			in.given = append(in.given, r)
+			messages = append(messages, task.Comment{Author: r.Sender.Login, Body: text, Maintainer: true})
+		}
+	}
+	return messages[min(seen, len(messages)):], nil
+}
