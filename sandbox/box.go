@@ -7,12 +7,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
 // box is a sandbox of any engine.
 type box struct {
-	spec Spec
+	spec   Spec
+	limits config.Sandbox
 	// dir is the box's own directory on the host, removed by Close.
 	dir     string
 	volumes []preparedVolume
@@ -39,7 +41,11 @@ func (b *box) supervise(requests io.Writer, replies io.Reader, p plumber, baseEn
 	if err != nil {
 		return err
 	}
-	b.exec = s.exec
+	written := []string{b.dir}
+	for _, v := range b.spec.Volumes {
+		written = append(written, v.Changes)
+	}
+	b.exec = watch(s, b.limits, newDiskGauge(written, b.limits.MaxDisk)).exec
 	return nil
 }
 

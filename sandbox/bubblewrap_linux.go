@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -42,44 +42,18 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 	e.owner = sandboxOwner()
 	driver := &bubblewrap{program: program, usage: string(usage), owner: e.owner, settings: e.settings}
 	e.driver = driver
-
-	// Overlays also need the kernel and the state directory's file system to agree.
-	if e.overlays = driver.has("--overlay-src"); e.overlays && probe(ctx, e) == nil {
-		return nil
-	}
-	e.overlays = false
-	err = probe(ctx, e)
-	if _, explained := errors.AsType[*task.Problem](err); err == nil || explained || ctx.Err() != nil {
-		return err
-	}
-	return &task.Problem{Reason: "bubblewrap cannot start a sandbox here.", Remedy: namespaceRemedy(os.DirFS("/")), Log: err.Error()}
-}
-
-// probe does in a sandbox what fails on an overlay that only half works.
-func probe(ctx context.Context, e *engine) error {
-	dir, remove, err := e.scratch.create()
-	if err != nil {
-		return err
-	}
-	defer remove() //nolint:errcheck // Sweep removes what is left.
-	layer := filepath.Join(dir, "layer")
-	if err := os.MkdirAll(filepath.Join(layer, "old", "inner"), 0o700); err != nil {
-		return err
-	}
-	box, err := e.Start(ctx, Spec{Volumes: []Volume{{Target: Home, Layers: []string{layer}, Changes: filepath.Join(dir, "changes")}}})
-	if err != nil {
-		return err
-	}
-	defer box.Close()
-	var output bytes.Buffer
-	exit, err := box.Exec(ctx, Command{Script: "rm -r old && mkdir old", Env: []string{"PATH=" + SystemPath}, Stdout: &output})
-	if err == nil && exit.Code != 0 {
-		return fmt.Errorf("a trial command failed: %s", &output)
-	}
-	return err
+	return e.probe(ctx, driver.has("--overlay-src"), task.Problem{
+		Reason: "bubblewrap cannot start a sandbox here.",
+		Remedy: namespaceRemedy(os.DirFS("/")),
+	})
 }
 
 func (*bubblewrap) name() string { return "bubblewrap" }
+
+// sweep has nothing to do, since the kernel ends a sandbox with its parent.
+func (*bubblewrap) sweep(context.Context) error { return nil }
+
+func (*bubblewrap) close() error { return nil }
 
 func (w *bubblewrap) has(flag string) bool { return strings.Contains(w.usage, flag+" ") }
 
@@ -123,10 +97,8 @@ func (w *bubblewrap) start(b *box, fifos fifoDir, control *os.File, complaints i
 	line := &commandLine{staged: !w.owner.isUs()}
 	defer line.closeFiles()
 	line.add("--info-fd", line.pass(infoEnd))
-	if err := w.describe(line, b, fifos.path); err != nil {
-		return nil, err
-	}
-	cmd, err := line.command(w.program, b.ports, supervisorCommand(w.settings.MaxProcesses))
+	w.describe(line, b, fifos.path)
+	cmd, err := line.command(w.program, b.ports, supervisorCommand(strconv.Itoa(processCeiling(w.settings)), w.settings.MaxDisk))
 	if err != nil {
 		return nil, err
 	}

@@ -9,5 +9,5 @@ import (
 )
 
 func useBubblewrap(context.Context, *engine) error {
-	return &task.Problem{Reason: "bubblewrap runs only on Linux.", Remedy: "Use Docker here: set AGENTFIX_SANDBOX=docker."}
+	return &task.Problem{Reason: "bubblewrap runs only on Linux.", Remedy: "Use Docker instead."}
 }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -24,6 +23,8 @@ type commandLine struct {
 	// reach the sources by their own paths.
 	staged  bool
 	sources []string
+	// err is why a file could not be passed. The method command returns it.
+	err error
 }
 
 func (l *commandLine) add(args ...string) { l.args = append(l.args, args...) }
@@ -50,16 +51,27 @@ func (l *commandLine) source(path string) string {
 	return reexec.StagedPath(len(l.sources) - 1)
 }
 
-func (l *commandLine) addFile(path string, content []byte) error {
-	fd, err := unix.MemfdCreate("file", unix.MFD_CLOEXEC)
+// passData returns the number of a descriptor from which bubblewrap can read the data.
+func (l *commandLine) passData(data []byte) string {
+	fd, err := unix.MemfdCreate("data", unix.MFD_CLOEXEC)
 	if err != nil {
-		return err
+		l.err = err
+		return ""
 	}
-	file := os.NewFile(uintptr(fd), path)
-	l.add("--perms", "0644", "--file", l.pass(file), path)
-	_, writeErr := file.Write(content)
-	_, seekErr := file.Seek(0, io.SeekStart)
-	return errors.Join(writeErr, seekErr)
+	file := os.NewFile(uintptr(fd), "data")
+	_, err = file.WriteAt(data, 0)
+	l.err = errors.Join(l.err, err)
+	return l.pass(file)
+}
+
+// passPath is passData for the content of a file.
+func (l *commandLine) passPath(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		l.err = err
+		return ""
+	}
+	return l.pass(file)
 }
 
 // command finishes the line with the sandbox's first program. On the way there,
@@ -68,14 +80,10 @@ func (l *commandLine) command(bubblewrap string, ports []int, first []string) (*
 	// A group of its own keeps a terminal's Ctrl-C from ending the sandbox before we do.
 	cmd := &exec.Cmd{Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	if !l.staged {
-		self, err := os.Open("/proc/self/exe")
-		if err != nil {
-			return nil, err
-		}
-		l.add("--unshare-net", "--", "/proc/self/fd/"+l.pass(self), reexec.Listen, joinPorts(ports), "--")
+		l.add("--unshare-net", "--", "/proc/self/fd/"+l.passPath("/proc/self/exe"), reexec.Listen, joinPorts(ports), "--")
 		cmd.Path, cmd.Args = bubblewrap, slices.Concat([]string{bubblewrap}, l.args, first)
 		cmd.Env, cmd.ExtraFiles = []string{}, l.files
-		return cmd, nil
+		return cmd, l.err
 	}
 	cmd.Path, cmd.ExtraFiles = "/proc/self/exe", l.files
 	cmd.Args = slices.Concat([]string{"agentfix", reexec.Stage, joinPorts(ports)}, l.sources,
@@ -86,7 +94,7 @@ func (l *commandLine) command(bubblewrap string, ports []int, first []string) (*
 	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET
 	cmd.SysProcAttr.UidMappings, cmd.SysProcAttr.GidMappings = users, groups
 	cmd.SysProcAttr.GidMappingsEnableSetgroups = true
-	return cmd, errors.Join(userErr, groupErr)
+	return cmd, errors.Join(l.err, userErr, groupErr)
 }
 
 // identityMap maps every id that exists here to itself.

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -24,7 +25,11 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 	if err != nil {
 		return nil, fmt.Errorf("making the sandboxes' directory: %w", err)
 	}
-	settings.MaxProcesses = cmp.Or(settings.MaxProcesses, 4096)
+	defaults := config.Defaults().Sandbox
+	settings.Image = cmp.Or(settings.Image, defaults.Image)
+	settings.MaxMemory = cmp.Or(settings.MaxMemory, defaults.MaxMemory)
+	settings.MaxProcesses = cmp.Or(settings.MaxProcesses, defaults.MaxProcesses)
+	settings.MaxDisk = cmp.Or(settings.MaxDisk, defaults.MaxDisk)
 	proxy, err := egress.New(egress.Options{AllowHosts: settings.AllowHosts, Credentials: settings.RegistryCredentials})
 	if err != nil {
 		return nil, &task.Problem{
@@ -34,8 +39,14 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 	}
 	e := &engine{settings: settings, scratch: scratch, proxy: proxy, boxes: map[*box]bool{}}
 	switch settings.Engine {
-	case "", "auto", "bubblewrap":
+	case "", "auto":
+		err = useEither(ctx, e)
+	case "bubblewrap":
 		err = useBubblewrap(ctx, e)
+	case "docker":
+		err = useDocker(ctx, e)
+	case "host":
+		e.driver, e.owner = host{passed: settings.Env}, ourselves()
 	default:
 		err = &task.Problem{
 			Reason: fmt.Sprintf("There is no sandbox called %q.", settings.Engine),
@@ -48,11 +59,33 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 	return e, nil
 }
 
+// useEither prefers bubblewrap, which starts faster and needs no daemon.
+func useEither(ctx context.Context, e *engine) error {
+	err := useBubblewrap(ctx, e)
+	first, ok := errors.AsType[*task.Problem](err)
+	if !ok {
+		return err
+	}
+	err = useDocker(ctx, e)
+	second, ok := errors.AsType[*task.Problem](err)
+	if !ok || *first == *second {
+		return err
+	}
+	return &task.Problem{
+		Reason: "No sandbox works here. " + first.Reason + " " + second.Reason,
+		Remedy: "For bubblewrap: " + first.Remedy + " For Docker: " + second.Remedy,
+		Log:    strings.TrimSpace(first.Log + "\n" + second.Log),
+	}
+}
+
 // driver is what differs between engines.
 type driver interface {
 	name() string
 	// launch starts the box's processes, and registers their end with onClose.
 	launch(ctx context.Context, b *box) error
+	// sweep removes what dead processes left outside the state directory.
+	sweep(ctx context.Context) error
+	close() error
 }
 
 // engine does what all engines share: volumes, environment and cleaning up.
@@ -72,7 +105,7 @@ type engine struct {
 func (e *engine) Name() string { return e.driver.name() }
 
 func (e *engine) Start(ctx context.Context, spec Spec) (Sandbox, error) {
-	b := &box{spec: spec}
+	b := &box{spec: spec, limits: e.settings}
 	if err := e.start(ctx, b); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting a sandbox: %w", cmp.Or(ctx.Err(), err)), b.Close())
 	}
@@ -81,7 +114,7 @@ func (e *engine) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 
 func (e *engine) start(ctx context.Context, b *box) error {
 	b.spec.Dir = cmp.Or(b.spec.Dir, Home)
-	if err := errors.Join(ctx.Err(), checkSpec(b.spec)); err != nil {
+	if err := errors.Join(ctx.Err(), checkSpec(b.spec), checkFreeSpace(string(e.scratch))); err != nil {
 		return err
 	}
 	dir, remove, err := e.scratch.create()
@@ -202,7 +235,9 @@ func (e *engine) track(b *box) error {
 	return nil
 }
 
-func (e *engine) Sweep(context.Context) error { return e.scratch.sweep() }
+func (e *engine) Sweep(ctx context.Context) error {
+	return errors.Join(e.driver.sweep(ctx), e.scratch.sweep())
+}
 
 func (e *engine) Close() error {
 	e.mu.Lock()
@@ -214,5 +249,5 @@ func (e *engine) Close() error {
 	for b := range boxes {
 		err = errors.Join(err, b.Close())
 	}
-	return err
+	return errors.Join(err, e.driver.close())
 }

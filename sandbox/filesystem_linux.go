@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,13 +23,19 @@ var systemPaths = []string{
 	"/etc/python3", "/etc/python3.*", "/etc/perl", "/etc/php",
 }
 
+// hiddenFiles lie among the system's programs, but can hold a registry's token.
+var hiddenFiles = []string{"/usr/etc/npmrc", "/usr/local/etc/npmrc"}
+
 // describe adds the namespaces and the file system to the command line.
-func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) error {
+func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) {
 	line.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop", "ALL",
 		"--die-with-parent", "--new-session", "--clearenv", "--as-pid-1")
 	if w.has("--disable-userns") {
 		line.add("--disable-userns")
+	}
+	if filter := seccompFilter(); filter != nil {
+		line.add("--seccomp", line.passData(filter))
 	}
 	addSystem(line)
 	line.add("--proc", "/proc", "--dev", "/dev")
@@ -39,19 +44,12 @@ func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) error {
 	}
 	line.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
 	for _, file := range slices.Concat(identityFiles(owner{1000, 1000}), b.files) {
-		if err := line.addFile(file.path, file.content); err != nil {
-			return err
-		}
+		line.add("--perms", "0644", "--file", line.passData(file.content), file.path)
 	}
 	addMounts(line, b)
-
-	bash, err := os.Open("/bin/bash")
-	if err != nil {
-		return fmt.Errorf("sandboxes need bash: %w", err)
-	}
-	line.add("--perms", "0111", "--file", line.pass(bash), supervisorPath, "--ro-bind", line.source(fifos), commandsDir)
+	line.add("--perms", "0111", "--file", line.passPath("/bin/bash"), supervisorPath)
+	line.add("--ro-bind", line.source(fifos), commandsDir)
 	line.add("--dir", b.spec.Dir, "--remount-ro", "/", "--chdir", b.spec.Dir)
-	return nil
 }
 
 func addSystem(line *commandLine) {
@@ -63,6 +61,11 @@ func addSystem(line *commandLine) {
 			} else {
 				line.add("--ro-bind-try", path, path)
 			}
+		}
+	}
+	for _, path := range hiddenFiles {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			line.add("--ro-bind-data", line.passData(nil), path)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,8 +17,12 @@ func sandboxOwner() owner {
 	if os.Geteuid() == 0 {
 		return owner{reexec.SpareID, reexec.SpareID}
 	}
-	return owner{os.Geteuid(), os.Getegid()}
+	return ourselves()
 }
+
+func ourselves() owner { return owner{os.Geteuid(), os.Getegid()} }
+
+func (o owner) String() string { return fmt.Sprintf("%d:%d", o.uid, o.gid) }
 
 func (o owner) isUs() bool { return o.uid == os.Geteuid() }
 

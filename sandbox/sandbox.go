@@ -71,7 +71,7 @@ type Command struct {
 	// Script may be of any length.
 	Script string
 	Env    []string
-	// Stdin is empty when nil.
+	// Stdin is empty when nil. Exec does not wait for a read of it to return.
 	Stdin io.Reader
 	// Stdout gets standard error too, in order, when Stderr is nil.
 	Stdout io.Writer
@@ -85,5 +85,6 @@ type Exit struct {
 	Code     int
 	TimedOut bool
 	// Limit says in a sentence which limit on memory, processes or disk was hit, if any.
+	// When a background process hit it, the next command to end carries the news, whatever its Code.
 	Limit string
 }

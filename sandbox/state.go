@@ -46,6 +46,15 @@ func lockDir(dir string, how int) (unlock func(), err error) {
 	}, nil
 }
 
+// isHeld reports whether a directory exists and a living process may have its lock.
+func isHeld(dir string) bool {
+	unlock, err := lockDir(dir, unix.LOCK_SH|unix.LOCK_NB)
+	if err == nil {
+		unlock()
+	}
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
 // scratchRoot holds one directory for each sandbox, locked while it lives.
 // Several processes may share it.
 type scratchRoot string
@@ -88,9 +97,7 @@ func (r scratchRoot) abandoned() ([]string, error) {
 	entries, err := os.ReadDir(string(r))
 	var dirs []string
 	for _, entry := range entries {
-		dir := filepath.Join(string(r), entry.Name())
-		if unlock, err := lockDir(dir, unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			unlock()
+		if dir := filepath.Join(string(r), entry.Name()); !isHeld(dir) {
 			dirs = append(dirs, dir)
 		}
 	}

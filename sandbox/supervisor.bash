@@ -1,17 +1,22 @@
 # Process 1 of a sandbox. Nothing inside can kill it, and when its input ends,
 # so does every other process.
 #
-# Requests on standard input:  run ID STDIN STDERR | poll ID | forget ID | kill ID | purge
-# Replies on standard output:  0 ready | ID started | ID exited CODE | ID killed
+# Request on standard input      Replies on standard output, after "0 ready"
+#   run ID STDIN STDERR            ID started, then ID exited CODE
+#   poll ID                        ID exited 137, if that run was killed
+#   forget ID
+#   kill ID RUN_ID                 ID done
+#   purge ID                       ID done
+#   measure ID MAX_TASKS MAX_KB    ID done TASKS KB OOM_KILLS
 #
-# $1 is the directory of each command's files and $2 the limit on processes.
-# Only builtins are used, so that a full process table stops no request.
+# Only "run" forks, so a full process table keeps nothing from being killed.
 
-files=$1 max_processes=$2
+files=$1 max_processes=$2 max_file_kb=$3
 declare -A groups
 signals=(HUP INT QUIT TERM USR1 USR2 PIPE ALRM TSTP TTIN TTOU)
 trap : "${signals[@]}"
 set -m
+umask 022
 
 # The script stays off the command line, which is short and which pkill -f reads.
 launcher='{ echo 1000 >/proc/self/oom_score_adj; } 2>&-; IFS= read -r -d "" -u 3; exec 3<&-; eval "$REPLY"'
@@ -29,6 +34,7 @@ run() {
 		ulimit -x "$1"
 		ulimit -c 0
 		ulimit -u "$max_processes"
+		ulimit -f "$max_file_kb"
 		while IFS= read -r -d '' -u 3 && [[ $REPLY ]]; do export -- "$REPLY"; done
 		exec -a bash /bin/bash -c "$launcher" 2>&5 4>&- 5>&-
 	)
@@ -49,10 +55,28 @@ kill_tagged() {
 	done
 }
 
-stop() {
-	kill -KILL -- "-${groups[$1]}"
-	kill_tagged "$1"
-	echo "$1 killed"
+# add_up PATTERN FILE... sets total to the sum of the numbers that the pattern captures.
+add_up() {
+	local file text number
+	total=0
+	for file in "${@:2}"; do
+		text=
+		IFS= read -r -d '' text <"$file"
+		[[ $text =~ $1 ]] || continue
+		for number in "${BASH_REMATCH[@]:1}"; do ((total += number)); done
+	done
+}
+
+measure() {
+	local tasks=(/proc/[0-9]*/task/*) kb=0 total
+	if ((${#tasks[@]} > 1 && ${#tasks[@]} <= $2)); then
+		add_up 'RssAnon:[^0-9]*([0-9]+).*RssShmem:[^0-9]*([0-9]+)' /proc/[0-9]*/status
+		# That counts shared pages once for each process. The fair count is slower.
+		((total > $3)) && add_up 'Pss_Anon:[^0-9]*([0-9]+).*Pss_Shmem:[^0-9]*([0-9]+)' /proc/[0-9]*/smaps_rollup
+		kb=$total
+	fi
+	add_up 'oom_kill ([0-9]+)' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+	echo "$1 done ${#tasks[@]} $kb $total"
 }
 
 # Whoever started the host's program may have left descriptors open in it.
@@ -65,16 +89,25 @@ echo "0 ready"
 exec 2>/dev/null
 while :; do
 	# A status above 128 means only that a signal interrupted the read.
-	read -r request id stdin stderr || { (($? > 128)) && continue; exit; }
+	read -r request id first second || { (($? > 128)) && continue; exit; }
 	case $request in
 	run)
-		run "$id" "$stdin" "$stderr" &
+		run "$id" "$first" "$second" &
 		groups[$id]=$!
 		disown
 		;;
 	poll) kill -0 "${groups[$id]}" || echo "$id exited 137" ;;
 	forget) unset "groups[$id]" ;;
-	kill) stop "$id" ;;
-	purge) kill -KILL -1 ;;
+	kill)
+		kill -KILL -- "-${groups[$first]}"
+		kill_tagged "$first"
+		echo "$id done"
+		;;
+	purge)
+		kill -KILL -1
+		kill_tagged '[0-9]+'
+		echo "$id done"
+		;;
+	measure) measure "$id" "$first" "$second" ;;
 	esac
 done

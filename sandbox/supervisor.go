@@ -25,8 +25,8 @@ const (
 	supervisorPath = controlDir + "/bin/supervisor"
 	// pollInterval bounds how long a command that killed its own waiter goes unnoticed.
 	pollInterval = 200 * time.Millisecond
-	// killGrace is how long the supervisor may take to confirm a kill.
-	killGrace = 30 * time.Second
+	// answerTimeout is how long the supervisor may take over a request.
+	answerTimeout = time.Minute
 
 	codeKilled   = 137
 	codeTimedOut = 124
@@ -69,8 +69,8 @@ type supervisor struct {
 }
 
 type reply struct {
-	kind string
-	code int
+	kind    string
+	numbers [3]int64
 }
 
 // connectSupervisor waits until the script at the other end is ready.
@@ -84,8 +84,9 @@ func connectSupervisor(requests io.Writer, replies io.Reader, p plumber, env []s
 	return s, nil
 }
 
-func supervisorCommand(maxProcesses int) []string {
-	return []string{supervisorPath, "-c", supervisorScript, "supervisor", commandsDir, strconv.Itoa(maxProcesses)}
+// supervisorCommand takes the limit on processes in the words of ulimit.
+func supervisorCommand(maxProcesses string, maxFileSize int64) []string {
+	return []string{supervisorPath, "-c", supervisorScript, "supervisor", commandsDir, maxProcesses, strconv.FormatInt(maxFileSize>>10, 10)}
 }
 
 func (s *supervisor) dispatch(lines *bufio.Scanner) {
@@ -93,7 +94,7 @@ func (s *supervisor) dispatch(lines *bufio.Scanner) {
 	for lines.Scan() {
 		var id int
 		var r reply
-		_, _ = fmt.Sscan(lines.Text(), &id, &r.kind, &r.code) // only "exited" has a code
+		_, _ = fmt.Sscan(lines.Text(), &id, &r.kind, &r.numbers[0], &r.numbers[1], &r.numbers[2]) // most have fewer
 		s.mu.Lock()
 		select {
 		case s.running[id] <- r:
@@ -117,7 +118,6 @@ func (s *supervisor) register() (id int, replies <-chan reply, release func()) {
 	id = s.lastID
 	s.running[id] = make(chan reply, 64)
 	return id, s.running[id], func() {
-		s.send("forget", id)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.running, id)
@@ -151,6 +151,7 @@ func (s *supervisor) exec(ctx context.Context, cmd Command) (Exit, error) {
 		stderr = "err"
 	}
 	s.send("run", id, stdin, stderr)
+	defer s.send("forget", id)
 	exit, err := s.await(ctx, id, replies, streams, cmd.Timeout)
 	streams.finish()
 	if failure() != nil {
@@ -170,15 +171,15 @@ func (s *supervisor) await(ctx context.Context, id int, replies <-chan reply, st
 		select {
 		case r := <-replies:
 			if r.kind == "exited" {
-				return Exit{Code: r.code}, nil
+				return Exit{Code: int(r.numbers[0])}, nil
 			}
 			streams.started()
 		case <-poll.C:
 			s.send("poll", id)
 		case <-deadline:
-			return Exit{Code: codeTimedOut, TimedOut: true}, s.kill(id, replies)
+			return Exit{Code: codeTimedOut, TimedOut: true}, s.kill(id)
 		case <-ctx.Done():
-			return Exit{Code: codeKilled}, errors.Join(ctx.Err(), s.kill(id, replies))
+			return Exit{Code: codeKilled}, errors.Join(ctx.Err(), s.kill(id))
 		case <-s.ended:
 			return Exit{}, ErrClosed
 		}
@@ -186,24 +187,31 @@ func (s *supervisor) await(ctx context.Context, id int, replies <-chan reply, st
 }
 
 // kill ends a command and all that it started, and waits until that is done.
-func (s *supervisor) kill(id int, replies <-chan reply) error {
-	s.send("kill", id)
-	grace := time.After(killGrace)
-	for {
-		select {
-		case r := <-replies:
-			if r.kind == "killed" {
-				return nil
-			}
-		case <-s.ended:
-			return nil
-		case <-grace:
-			return errors.New("the sandbox did not confirm that the command was killed")
-		}
+func (s *supervisor) kill(id int) error {
+	if _, err := s.ask("kill", id); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// ask sends a request and returns the numbers of its answer.
+func (s *supervisor) ask(request string, args ...any) ([3]int64, error) {
+	id, replies, release := s.register()
+	defer release()
+	s.send(append([]any{request, id}, args...)...)
+	select {
+	case r := <-replies:
+		return r.numbers, nil
+	case <-s.ended:
+		return [3]int64{}, ErrClosed
+	case <-time.After(answerTimeout):
+		return [3]int64{}, fmt.Errorf("the sandbox does not answer a request to %s", request)
 	}
 }
 
 func encodeJob(env []string, script string) []byte {
-	// Bash cannot hold a NUL, and drops those in a script file too.
-	return []byte(strings.Join(env, "\x00") + "\x00\x00" + strings.ReplaceAll(script, "\x00", ""))
+	return []byte(strings.Join(env, "\x00") + "\x00\x00" + withoutNUL(script))
 }
+
+// withoutNUL drops what bash cannot hold, as bash does in a script file.
+func withoutNUL(script string) string { return strings.ReplaceAll(script, "\x00", "") }

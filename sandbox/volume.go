@@ -50,7 +50,7 @@ func layOut(v Volume, o owner, overlays bool) (preparedVolume, error) {
 	}
 	whole := preparedVolume{target: v.Target, dir: filepath.Join(changes, wholeName)}
 	if isDir(whole.dir) {
-		return whole, nil
+		return whole, o.takeTree(whole.dir)
 	}
 	lower, err := layerTrees(v.Layers)
 	if err != nil {

@@ -58,7 +58,7 @@ func (p *Proxy) Env(dir string) []string {
 	set("http://127.0.0.1:"+port, "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 	set(strings.Join(direct, ","), "no_proxy", "NO_PROXY")
 	set(path.Join(dir, pemFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO")
+		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
 	set("1", "NODE_USE_ENV_PROXY")
 	set("false", "npm_config_audit") // an audit is a POST, which would only be refused
 	set(strings.Join([]string{

@@ -87,7 +87,8 @@ func (s *Session) forward(w http.ResponseWriter, r *http.Request, scheme string,
 		download.Header.Set("Authorization", authorization)
 	}
 	relay := httputil.ReverseProxy{
-		Rewrite:   func(*httputil.ProxyRequest) {},
+		// ReverseProxy drops the parts of a query that it cannot parse.
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		Transport: fetcher{s.proxy, level},
 		ModifyResponse: func(response *http.Response) error {
 			response.Header.Del("Set-Cookie") // a session made from the operator's credential

@@ -91,7 +91,7 @@ func (c peekedConn) Read(p []byte) (int, error) { return c.buffered.Read(p) }
 type intake struct {
 	conns chan net.Conn
 	slots chan struct{}
-	ctx   context.Context //nolint:containedctx // It stands for the session's life.
+	ctx   context.Context
 	end   context.CancelFunc
 }
 
