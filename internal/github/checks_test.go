@@ -70,6 +70,15 @@ func TestOnlySmallAttachedImagesAreDownloaded(t *testing.T) {
 	f.equal("tokens", len(f.hub.Tokens()), 0)
 }
 
+func TestPrivateImageIsReachedOnlyFromItsOwnRepository(t *testing.T) {
+	f := setUp(t)
+	const gif = "GIF89a"
+	f.equal("image", must(f.client.DownloadImage(t.Context(), f.remote.AttachPrivately([]byte(gif))))(f).MediaType, "image/gif")
+
+	other := f.hub.CreateRepo(localhub.RepoSpec{Name: "secret", Private: true})
+	f.equal("hidden", github.IsNotFound(failure(f.client.DownloadImage(t.Context(), other.AttachPrivately([]byte(gif))))), true)
+}
+
 func TestAttachmentCannotRedirectElsewhere(t *testing.T) {
 	f := setUp(t)
 	var visits atomic.Int32

@@ -24,14 +24,16 @@ const (
 	longestWait = 10 * time.Second
 )
 
-// pace holds the client's times, which tests shorten.
+// pace holds the client's times, which tests change.
 type pace struct {
 	timeout time.Duration
 	// backoff is the first pause between tries. Each further one is twice as long.
 	backoff time.Duration
+	// spread is how long a new token may be unknown to some of GitHub's servers.
+	spread time.Duration
 }
 
-var defaultPace = pace{timeout: 30 * time.Second, backoff: 200 * time.Millisecond}
+var defaultPace = pace{timeout: 30 * time.Second, backoff: 200 * time.Millisecond, spread: 5 * time.Second}
 
 // client sends requests with go-github but decodes the replies itself,
 // because go-github's types cannot hold a repository's multi-select custom property.
@@ -126,7 +128,7 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 
 		var wait time.Duration
 		switch unauthorized := failure.Status == http.StatusUnauthorized; {
-		case (unauthorized || failure.Status == http.StatusNotFound) && token.mayBeUnknown() && early < maxRetries:
+		case (unauthorized || failure.Status == http.StatusNotFound) && token.mayBeUnknown(c.pace.spread) && early < maxRetries:
 			wait = c.pace.backoff << early
 			early++
 		case unauthorized && token.renewable() && !renewed:

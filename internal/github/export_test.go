@@ -3,7 +3,8 @@ package github
 import "time"
 
 // Hurry shortens the pauses of an App, and of the clients that it makes afterwards.
-func (a *App) Hurry() { a.client.pace.backoff = time.Millisecond }
+// Their tokens count as new for as long as a slow machine may need.
+func (a *App) Hurry() { a.client.pace.backoff, a.client.pace.spread = time.Millisecond, time.Hour }
 
 // SetTimeout changes the time limit of each request.
 func (r *Repo) SetTimeout(timeout time.Duration) { r.client.pace.timeout = timeout }

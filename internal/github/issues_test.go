@@ -62,6 +62,11 @@ func TestCommentsAreReadAcrossPages(t *testing.T) {
 	comments := must(f.client.Comments(t.Context(), f.issue))(f)
 	f.equal("bodies", pluck(comments, func(c github.Comment) string { return c.Body }), want)
 	f.equal("requests", f.hub.Count("GET", `/comments$`), 3)
+
+	for range 2 {
+		f.remote.Comment(reporter, f.issue, "later")
+		f.equal("comments", len(must(f.client.Comments(t.Context(), f.issue))(f)), len(f.remote.Comments(f.issue)))
+	}
 }
 
 func TestCommentIsWrittenEditedAndCollapsed(t *testing.T) {

@@ -64,6 +64,7 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 }
 
 // FindPull finds the pull request from a branch of this repository: the open one, else the latest.
+// It needs the owner's present name, since GitHub does not redirect a filter.
 func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bool, err error) {
 	pulls, err := list[Pull](ctx, r.client, r.path("/pulls"), url.Values{"state": {"all"}, "head": {r.Owner + ":" + branch}})
 	// GitHub ignores a filter that it cannot resolve, and then lists everything.

@@ -9,12 +9,8 @@ import (
 	"time"
 )
 
-const (
-	// renewEarly leaves a token enough life for a slow push.
-	renewEarly = 5 * time.Minute
-	// spreadTime is how long a new token may be unknown to some of GitHub's servers.
-	spreadTime = 5 * time.Second
-)
+// renewEarly leaves a token enough life for a slow push.
+const renewEarly = 5 * time.Minute
 
 type tokenSource interface {
 	get(ctx context.Context, renew bool) (*token, error)
@@ -30,7 +26,9 @@ type token struct {
 
 func (t *token) renewable() bool { return !t.minted.IsZero() }
 
-func (t *token) mayBeUnknown() bool { return !t.accepted.Load() && time.Since(t.minted) < spreadTime }
+func (t *token) mayBeUnknown(spread time.Duration) bool {
+	return !t.accepted.Load() && time.Since(t.minted) < spread
+}
 
 // fixedToken is a personal token, or none.
 type fixedToken string

@@ -45,7 +45,7 @@ func TestAnotherAppsIDIsRefused(t *testing.T) {
 
 func TestLimitsCountAsGitHubsDo(t *testing.T) {
 	f := setUp(t)
-	number, token, client := f.openPull("fix", ""), f.appToken(), f.client()
+	number, token, client := f.openPull(""), f.appToken(), f.client()
 	f.equal("most characters", f.comment(token, strings.Repeat("é", 65536)), http.StatusCreated)
 	f.equal("one more", f.comment(token, strings.Repeat("x", 65537)), http.StatusUnprocessableEntity)
 	f.equal("blank", f.comment(token, " "), http.StatusUnprocessableEntity)
@@ -63,7 +63,7 @@ func TestLimitsCountAsGitHubsDo(t *testing.T) {
 
 func TestRepliesGoOnlyToTheFirstCommentOfAThread(t *testing.T) {
 	f := setUp(t)
-	number := f.openPull("fix", "")
+	number := f.openPull("")
 	root := f.repo.Review(maintainer, number, localhub.ReviewSpec{Comments: []localhub.Inline{{Path: "a.txt", Line: 1, Body: "why?"}}}).Comments[0]
 	reply := f.repo.Reply(reporter, root, "me too")
 	_, err := f.client().ReplyToReviewComment(t.Context(), number, reply, "because")
@@ -102,7 +102,7 @@ func TestFaultSpoilsOnlyWhatItMatches(t *testing.T) {
 	number, token := f.repo.OpenIssue(reporter, "Title", ""), f.appToken()
 	f.hub.Inject(localhub.Fault{Method: "POST", Path: `/comments$`, Body: "status", Skip: 1, Times: 2, Status: 500})
 	var statuses []int
-	for _, body := range strings.Fields("status other status status status") {
+	for body := range strings.FieldsSeq("status other status status status") {
 		statuses = append(statuses, f.comment(token, body))
 	}
 	f.equal("statuses", statuses, []int{201, 201, 500, 500, 201})

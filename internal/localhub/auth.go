@@ -1,6 +1,7 @@
 package localhub
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -184,12 +185,6 @@ func (c *call) getPermission() *answer {
 	if role == None && !c.repo.private && user.Type != "Bot" {
 		role = Read
 	}
-	permission := role
-	switch role {
-	case Triage:
-		permission = Read
-	case Maintain:
-		permission = Write
-	}
+	permission := cmp.Or(map[Role]Role{Triage: Read, Maintain: Write}[role], role)
 	return ok(object{"permission": permission, "role_name": role, "user": c.userJSON(user).with(object{"role_name": role})})
 }

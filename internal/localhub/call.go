@@ -44,7 +44,12 @@ type answer struct {
 	status int
 	header http.Header
 	body   any
+	// version also goes into the ETag.
+	version int
 }
+
+// markup is a body that is HTML, not JSON.
+type markup string
 
 func ok(body any) *answer { return &answer{status: http.StatusOK, body: body} }
 
@@ -90,11 +95,14 @@ func checkRequired(field, text string, limit int) *answer {
 
 func (a *answer) write(w http.ResponseWriter, req *http.Request) {
 	var body []byte
-	if a.body != nil {
+	contentType := "application/json; charset=utf-8"
+	if text, isMarkup := a.body.(markup); isMarkup {
+		body, contentType = []byte(text), "text/html; charset=utf-8"
+	} else if a.body != nil {
 		body = encode(a.body)
 	}
 	if a.status == http.StatusOK && req.Method == http.MethodGet {
-		etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(body))
+		etag := fmt.Sprintf(`W/"%x%d"`, sha256.Sum256(body), a.version)
 		w.Header().Set("ETag", etag)
 		w.Header().Set("Cache-Control", "private, max-age=60, s-maxage=60")
 		w.Header().Set("Vary", "Accept, Authorization")
@@ -104,7 +112,7 @@ func (a *answer) write(w http.ResponseWriter, req *http.Request) {
 		}
 	}
 	maps.Copy(w.Header(), a.header)
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(a.status)
 	_, _ = w.Write(body) // into memory
 }
@@ -128,6 +136,9 @@ func page[T any](c *call, items []T, render func(T) object, wrap func([]object) 
 	a := ok(shown)
 	if wrap != nil {
 		a.body = wrap(shown)
+	}
+	if size < asked {
+		a.version = last // a client cannot tell that so short a page is full, and may now have a successor
 	}
 	link := func(relation string, number int) string {
 		query.Set("page", strconv.Itoa(number))

@@ -175,5 +175,5 @@ func (c *call) getJobLog() *answer {
 	if job == nil {
 		return notFound()
 	}
-	return &answer{status: http.StatusFound, header: http.Header{"Location": {c.URL + downloadPath + c.store([]byte(job.Log))}}}
+	return &answer{status: http.StatusFound, header: http.Header{"Location": {c.storageURL([]byte(job.Log))}}}
 }

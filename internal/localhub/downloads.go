@@ -2,7 +2,11 @@ package localhub
 
 import (
 	"crypto/rand"
+	"fmt"
+	"html"
 	"net/http"
+	"path"
+	"strings"
 )
 
 const (
@@ -10,33 +14,63 @@ const (
 	downloadPath   = "/storage/user/"
 )
 
-// Attach uploads a file as a person does by dropping it into a comment, and returns its URL.
-func (h *Hub) Attach(data []byte) string {
-	defer h.write()()
-	return h.URL + attachmentPath + h.store(data)
+// download is a file in the storage service behind GitHub.
+type download struct {
+	data []byte
+	// privateTo is the repository whose readers alone may see the attachment, if there is one.
+	privateTo *Repo
 }
 
-func (h *Hub) store(data []byte) (name string) {
+// Attach uploads a file as a person does by dropping it into a public comment, and returns its URL.
+func (h *Hub) Attach(data []byte) string {
+	defer h.write()()
+	return h.URL + attachmentPath + h.store(download{data: data})
+}
+
+// AttachPrivately is [Hub.Attach] in a private repository. The URL gives 404; only rendered Markdown leads to the file.
+func (r *Repo) AttachPrivately(data []byte) string {
+	defer r.hub.write()()
+	return r.hub.URL + attachmentPath + r.hub.store(download{data: data, privateTo: r})
+}
+
+func (h *Hub) store(file download) (name string) {
 	name = rand.Text()
-	h.downloads[name] = data
+	h.downloads[name] = file
 	return name
+}
+
+func (h *Hub) storageURL(data []byte) string {
+	return h.URL + downloadPath + h.store(download{data: data})
+}
+
+// renderMarkdown knows only a lone image, and signs it for a reader who may see it.
+func (c *call) renderMarkdown() *answer {
+	var asked struct{ Text string }
+	if !c.decode(&asked) {
+		return badJSON()
+	}
+	_, source, _ := strings.Cut(strings.TrimSuffix(asked.Text, ")"), "](")
+	if file := c.downloads[path.Base(source)]; file.privateTo != nil && file.privateTo.authorize(c.token, need{"contents", Read}) == nil {
+		source = c.storageURL(file.data)
+	}
+	return ok(markup(fmt.Sprintf(`<p><img src="%s" alt=""></p>`, html.EscapeString(source))))
 }
 
 func (h *Hub) redirectToDownload(w http.ResponseWriter, req *http.Request) {
 	http.Redirect(w, req, h.URL+downloadPath+req.PathValue("name"), http.StatusFound)
 }
 
-// serveDownload plays the storage service behind GitHub, which wants no credential but its URL.
+// serveDownload wants no credential but the URL.
 func (h *Hub) serveDownload(w http.ResponseWriter, req *http.Request) {
 	defer h.read()()
-	data, found := h.downloads[req.PathValue("name")]
+	file, found := h.downloads[req.PathValue("name")]
 	switch {
 	case req.Header.Get("Authorization") != "":
 		http.Error(w, "Only one way to authenticate is allowed.", http.StatusBadRequest)
-	case !found:
+	case !found || file.privateTo != nil:
 		http.NotFound(w, req)
 	default:
 		w.Header().Set("Content-Type", "application/octet-stream")
-		_, _ = w.Write(data) // into memory
+		_, _ = w.Write(file.data) // into memory
 	}
 }

@@ -51,7 +51,8 @@ func (f fixture) appToken() string {
 	return token
 }
 
-func (f fixture) openPull(branch, body string) int {
+func (f fixture) openPull(body string) int {
+	const branch = "fix"
 	f.repo.Push(maintainer, localhub.Commit{Branch: branch, Files: map[string]string{"a.txt": branch + "\n"}})
 	return f.repo.OpenPull(maintainer, localhub.PullSpec{Head: branch, Body: body})
 }

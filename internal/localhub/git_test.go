@@ -124,7 +124,7 @@ func TestPeopleCommitFilesExactly(t *testing.T) {
 
 func TestPullRequestFollowsItsBranches(t *testing.T) {
 	f := setUp(t)
-	number := f.openPull("fix", "")
+	number := f.openPull("")
 	f.repo.RenameBranch("fix", "renamed")
 	f.repo.RenameBranch("main", "trunk")
 	head := f.repo.Push(maintainer, localhub.Commit{Branch: "renamed", From: "trunk"})
@@ -140,7 +140,7 @@ func TestPullRequestFollowsItsBranches(t *testing.T) {
 func TestMergeLandsTheChangeAndClosesTheIssue(t *testing.T) {
 	f := setUp(t)
 	fixed, other := f.repo.OpenIssue(reporter, "One", ""), f.repo.OpenIssue(reporter, "Two", "")
-	f.repo.Merge(maintainer, f.openPull("fix", "Fixes #1, but see #2"))
+	f.repo.Merge(maintainer, f.openPull("Fixes #1, but see #2"))
 	content, _ := f.repo.File("main", "a.txt")
 	f.equal("content, closed", []any{content, f.repo.Issue(fixed).Closed, f.repo.Issue(other).Closed}, []any{"fix\n", true, false})
 }

@@ -70,7 +70,7 @@ type Hub struct {
 	installations map[string]*installation
 	tokens        map[string]*token
 	repos         []*Repo
-	downloads     map[string][]byte
+	downloads     map[string]download
 	lagging       map[int64]int
 	faults        []*activeFault
 	requests      []Request
@@ -97,7 +97,7 @@ func Start(options Options) (*Hub, error) {
 		lastID:   3_000_000_000, // GitHub's ids have outgrown 32 bits
 		pageSize: maxPageSize,
 		users:    map[string]*User{}, installations: map[string]*installation{}, tokens: map[string]*token{},
-		downloads: map[string][]byte{}, lagging: map[int64]int{},
+		downloads: map[string]download{}, lagging: map[int64]int{},
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.organization(Owner)

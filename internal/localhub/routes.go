@@ -21,6 +21,7 @@ func globalRoutes() []route {
 		{"GET", APIPath + "/app", asApp, (*call).getApp},
 		{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
 		{"GET", APIPath + "/users/{login}", need{}, (*call).getUser},
+		{"POST", APIPath + "/markdown", need{}, (*call).renderMarkdown},
 		{"POST", graphQLPath, need{}, (*call).graphQL},
 	}
 }

@@ -61,7 +61,7 @@ type Fault struct {
 	RetryAfter time.Duration
 }
 
-// Always, as [Fault.Times], spoils every matching request.
+// Always is the [Fault.Times] that spoils every matching request.
 const Always = -1
 
 type activeFault struct {

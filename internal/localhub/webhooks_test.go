@@ -60,7 +60,7 @@ func TestIssuesAnnounceTheirChangesAndTheAppsOwn(t *testing.T) {
 func TestPullRequestsAnnouncePushesAndReviews(t *testing.T) {
 	f := setUp(t)
 	heard := f.listen()
-	number := f.openPull("fix", "")
+	number := f.openPull("")
 	f.repo.Push(maintainer, localhub.Commit{Branch: "fix"})
 	f.repo.SetDraft(maintainer, number, true)
 	f.equal("pushes", heard(), []string{

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
 )
 
 const descriptionFile = ".cache/github-openapi.json"
@@ -41,6 +42,7 @@ var readDescription = sync.OnceValues(func() (*description, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`reading GitHub's OpenAPI description, which "make test" fetches: %w`, err)
 	}
+	openapi3filter.RegisterBodyDecoder("text/html", openapi3filter.PlainBodyDecoder)
 	d := &description{loaded: map[string]*openapi3.T{}}
 	if err := json.Unmarshal(data, d); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", descriptionFile, err)
