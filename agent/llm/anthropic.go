@@ -50,7 +50,7 @@ func sendAnthropic(ctx context.Context, x *exchange, req Request) (Response, err
 }
 
 func newAnthropicRequest(x *exchange, req Request) (anthropic.MessageNewParams, error) {
-	params := anthropic.MessageNewParams{Model: anthropic.Model(x.settings.ID), MaxTokens: anthropicOutputTokens}
+	params := anthropic.MessageNewParams{Model: x.settings.ID, MaxTokens: anthropicOutputTokens}
 	if x.quirks.has(smallOutput) {
 		params.MaxTokens = anthropicSmallOutputTokens
 	}

@@ -30,7 +30,7 @@ func TestMessagesGoBackWholeAlsoAfterARestart(t *testing.T) {
 				if form == "plain JSON" {
 					first = sends(http.StatusOK, "\n"+p.whole(thoughtful))
 				}
-				wantError[*task.Problem](t, p.play(first, fails(http.StatusUnauthorized, "no")))
+				_ = wantError[*task.Problem](t, p.play(first, fails(http.StatusUnauthorized, "no")))
 				p.restart(config.Limits{})
 				requests := p.mustPlay(p.says(finish))
 
@@ -62,7 +62,7 @@ func TestReasoningIsDroppedOnceAServerRefusesIt(t *testing.T) {
 
 func TestChangeThatDoesNotHelpIsForgotten(t *testing.T) {
 	eachDialect(t, func(t *testing.T, p *provider) {
-		wantError[*task.Problem](t, p.play(p.says(thoughtful), fails(http.StatusBadRequest, "thinking is hard")), "thinking is hard")
+		_ = wantError[*task.Problem](t, p.play(p.says(thoughtful), fails(http.StatusBadRequest, "thinking is hard")), "thinking is hard")
 		p.mustPlay(p.says(finish))
 		wantIn(t, p.latest().Raw, secretThought)
 	})
@@ -70,7 +70,7 @@ func TestChangeThatDoesNotHelpIsForgotten(t *testing.T) {
 
 func TestAnotherModelGetsTheConversationWithoutTheReasoning(t *testing.T) {
 	eachDialect(t, func(t *testing.T, p *provider) {
-		wantError[*task.Problem](t, p.play(p.says(thoughtful), fails(http.StatusUnauthorized, "no")))
+		_ = wantError[*task.Problem](t, p.play(p.says(thoughtful), fails(http.StatusUnauthorized, "no")))
 		p.settings.ID = "another"
 		p.restart(config.Limits{})
 		p.mustPlay(p.says(finish))
@@ -103,7 +103,7 @@ func TestEndlessOverflowShrinksEachTimeThenStops(t *testing.T) {
 			eachDialect(t, func(t *testing.T, p *provider) {
 				p.options.Prompt += strings.Repeat("t", c.task)
 				p.output += strings.Repeat("o", c.output)
-				wantError[*task.Problem](t, p.play(p.says(run("{}")), tooLong), "context window", "8192 tokens")
+				_ = wantError[*task.Problem](t, p.play(p.says(run("{}")), tooLong), "context window", "8192 tokens")
 				requests := p.requests()
 				if len(requests) < c.requests || len(requests) > 6 {
 					t.Errorf("%d requests were made", len(requests))
@@ -121,7 +121,7 @@ func TestEndlessOverflowShrinksEachTimeThenStops(t *testing.T) {
 
 func TestEmptyReplyIsRetriedAndNotStored(t *testing.T) {
 	eachDialect(t, func(t *testing.T, p *provider) {
-		wantError[*task.Problem](t, p.play(p.says(reply{reasoning: true})), "4 times", "no text and no tool call")
+		_ = wantError[*task.Problem](t, p.play(p.says(reply{reasoning: true})), "4 times", "no text and no tool call")
 		requests := p.mustPlay(p.says(finish))
 		if string(requests[0].Raw) != string(p.latest().Raw) || p.options.Budget.Usage().Calls != 5 {
 			t.Errorf("usage %+v after %s", p.options.Budget.Usage(), p.latest().Raw)
@@ -195,7 +195,7 @@ func TestErrorsInMidStreamAreSortedToo(t *testing.T) {
 
 func TestRefusalEndsTheTurn(t *testing.T) {
 	eachDialect(t, func(t *testing.T, p *provider) {
-		wantError[*task.Problem](t, p.play(p.says(reply{refused: true})), "declined")
+		_ = wantError[*task.Problem](t, p.play(p.says(reply{refused: true})), "declined")
 		if usage := p.options.Budget.Usage(); usage.Calls != 1 || usage.InputTokens != 1000 {
 			t.Errorf("usage %+v", usage)
 		}
@@ -222,7 +222,7 @@ func TestStalledReplyHitsADeadline(t *testing.T) {
 		}
 
 		p.restart(config.Limits{TurnTimeout: 500 * time.Millisecond})
-		wantError[*loop.LimitError](t, p.play(stall("")), "time limit")
+		_ = wantError[*loop.LimitError](t, p.play(stall("")), "time limit")
 	})
 }
 

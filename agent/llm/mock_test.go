@@ -27,5 +27,5 @@ func TestMockSaysWhatItIsAndClaimsNothing(t *testing.T) {
 		wantIn(t, resp.Message.Calls[0].Arguments, `"outcome":"`+outcome+`"`, "mock model")
 	}
 	_, err = ask("verdict", theTask)
-	wantError[*llm.Error](t, err, "cannot grade")
+	_ = wantError[*llm.Error](t, err, "cannot grade")
 }

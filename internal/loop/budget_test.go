@@ -41,7 +41,7 @@ func wantLimit(t *testing.T, err error, limit string) {
 
 func TestCost(t *testing.T) {
 	used := task.Usage{InputTokens: 10_000, CachedTokens: 6000, CacheWriteTokens: 3000, OutputTokens: 1000}
-	overrides := config.Prices{"local": {}, "claude-opus-5": {Input: 1, Output: 2}}
+	overrides := config.Prices{"local": {}, "claude-opus-5": {Input: 1, Output: 2, CacheWrite: 1}}
 	for name, c := range map[string]struct {
 		model    ownModel
 		cost     float64
@@ -51,7 +51,7 @@ func TestCost(t *testing.T) {
 		"built in":    {ownModel{id: "claude-opus-5-5", usage: used}, (1000*4 + 6000*0.2 + 3000*5 + 1000*20) / 1e6, 0},
 		"snapshot":    {ownModel{id: "gpt-4o-2024-08-06", usage: used}, (4000*2.5 + 6000*1.25 + 1000*10) / 1e6, 0},
 		"long prompt": {ownModel{id: "claude-haiku-5-5", usage: task.Usage{InputTokens: 150_000, OutputTokens: 1000}}, 0.0775, 0},
-		"overridden":  {ownModel{id: "claude-opus-5", usage: used}, 0.012, 0},
+		"overridden":  {ownModel{id: "claude-opus-5", usage: used}, 0.006, 0},
 		"free":        {ownModel{id: "local", usage: used}, 0, 0},
 		"unknown":     {ownModel{id: "claude-opus-5-99", usage: used}, 0, 11_000},
 	} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -115,10 +116,10 @@ func readRequest(r *http.Request) (Request, error) {
 			req.Actor, req.Criteria = "grader", append(tool.Parameters.criteria(), tool.InputSchema.criteria()...)
 		}
 	}
-	if system := append(body.System, body.Instructions...); len(system) > 0 {
+	if system := slices.Concat(body.System, body.Instructions); len(system) > 0 {
 		req.add(node{Role: "system", Content: system})
 	}
-	for _, n := range append(body.Messages, body.Input...) {
+	for _, n := range slices.Concat(body.Messages, body.Input) {
 		req.add(n)
 	}
 	return req, checkHistory(req.Messages)
