@@ -27,7 +27,7 @@ func (t *turn) capture(ctx context.Context) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	touched, err := t.changedPaths(ctx, t.startTree, snapshot.Tree)
+	touched, err := changedPaths(ctx, t.repo, t.startTree, snapshot.Tree)
 	if err != nil {
 		return findings{}, err
 	}
@@ -63,7 +63,7 @@ func (t *turn) adopt(ctx context.Context, tree string) error {
 	if tree == t.ledger.Tree {
 		return nil
 	}
-	paths, err := t.changedPaths(ctx, t.Base, tree)
+	paths, err := changedPaths(ctx, t.repo, t.Base, tree)
 	if err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (t *turn) dropChange() {
 	t.ledger.Tree, t.ledger.ChangedFiles, t.ledger.Proof, t.ledger.Criteria = "", nil, nil, nil
 }
 
-func (t *turn) changedPaths(ctx context.Context, from, to string) ([]string, error) {
-	changes, err := t.repo.Changes(ctx, from, to)
+func changedPaths(ctx context.Context, repo *git.Repo, from, to string) ([]string, error) {
+	changes, err := repo.Changes(ctx, from, to)
 	if err != nil {
 		return nil, fmt.Errorf("listing the changed files: %w", err)
 	}

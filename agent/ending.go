@@ -103,20 +103,25 @@ func (t *turn) proveUngraded(ctx context.Context) error {
 
 // interrupted ends a turn that was cancelled or failed, saving its work if it can.
 func (t *turn) interrupted(ctx context.Context, cause error, grace time.Duration) {
+	cutShort(ctx, &t.ledger.Result, cause)
 	timeout := salvageTimeout
 	if ctx.Err() != nil {
-		t.end(task.Cancelled, "The work was stopped.", "")
 		timeout = grace
-	} else {
-		problem := explain(cause)
-		t.end(task.Failed, problem.Reason, problem.Remedy)
-		t.ledger.Log = problem.Log
 	}
 	if t.workspace != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		t.salvage(ctx)
 	}
+}
+
+// cutShort gives a result the outcome for an error: cancelled if ctx has ended, else failed.
+func cutShort(ctx context.Context, result *task.Result, cause error) {
+	outcome, problem := task.Failed, explain(cause)
+	if ctx.Err() != nil {
+		outcome, problem = task.Cancelled, &task.Problem{Reason: "The work was stopped."}
+	}
+	result.Outcome, result.Reason, result.Remedy, result.Log = outcome, problem.Reason, problem.Remedy, problem.Log
 }
 
 // salvage captures the workspace's change if it can; otherwise the last one captured stands.

@@ -56,6 +56,8 @@ type Result struct {
 	Criteria []Judgement `json:"criteria,omitempty"`
 	Attempts int         `json:"attempts,omitempty"`
 
+	// PatchFile is where the command line and the library saved a change that they did not deliver.
+	PatchFile string `json:"patch_file,omitempty"`
 	// WithheldPatch holds changes to protected paths, which Tree leaves out.
 	WithheldPatch string `json:"withheld_patch,omitempty"`
 	// BlockedHosts are those that the sandbox was refused.

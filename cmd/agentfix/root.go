@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 	})
 
 	root.AddCommand(newServeCommand())
+	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
 	return root
 }
 

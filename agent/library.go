@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+)
+
+// localGrace is how long a cancelled run may take over saving its patch, which is all that is left of it.
+const localGrace = 15 * time.Second
+
+// Options say what WorkIssue and RunWorkflow work on, and what becomes of the change.
+// By default they start from the checkout's last commit, push a branch and open a pull request.
+type Options struct {
+	// Path lies in a git checkout. Empty means the current directory.
+	Path string
+	// IssueURL and Prompt say what to do. Either or both may be set.
+	IssueURL string
+	Prompt   string
+	// Rubric adds criteria for the grader.
+	Rubric []string
+
+	// Base is the branch that the pull request goes into. Empty means the default branch.
+	Base  string
+	Draft bool
+	// NoPR works from the checkout as it stands, and applies the change to it.
+	NoPR bool
+	// DryRun asks for a plan, and changes nothing.
+	DryRun bool
+
+	// Settings hold the keys, the models and the limits. Nil loads them as
+	// config.Load does, from the environment and the data directory.
+	Settings *config.Settings
+	// Model, if set, works and grades in place of the configured provider's.
+	Model llm.Model
+	// OnEvent, if set, hears of each step as it happens.
+	OnEvent task.Observer
+}
+
+// WorkIssue resolves the GitHub issue at url. It is RunWorkflow with DefaultWorkflow.
+func WorkIssue(ctx context.Context, url string, options Options) (task.Result, error) {
+	options.IssueURL = url
+	return RunWorkflow(ctx, DefaultWorkflow, options)
+}
+
+// RunWorkflow follows a built-in workflow, or the checkout's .ai/workflows/NAME.md.
+// The model works in a sandboxed copy, never in the checkout itself.
+//
+// The error says why the work could not begin, in which case nothing was spent;
+// the result then says the same, as task.Failed. Once the work has begun, every
+// ending is an outcome, and a change that was not delivered is in Result.PatchFile.
+func RunWorkflow(ctx context.Context, name string, options Options) (task.Result, error) {
+	l := &local{Options: options, id: strings.ToLower(rand.Text()[:10])}
+	defer l.close()
+	if err := l.prepare(ctx, name); err != nil {
+		result := task.Result{ChangedFiles: []string{}}
+		cutShort(ctx, &result, err)
+		if result.Outcome == task.Cancelled {
+			return result, nil
+		}
+		return result, err
+	}
+	defer l.sweep(ctx)()
+	result := l.agent.run(ctx, l.job, localGrace)
+	result.Notes = append(l.notes, result.Notes...)
+	if err := l.deliver(ctx, &result); err != nil {
+		cutShort(ctx, &result, err)
+	}
+	return result, nil
+}
+
+// Workflows lists the built-in workflows and those of the checkout that path lies in.
+func Workflows(ctx context.Context, path string) ([]config.Workflow, error) {
+	checkout, err := findCheckout(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(checkout.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	policy, err := config.LoadPolicy(root.FS())
+	return policy.Guidance.Workflows, err
+}

@@ -1,0 +1,164 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/workspace"
+)
+
+// local is one run on a person's checkout.
+type local struct {
+	Options
+	id string
+
+	// The rest is filled in by prepare.
+	settings      config.Settings
+	checkout      git.Checkout
+	mirror        *git.Repo
+	releaseMirror func()
+	agent         *Agent
+	job           Job
+	notes         []string
+	// issue is zero for work that starts from a prompt.
+	issue  issueAddress
+	author github.User
+	// publisher is nil unless a pull request is wanted.
+	publisher *publish.Publisher
+}
+
+func (l *local) wantsPull() bool { return !l.NoPR && !l.DryRun }
+
+// prepare makes the job. What is wrong on this machine is found before GitHub is asked anything.
+func (l *local) prepare(ctx context.Context, workflow string) (err error) {
+	if l.Settings != nil {
+		l.settings = *l.Settings
+	} else if l.settings, err = config.Load(config.LoadOptions{}); err != nil {
+		return err
+	}
+	if l.IssueURL != "" {
+		if l.issue, err = parseIssueURL(l.IssueURL, &l.settings.GitHub); err != nil {
+			return err
+		}
+	}
+	l.job = Job{Observer: l.OnEvent, Task: task.Task{
+		Workflow: workflow, Instructions: strings.TrimSpace(l.Prompt), Rubric: l.Rubric, PlanOnly: l.DryRun,
+	}}
+	if err := l.readCheckout(ctx); err != nil {
+		return err
+	}
+	if err := l.checkRequest(); err != nil {
+		return err
+	}
+	if l.agent, err = New(ctx, l.settings, WithModel(l.Model)); err != nil {
+		return err
+	}
+	if l.IssueURL != "" {
+		if err := l.readIssue(ctx); err != nil {
+			return err
+		}
+	}
+	if l.wantsPull() {
+		return l.findBase(ctx)
+	}
+	return nil
+}
+
+func findCheckout(ctx context.Context, path string) (git.Checkout, error) {
+	path = cmp.Or(path, ".")
+	checkout, err := git.FindCheckout(ctx, path)
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return checkout, &task.Problem{
+			Reason: fmt.Sprintf("The path %q is not a git checkout (%s).", path, cause),
+			Remedy: "Run agentfix inside one, or name one with --path.",
+		}
+	}
+	return checkout, nil
+}
+
+// readCheckout copies the checkout into a mirror of our own, and reads the policy there.
+func (l *local) readCheckout(ctx context.Context) (err error) {
+	if l.checkout, err = findCheckout(ctx, l.Path); err != nil {
+		return err
+	}
+	// A sandbox sees all of its mirror, so one whose work is pushed never holds uncommitted files.
+	l.job.Key = "files of " + l.checkout.Root
+	if l.wantsPull() {
+		l.job.Key = "commits of " + l.checkout.Root
+	}
+	if l.mirror, l.releaseMirror, err = workspace.HoldMirror(ctx, l.settings.DataDir, l.job.Key); err != nil {
+		return fmt.Errorf("using the data directory: %w", err)
+	}
+	if l.job.Head, err = l.mirror.Import(ctx, l.checkout.Root, !l.wantsPull()); err != nil {
+		return err
+	}
+	l.job.GitDir, l.job.Base, l.job.BaseBranch = l.mirror.Dir, l.job.Head, "base"
+	files, err := l.mirror.Files(ctx, l.job.Head)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	l.job.Policy, err = config.LoadPolicy(files)
+	return err
+}
+
+func (l *local) checkRequest() error {
+	workflow, err := findWorkflow(l.job.Policy, l.job.Task.Workflow)
+	if err != nil {
+		return err
+	}
+	if workflow.BuiltIn && l.IssueURL == "" && l.job.Task.Instructions == "" {
+		return &task.Problem{
+			Reason: fmt.Sprintf("The workflow %s needs something to work on.", workflow.Name),
+			Remedy: "Give it an issue with --issue, or words with --prompt.",
+		}
+	}
+	if l.Model == nil {
+		if _, _, err := l.settings.Models.Choose(l.job.Policy.Provider); err != nil {
+			return err
+		}
+	}
+	if l.wantsPull() && l.settings.GitHub.Token == "" {
+		return &task.Problem{
+			Reason: "A pull request cannot be opened without a token.",
+			Remedy: "Set GITHUB_TOKEN, or use --no-pr to change the checkout instead.",
+		}
+	}
+	return nil
+}
+
+// note says something now, while there is time to stop, and again in the result.
+func (l *local) note(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.notes = append(l.notes, text)
+	l.OnEvent.Emit(task.Event{Kind: task.EventNote, Text: text})
+}
+
+// sweep does the janitor's work beside the run, since no server may ever run here.
+func (l *local) sweep(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { _ = l.agent.Sweep(ctx) }) // the next run tries again
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (l *local) close() {
+	if l.agent != nil {
+		_ = l.agent.Close() // the next run's sweep removes what is left
+	}
+	if l.releaseMirror != nil {
+		l.releaseMirror()
+	}
+}
