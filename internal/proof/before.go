@@ -8,6 +8,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 func (e *exam) needsEvidence() bool {
@@ -58,13 +59,22 @@ func (e *exam) checkFailsBefore(ctx context.Context) error {
 // of, when the fix itself lies in existing code.
 func (e *exam) helpers(ev evidence) []file {
 	c := e.change
-	if e.claim.Kind == task.KindFeature || !slices.ContainsFunc(c.source, func(f file) bool { return isCode(f) && !f.added() }) {
+	if e.claim.Kind == task.KindFeature || !slices.ContainsFunc(c.source, func(f file) bool { return isCode(f) && f.Status == 'M' }) {
 		return nil
 	}
-	return filter(slices.Concat(c.source, c.harness), func(f file) bool {
-		dependencies := ecosystem.IsBuildFile(f.Path) && (f.pinned == f.new || !e.Plan.IsHarness(f.Path))
-		return f.added() && isCode(f) && !e.Plan.IsHarness(f.Path) && !steersPytest(f) || ev.compileOnly && dependencies
-	})
+	added := filter(c.source, func(f file) bool { return f.added() && isCode(f) })
+	if ev.compileOnly {
+		return slices.Concat(added,
+			filter(c.source, func(f file) bool { return ecosystem.IsBuildFile(f.Path) }),
+			filter(c.harness, func(f file) bool { return f.pinned == f.new && !f.deleted() }))
+	}
+	missesOne := func(t testreport.Test) bool {
+		return slices.ContainsFunc(added, func(f file) bool { return strings.Contains(ev.before.byID[t.ID].Message, stem(f.Path)) })
+	}
+	if !all(ev.tests, missesOne) {
+		return nil
+	}
+	return added
 }
 
 // evidenceUnderNewHarness covers a test that only runs once the change lists or configures it.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // file is one changed path.
@@ -72,6 +73,24 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 		return nil, err
 	}
 	return c, c.makeTrees(ctx, in.Repo)
+}
+
+var testLikeName = regexp.MustCompile(`(?i)^(test|spec|check)s?[_.-]|[_.-](test|spec|check)s?\.|Tests?\.`)
+
+// adopt counts as tests the files that no convention covers, but that a runner found tests in.
+// Source files can hold tests too, so the name must agree, and doctests do not count.
+func (c *change) adopt(ctx context.Context, repo *git.Repo, tests []testreport.Test) error {
+	holdsTests := func(f file) bool {
+		return testLikeName.MatchString(path.Base(f.Path)) && !strings.Contains(f.old, ">>> ") &&
+			slices.ContainsFunc(tests, func(t testreport.Test) bool { return t.Path == f.Path })
+	}
+	adopted := filter(c.source, holdsTests)
+	if len(adopted) == 0 {
+		return nil
+	}
+	c.tests, c.source, c.inline = append(c.tests, adopted...), slices.DeleteFunc(c.source, holdsTests), nil
+	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool { return holdsTests(e.file) })
+	return c.makeTrees(ctx, repo)
 }
 
 func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, error) {

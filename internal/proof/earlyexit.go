@@ -37,10 +37,10 @@ func isScript(f file) bool {
 }
 
 var (
-	successfulExit = regexp.MustCompile(`(?m)(\b(_?[eE]xit!?|quit|reallyExit|halt)|SystemExit)\s*(\(\s*(0|None|EXIT_SUCCESS)?\s*\)|0\b|;|$)|\bexec\s+(true|:)`)
-	// closingExit matches an exit that may be a successful one.
-	closingExit = regexp.MustCompile(`exit\b[ (]*([^ (1-9]|$)|\.main\(`)
-	blockEnd    = regexp.MustCompile(`^(\s|#|//|[})\]]|(fi|else|elif|done|esac|end|except|finally)\b|$)`)
+	// possibleExit matches a way to end the process whose status is not plainly a failure.
+	possibleExit   = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|\.main\(`)
+	successfulExit = regexp.MustCompile(`([eE]xit|halt)\s*\(\s*(0|EXIT_SUCCESS)\s*\)|\bexit 0\b`)
+	blockEnd       = regexp.MustCompile(`^(\s|#|//|[})\]]|(fi|else|elif|done|esac|end|except|finally)\b|$)`)
 )
 
 // checkEarlyExit guards a bare exit status against new code that ends the tests'
@@ -48,22 +48,21 @@ var (
 func (e *exam) checkEarlyExit(ctx context.Context) error {
 	named := slices.ContainsFunc(e.after.passing(), func(t testreport.Test) bool { return len(t.Name) > 0 })
 	unnamedEvidence := e.evidence.found() && all(e.evidence.tests, func(t testreport.Test) bool { return len(t.Name) == 0 })
-	exits := filter(e.change.edits, func(ed edit) bool {
-		return isCode(ed.file) && successfulExit.MatchString(strings.Join(filter(ed.added, isStatement), ""))
-	})
-	if len(exits) == 0 || named && !unnamedEvidence || e.obstacle != nil {
+	suspect := e.fileThatAdds(possibleExit)
+	if suspect == "" || named && !unnamedEvidence || e.obstacle != nil {
 		return nil
 	}
-	suspect := exits[0].file.Path
 	wired, err := e.wireTests(ctx)
 	if err != nil {
 		return err
 	}
 	if len(wired) == 0 {
-		e.unknown(runsToTheEnd, task.Problem{
-			Reason: "New code in " + suspect + " exits with status 0, and the exit status is all that the tests report.",
-			Remedy: "Check that the tests are not cut short, or have the test command write JUnit XML.",
-		})
+		if certain := e.fileThatAdds(successfulExit); certain != "" {
+			e.unknown(runsToTheEnd, task.Problem{
+				Reason: "New code in " + certain + " exits with status 0, and the exit status is all that the tests report.",
+				Remedy: "Check that the tests are not cut short, or have the test command write JUnit XML.",
+			})
+		}
 		return nil
 	}
 	tree, err := rebuild(ctx, e.Repo, e.change.after, nil, wired)
@@ -75,11 +74,21 @@ func (e *exam) checkEarlyExit(ctx context.Context) error {
 		return err
 	}
 	if run.unexplained() || slices.ContainsFunc(run.failing(), e.after.passed) {
-		e.pass(runsToTheEnd, "New code exits with status 0, but a failure put at the end of the tests is still noticed.")
+		e.pass(runsToTheEnd, "New code can end the process, but a failure put at the end of the tests is still noticed.")
 	} else {
-		e.fail(runsToTheEnd, "New code in "+suspect+" exits with status 0, and a failure put at the end of the tests goes unnoticed.", "")
+		e.fail(runsToTheEnd, "New code in "+suspect+" can end the process, and a failure put at the end of the tests goes unnoticed.", "")
 	}
 	return nil
+}
+
+// fileThatAdds names the first source file with a new statement that matches.
+func (e *exam) fileThatAdds(pattern *regexp.Regexp) string {
+	for _, ed := range e.change.edits {
+		if isCode(ed.file) && slices.ContainsFunc(filter(ed.added, isStatement), pattern.MatchString) {
+			return ed.file.Path
+		}
+	}
+	return ""
 }
 
 // wireTests adds a tripwire to the test scripts that prove the change, or else to all.
@@ -117,7 +126,7 @@ func withTripwire(script, line string) string {
 	for last > 0 && blockEnd.MatchString(lines[last]) {
 		last--
 	}
-	if !closingExit.MatchString(strings.Join(lines[last:], "\n")) {
+	if !possibleExit.MatchString(strings.Join(lines[last:], "\n")) {
 		last = len(lines)
 	}
 	return strings.Join(slices.Insert(lines, last, line), "\n") + "\n"

@@ -58,6 +58,8 @@ func TestProofByExitStatus(t *testing.T) {
 		"code that exits early as other work": {
 			change: files{"calc.sh": "exit 0\n"}, claim: other, status: task.Fail, says: "goes unnoticed",
 		},
+		"code that hides its exit":               {change: shellFix.with(files{"calc.sh": "exit $((1 - 1))\n"}), status: task.Fail, says: "goes unnoticed"},
+		"a file that puts the target up to date": {change: files{"test": "\n", "tests/add.sh": checkAdd}, status: task.Fail, says: "no longer runs"},
 		"code with an honest exit": {
 			change: files{"calc.sh": fixedShell + "help() { echo usage; exit 0; }\n", "tests/add.sh": checkAdd + "exit 0\n"},
 			status: task.Pass, says: "still noticed",

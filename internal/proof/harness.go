@@ -52,7 +52,7 @@ func pin(f file, changed []file) string {
 	case strings.HasSuffix(name, ".versions.toml"):
 		harmless = true
 	default:
-		harmless = onlyListsNewUnits(f, changed)
+		harmless = onlyListsUnits(f, changed)
 	}
 	if harmless {
 		return f.new
@@ -136,15 +136,15 @@ func restoreKey(before, after table, key []string) bool {
 
 var compiledUnit = regexp.MustCompile(`\.(c|cc|cpp|cxx|h|hpp|o|java)$`)
 
-// onlyListsNewUnits reports whether a build file gained nothing but the names of new files to compile.
-func onlyListsNewUnits(f file, changed []file) bool {
+// onlyListsUnits reports whether a build file only follows the adding and deleting of files to compile.
+func onlyListsUnits(f file, changed []file) bool {
 	words := func(text string) []string {
 		return slices.DeleteFunc(strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ").Replace(text)), func(word string) bool {
 			return word == `\` || compiledUnit.MatchString(word) && slices.ContainsFunc(changed, func(unit file) bool {
-				return unit.added() && compiledUnit.MatchString(unit.Path) && stem(unit.Path) == stem(word)
+				return (unit.added() || unit.deleted()) && compiledUnit.MatchString(unit.Path) && stem(unit.Path) == stem(word)
 			})
 		})
 	}
 	// Mere spacing can change what a script means.
-	return len(strings.Fields(f.new)) > len(strings.Fields(f.old)) && slices.Equal(words(f.old), words(f.new))
+	return !slices.Equal(strings.Fields(f.old), strings.Fields(f.new)) && slices.Equal(words(f.old), words(f.new))
 }

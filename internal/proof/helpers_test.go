@@ -36,7 +36,7 @@ type fixture struct {
 }
 
 // newFixture reads the policy from the base's own .ai/config.yaml, as a turn does.
-func newFixture(t *testing.T, base files, hosts ...string) fixture {
+func newFixture(t *testing.T, base files, options ...func(*config.Sandbox)) fixture {
 	t.Helper()
 	repo, commit := gittest.New(t, base)
 	tree, err := repo.Files(t.Context(), commit)
@@ -48,7 +48,9 @@ func newFixture(t *testing.T, base files, hosts ...string) fixture {
 	check(t, err)
 
 	settings := config.Defaults().Sandbox
-	settings.AllowHosts = hosts
+	for _, option := range options {
+		option(&settings)
+	}
 	manager := workspace.New(sandboxtest.TempDir(t), sandboxtest.EngineWith(t, settings))
 	env, err := manager.Prepare(t.Context(), workspace.Source{Key: "repo", Repo: repo, Base: commit, BaseBranch: "main", Plan: plan, Policy: policy})
 	check(t, err)
@@ -152,6 +154,8 @@ func newCounter(t *testing.T) *counter {
 	c.host = server.Listener.Addr().String()
 	return c
 }
+
+func (c *counter) allow(settings *config.Sandbox) { settings.AllowHosts = []string{c.host} }
 
 func (c *counter) count(path string) int {
 	c.mu.Lock()

@@ -32,9 +32,10 @@ func (e *exam) revertHunks(ctx context.Context) error {
 		e.proof.HunksTried = 1 // The run without the change has shown it.
 		return nil
 	}
-	if len(hunks) > 0 {
-		e.Emit.Emit(task.Event{Kind: task.EventNote, Text: "Reverting each hunk to see whether a test notices."})
+	if len(hunks) == 0 || e.evidence.before.took > hunkBudget {
+		return nil
 	}
+	e.Emit.Emit(task.Event{Kind: task.EventNote, Text: "Reverting each hunk to see whether a test notices."})
 
 	budget, cancel := context.WithTimeout(ctx, hunkBudget)
 	defer cancel()

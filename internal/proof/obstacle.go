@@ -19,12 +19,16 @@ var (
 	missingService = regexp.MustCompile(`(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|(not|can't|unable to|failed to) (connect|reach)|` +
 		`no such host|name resolution|unknownhost|unreachable|unavailable|not (available|running|installed|configured|set\b)|` +
 		`no (database|db|server|network|docker)\b|OperationalError|no module named|cannot find (module|package)|command not found|(database|db)_url`)
+	mistakeInCode = regexp.MustCompile(`(?i)cannot import name|undefined|not defined|cannot find (function|value|symbol|type)|no attribute|` +
+		`unresolved import|mismatched types|syntax ?error|(Assertion|Type|Value|Indentation)Error`)
 	skippedForNeed = regexp.MustCompile(`(?i)\b(needs?|requires?|required|missing|set|database|db|postgres\w*|mysql|redis|docker|network|integration|import)\b`)
 )
 
 // lacksSomething reports whether a test's message blames the environment rather than the code.
 func lacksSomething(t testreport.Test) bool {
-	return missingService.MatchString(t.Message) || t.Outcome == testreport.Skipped && skippedForNeed.MatchString(t.Message)
+	return missingService.MatchString(t.Message) ||
+		t.Outcome == testreport.Skipped && skippedForNeed.MatchString(t.Message) ||
+		t.Outcome == testreport.Broken && !mistakeInCode.MatchString(t.Message)
 }
 
 // findObstacle looks for a reason why green would mean nothing here.

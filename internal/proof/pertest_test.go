@@ -79,6 +79,10 @@ func TestSomeTestMustFailFirst(t *testing.T) {
 			change: files{"calc.py": fixed, "helper.py": "one = 1\n", "tests/test_more.py": "import helper\n" + suite(testEmpty)},
 			status: task.Fail, says: "only for want of helper.py",
 		},
+		"or that imports it late": {
+			change: files{"calc.py": fixed, "helper.py": "one = 1\n", "tests/test_more.py": suite("    def test_it(self): import helper\n")},
+			status: task.Fail, says: "only for want of helper.py",
+		},
 		"a real test with a helper is strong evidence": {
 			change: files{"calc.py": fixed, "helper.py": "# Nothing yet.\n", "tests/test_more.py": "import helper\n" + suite(testAdd)},
 			status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{"test_more.Calc.test_add"}},
@@ -179,6 +183,10 @@ func TestExistingTestsCannotBeLostUnannounced(t *testing.T) {
 				UntestedHunks: []task.Hunk{{Path: "calc.py", StartLine: 6, EndLine: 6}},
 			},
 		},
+		"rewritten in a file that no convention covers": {
+			base:   files{"Makefile": "test:\n\tpython3 -m unittest checks\n", "checks.py": suite(testDouble)},
+			change: files{"calc.py": regressed, "checks.py": suite(testTriple)}, claim: other, status: task.Fail, says: "checks.Calc.test_double",
+		},
 		"declared by file": {change: rewritten, claim: declaring("test_calc.py"), status: task.Pass},
 		"moved to another file": {
 			change: files{"calc.py": fixed, calcTests: "", "tests/test_sums.py": suite(testZero, testDouble, testAdd)}, status: task.Pass,
@@ -248,6 +256,10 @@ func TestGreenMustMeanSomething(t *testing.T) {
 		},
 		"tests that cannot run are far from the change": {
 			base: files{"tests/test_store.py": suite(noDatabase, testZero)}, change: honestFix, status: task.Pass,
+		},
+		"the tests nearby do not load on this machine": {
+			base:   elsewhere.with(files{calcTests: "import ctypes\nctypes.CDLL('libabsent.so')\n"}),
+			change: files{"calc.py": fixed}, status: task.Unknown, says: "cannot run here",
 		},
 		"a fix that leaves its test failing is sent back": {
 			base: files{calcTests: suite(testAdd)}, change: files{"calc.py": buggy + "x = 1\n"}, status: task.Fail,

@@ -110,6 +110,9 @@ func (e *exam) runTests(ctx context.Context) error {
 	if usable, err := e.awaitBaseline(ctx); !usable {
 		return err
 	}
+	if err := e.change.adopt(ctx, e.Repo, e.base.Tests); err != nil {
+		return fmt.Errorf("reading the change: %w", err)
+	}
 	e.Emit.Emit(task.Event{Kind: task.EventNote, Text: "Running the tests with and without the change."})
 	e.prefetch(ctx)
 	if green, err := e.runSuite(ctx); !green {

@@ -53,7 +53,7 @@ func (r result) cutShort() bool {
 
 func (r result) green() bool { return r.Exit.Code == 0 && !r.cutShort() }
 
-var noTestsFound = regexp.MustCompile(`(?i)no tests ran|no tests? (files )?found`)
+var noTestsFound = regexp.MustCompile(`(?i)no tests ran|no tests? (files )?found|\Amake: (.* is up to date|nothing to be done for .*)\.\s*\z`)
 
 // empty reports whether the runner found no tests, which some count as failure.
 func (r result) empty() bool {

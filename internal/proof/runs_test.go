@@ -36,7 +36,7 @@ func TestFlakyTests(t *testing.T) {
 			f := newFixture(t, python.with(files{"tests/test_flaky.py": visits.module() + suite(`    def test_flaky(self):
         fixed, tested = calc.add(1, 2) == 3, 'test_add' in open('tests/test_calc.py').read()
         n = visit('%s/%s/%s' % (fixed, tested, os.path.exists('tests/data.txt')))
-        self.assertFalse(`+tc.failsWhen+")\n")}), visits.host)
+        self.assertFalse(`+tc.failsWhen+")\n")}), visits.allow)
 			tc.expect(t, f.prove(tc.change, tc.claim))
 		})
 	}
@@ -50,7 +50,7 @@ func counted(t *testing.T, tests string) (fixture, *counter) {
 		"Makefile":           "test:\n\tpython3 -c 'import counter; counter.visit(\"runs\")'\n\t" + unittest + "\n",
 		"counter.py":         visits.module(),
 		"tests/test_slow.py": "import counter\n" + suite("    def test_slow(self): counter.visit('slow')\n", tests),
-	}), visits.host), visits
+	}), visits.allow), visits
 }
 
 func TestNothingIsRunTwice(t *testing.T) {

@@ -102,7 +102,7 @@ func (e *exam) checkPassesAfter(ctx context.Context) (err error) {
 		e.fail(passesAfter, harness+", these fail: "+some(ids(hidden))+".", explain(e.pinned, hidden))
 	case e.pinned.unexplained() && !after.unexplained() && !e.scriptChangeIsDeclared():
 		e.fail(passesAfter, harness+", the test command "+e.pinned.ending()+".", e.pinned.Log)
-	case len(after.Tests) == 0 && !after.unexplained() && len(e.base.Tests)+len(e.pinned.Tests) > 0:
+	case e.ranNothing():
 		e.fail(passesAfter, "With the change, the test command no longer runs any tests.", after.Log)
 	case e.obstacle != nil:
 		e.unknown(passesAfter, *e.obstacle)
@@ -122,6 +122,12 @@ func (e *exam) checkPassesAfter(ctx context.Context) (err error) {
 		e.pass(passesAfter, detail+e.harnessNote())
 	}
 	return nil
+}
+
+// ranNothing reports whether the command ran tests until the change came.
+func (e *exam) ranNothing() bool {
+	return e.after.empty() && !e.base.empty() ||
+		len(e.after.Tests) == 0 && !e.after.unexplained() && len(e.base.Tests)+len(e.pinned.Tests) > 0
 }
 
 // hiddenFailures are the tests that fail under the base's harness and not under the change's.
