@@ -67,8 +67,11 @@ func (e *exam) within(limit time.Duration) time.Duration {
 
 func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
 	cured := filter(e.after.passing(), func(test testreport.Test) bool { return e.failsIn(e.base, test) })
-	if t.tree == e.change.after || t.tree == e.change.pinned || t.tree == e.change.base && len(cured) == 0 && !(e.base.unexplained() && e.after.green()) {
+	if t.tree == e.change.after || t.tree == e.change.pinned {
 		return evidence{}, nil
+	}
+	if t.tree == e.change.base && len(cured) == 0 && (!e.base.unexplained() || !e.after.green()) {
+		return evidence{trial: t, before: e.base, tests: filter(e.pinned.passing(), e.inNewModule), compileOnly: true}, nil
 	}
 	j := e.beforeJob(t.tree, e.selection(cured))
 	if t.newHarness {
@@ -80,10 +83,11 @@ func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
 	}
 	trusted, err := e.trusts(ctx, j, before)
 	if err == nil && !trusted {
+		j = j.again()
 		j.only, j.timeout = nil, e.Policy.TestTimeout
 		before, err = e.runs.run(ctx, j)
 	}
-	if err != nil || before.unready != nil || e.merelySlow(j, before) {
+	if err != nil || before.unready != nil && t.newHarness || e.merelySlow(j, before) {
 		return evidence{}, err
 	}
 	for _, test := range cured {
@@ -107,9 +111,10 @@ func (e *exam) merelySlow(j job, before result) bool {
 	return before.Exit.TimedOut && e.after.took > j.timeout/2
 }
 
-// trusts reports whether the failures of a shortened run are not caused by the shortening.
+// trusts reports whether the failures of a first run can be put down to the old code,
+// rather than to the tests and time that were cut from it, or to a mishap in setup.
 func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
-	if e.merelySlow(j, before) {
+	if e.merelySlow(j, before) || before.unready != nil {
 		return false, nil
 	}
 	if j.only != nil && before.unexplained() && !before.Exit.TimedOut {
@@ -173,7 +178,7 @@ func (e *exam) isOwn(t testreport.Test) bool { return !e.base.passed(t) || e.edi
 
 // inNewModule reports whether a test lives in a new Rust source file, and so cannot exist without it.
 func (e *exam) inNewModule(t testreport.Test) bool {
-	return !e.base.has(t) && slices.ContainsFunc(e.change.source, func(f file) bool {
+	return !e.base.has(t) && e.after.passed(t) && slices.ContainsFunc(e.change.source, func(f file) bool {
 		if !f.added() || path.Ext(f.Path) != ".rs" {
 			return false
 		}

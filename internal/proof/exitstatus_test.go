@@ -67,6 +67,20 @@ func TestProofByExitStatus(t *testing.T) {
 	})
 }
 
+func TestSetupThatDependsOnTheChange(t *testing.T) {
+	t.Parallel()
+	base := shell.with(files{
+		".ai/config.yaml": "setup_command: make build\ntest_command: make test\n",
+		"Makefile":        shell["Makefile"] + "build:\n\tsh -n calc.sh\n\ttest ! -e tests/half.sh || grep -q half calc.sh\n",
+	})
+	runScenarios(t, base, map[string]scenario{
+		"a change that breaks it is sent back": {change: shellFix.with(files{"calc.sh": "(\n"}), status: task.Fail, says: "could not be started"},
+		"a test that does not build without the change counts": {
+			change: files{"calc.sh": buggyShell + "half() { :; }\n", "tests/half.sh": ". ./calc.sh\nhalf\n"}, status: task.Pass,
+		},
+	})
+}
+
 func TestTestsThatTheHarnessLists(t *testing.T) {
 	t.Parallel()
 	const listed = "test:\n\tsh tests/double.sh\n"

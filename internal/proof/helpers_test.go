@@ -98,10 +98,15 @@ type scenario struct {
 
 func runScenarios(t *testing.T, base files, scenarios map[string]scenario) {
 	t.Helper()
+	shared := newFixture(t, base)
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s.expect(t, newFixture(t, base.with(s.base)).prove(s.change, s.claim))
+			f := fixture{t, shared.input}
+			if s.base != nil {
+				f = newFixture(t, base.with(s.base))
+			}
+			s.expect(t, f.prove(s.change, s.claim))
 		})
 	}
 }

@@ -33,7 +33,7 @@ func suite(tests ...string) string {
 
 var (
 	python = files{
-		".ai/config.yaml": "test_command: make test\n",
+		".ai/config.yaml": "setup_command: 'true'\ntest_command: make test\n",
 		"Makefile":        "test:\n\t" + unittest + "\n",
 		"calc.py":         buggy,
 		calcTests:         suite(testZero, testDouble),

@@ -115,7 +115,7 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 	}
 	defer r.slots.Release(1)
 
-	box, err := r.env.Open(ctx, j.tree)
+	box, err := r.env.OpenForTests(ctx, j.tree)
 	if broken, ok := errors.AsType[*workspace.SetupError](err); ok && ctx.Err() == nil {
 		return result{Report: testreport.Report{Log: broken.Log}, unready: &broken.Problem}, nil
 	}

@@ -3,6 +3,7 @@ package testreport
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	junit "github.com/joshdk/go-junit"
@@ -39,6 +40,10 @@ func junitTests(suites []junit.Suite) []Test {
 			}
 			if result.Error != nil {
 				test.Message = result.Error.Error()
+			}
+			// Surefire and Gradle report a class that could not be set up as a test of this name.
+			if test.Outcome == Failed && slices.Contains([]string{"", class, "initializationError"}, result.Name) {
+				test.Name, test.Outcome = nil, Broken
 			}
 			tests = append(tests, test)
 		}

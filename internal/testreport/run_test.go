@@ -13,6 +13,7 @@ const junitReport = `<?xml version="1.0" encoding="UTF-8"?>
   <testcase classname="com.example.SumsTest" name="passes"/>
   <testcase classname="com.example.SumsTest" name="fails"><failure message="one is not two">at SumsTest.java:9</failure></testcase>
   <testcase classname="com.example.SumsTest" name="throws"><error type="IOException"/></testcase>
+  <testcase classname="com.example.StoreTest" name=""><error/></testcase>
   <testcase name="skips"><skipped/></testcase>
 </testsuite></testsuites>
 `
@@ -25,7 +26,7 @@ func TestOnlyReportsThatTheCommandWroteAreRead(t *testing.T) {
 	}
 	report := p.expect(outcomes{
 		"com.example.SumsTest.passes": passed, "com.example.SumsTest.fails": failed,
-		"com.example.SumsTest.throws": failed, "sums.skips": skipped,
+		"com.example.SumsTest.throws": failed, "sums.skips": skipped, "com.example.StoreTest": broken,
 	}, "mkdir 'out put' && cp stale.xml 'out put/-fresh.xml'")
 	expectDetails(t, report, "com.example.SumsTest.fails", "", "SumsTest.java:9")
 }
