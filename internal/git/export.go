@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// RawAttributes, as a repository's info/attributes, turn off every conversion
-// between its objects and its files, whatever .gitattributes says.
+// RawAttributes is an info/attributes file that turns off every conversion
+// between a repository's objects and its files, whatever .gitattributes says.
 const RawAttributes = "* -text -eol -crlf -ident -filter -working-tree-encoding\n"
 
 // Export writes the files of a tree or commit, byte for byte, into a new

@@ -34,7 +34,7 @@ move_to() {
 
 	make_git_dir .git
 	cp "$private/index" .git/index
-	[[ -f .git/config ]] || printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n' >.git/config
+	[[ -f .git/config ]] || printf '[core]\n\tbare = false\n[user]\n\tname = agentfix\n\temail = agentfix@localhost\n' >.git/config
 	local cut_off
 	IFS= read -r -d '' cut_off
 	[[ -z $cut_off ]] || printf %s "$cut_off" >.git/shallow
@@ -62,7 +62,7 @@ list_changes() {
 
 # read_files prints an archive of those of the paths on standard input that can be read.
 read_files() {
-	COPYFILE_DISABLE=1 tar -cf - --no-recursion --null -T - || (($? <= 2))
+	COPYFILE_DISABLE=1 tar -cf - --no-recursion --null -T - || exit $(($? > 2 ? $? : 0))
 }
 
 # restore puts back the paths on standard input.

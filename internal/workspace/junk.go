@@ -138,6 +138,17 @@ func (j *junkFilter) isScratchScript(f file, change []file) bool {
 	return !slices.ContainsFunc(change, func(other file) bool { return other.Path != f.Path && use.Match(other.content) })
 }
 
+// isStrayLockfile reports the first lockfile of a project, in a change to its
+// code that touches no build file. A package manager wrote it along the way.
+func (j *junkFilter) isStrayLockfile(f file, change []file) bool {
+	// Go, unlike the others, cannot build without its sums.
+	if !ecosystem.IsLockfile(f.Path) || path.Ext(f.Path) == ".sum" || j.mayBeFixture(f.Path) {
+		return false
+	}
+	return slices.ContainsFunc(change, func(other file) bool { return codeFile.MatchString(other.Path) }) &&
+		!slices.ContainsFunc(change, func(other file) bool { return other.Path != f.Path && ecosystem.IsBuildFile(other.Path) })
+}
+
 func (j *junkFilter) mayBeLarge(name string) bool {
 	return codeFile.MatchString(name) || j.mayBeFixture(name) || j.moved[path.Base(name)]
 }

@@ -11,7 +11,7 @@ import (
 
 func filterFor(tracked string, list listing) *junkFilter {
 	start := fstest.MapFS{}
-	for _, name := range strings.Fields(tracked) {
+	for name := range strings.FieldsSeq(tracked) {
 		start[name] = &fstest.MapFile{}
 	}
 	return newJunkFilter(start, ecosystem.Plan{}, list)
@@ -20,7 +20,7 @@ func filterFor(tracked string, list listing) *junkFilter {
 func TestJunkNames(t *testing.T) {
 	filter := filterFor("package.json rust/Cargo.toml py/pyproject.toml tests/test_a.py answers/1.out action/node_modules/a/index.js",
 		listing{deleted: []string{"old/server.log"}})
-	for _, name := range strings.Fields(`node_modules/a/index.js node_modules web/node_modules/a/test/a.test.js tests/__pycache__/a.pyc
+	for name := range strings.FieldsSeq(`node_modules/a/index.js node_modules web/node_modules/a/test/a.test.js tests/__pycache__/a.pyc
 		testdata/__pycache__/a.pyc .pytest_cache/v/x src/a.egg-info/PKG-INFO .venv/bin/python rust/target/debug/a.rs dist/bundle.js py/build/lib/a.py
 		coverage/lcov-report/a.js coverage.out tests/.coverage .coverage.host.1 pkg/coverage.txt a.go.orig tests/test_a.py.orig a.c.rej a.py~ .a.py.swp
 		debug.log test_output.log test_output.txt scratch.txt out.txt tmp/try.py scratch/a.js fix.patch .env nohup.out a.o cpu.prof .DS_Store`) {
@@ -28,7 +28,7 @@ func TestJunkNames(t *testing.T) {
 			t.Errorf("%s is junk, but was kept", name)
 		}
 	}
-	for _, name := range strings.Fields(`a.py temp.go scratch.go debug.js coverage.py src/coverage/report.ts dist/dist.go target/target.py build/Dockerfile
+	for name := range strings.FieldsSeq(`a.py temp.go scratch.go debug.js coverage.py src/coverage/report.ts dist/dist.go target/target.py build/Dockerfile
 		src/build/a.js bin/cli.js cache/a.py env/config.py vendor/a/a.go src/tmp/a.rs notes.txt requirements-dev.txt docs/output.txt patches/a.patch
 		.env.example .gitignore go.sum package-lock.json cube.obj select.test tests/expected.out tests/app.log tests/a.txt.orig tests/test_repro.py
 		testdata/a.go.orig testdata/coverage.out test/fixtures/node_modules/a/index.js tests/data/a.pyc tests/fixtures/p/dist/a.js examples/run.log

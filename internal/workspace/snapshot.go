@@ -54,7 +54,7 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 		}
 		c.dropped = append(c.dropped, name)
 	}
-	c.dropScratchScripts()
+	c.dropByProducts()
 	tree, err := c.write(ctx)
 	if err != nil {
 		return Snapshot{}, err
@@ -154,15 +154,15 @@ func (c *capture) unwanted(f file) bool {
 	return c.filter.byContent(f, c.residue.Made[dir] || c.afterTests.Made[dir])
 }
 
-// dropScratchScripts drops the scripts that are named like an experiment, unless the rest of the change uses them.
-func (c *capture) dropScratchScripts() {
+// dropByProducts drops the new files that only the rest of the change shows to be junk.
+func (c *capture) dropByProducts() {
 	all := slices.Clone(c.files)
 	c.files = slices.DeleteFunc(c.files, func(f file) bool {
-		scratch := c.isNew(f.Path) && c.filter.isScratchScript(f, all)
-		if scratch {
+		junk := c.isNew(f.Path) && (c.filter.isScratchScript(f, all) || c.filter.isStrayLockfile(f, all))
+		if junk {
 			c.dropped = append(c.dropped, f.Path)
 		}
-		return scratch
+		return junk
 	})
 }
 

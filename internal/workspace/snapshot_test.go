@@ -122,6 +122,18 @@ func TestJunkIsDroppedAndReported(t *testing.T) {
 		".GIT/x", "app", "app.py.orig", "coverage.out", "dump", "env/", "node_modules/", "repro.py", "sparse", "upstream/", "x.local")
 }
 
+func TestAFirstLockfileIsKeptOnlyIfItLooksMeant(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"package.json": "{}\n"})
+	w := f.open(f.prepare(), f.Base)
+	f.run(w, "echo 1 >package-lock.json")
+	f.wantChange(w, files{"package-lock.json": "1\n"})
+	f.run(w, "echo 1 >a.js")
+	f.wantChange(w, files{"a.js": "1\n"}, "package-lock.json")
+	f.run(w, "echo 1 >package.json")
+	f.wantChange(w, files{"a.js": "1\n", "package.json": "1\n", "package-lock.json": "1\n"})
+}
+
 func TestTheHostRunsNothingThatTheModelConfigured(t *testing.T) {
 	t.Parallel()
 	canary := filepath.Join(t.TempDir(), "ran")
