@@ -11,7 +11,7 @@ var (
 	nodeEnv = []string{
 		// Task runners must not replay an old result.
 		"TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true",
-		"npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false",
+		"npm_config_fund=false", "npm_config_update_notifier=false",
 	}
 	nodeFiles = []string{
 		"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc",
@@ -135,9 +135,7 @@ func nodeManager(t *tree, dir string, pkg packageJSON) (manager, install string)
 	case manager == "yarn" && strings.Split(version, ".")[0] == "1":
 		return manager, provide("yarn", "yarn", version) + "yarn install --pure-lockfile --ignore-engines --non-interactive"
 	case manager == "yarn":
-		// These versions take a proxy only from their own settings.
-		return manager, provide("yarn", "@yarnpkg/cli-dist", version) +
-			`[ -z "$https_proxy" ] || yarn config set --home httpsProxy "$https_proxy"` + "\nyarn install --no-immutable"
+		return manager, provide("yarn", "@yarnpkg/cli-dist", version) + "yarn install --no-immutable"
 	case t.has(dir, "package-lock.json") || t.has(dir, "npm-shrinkwrap.json"):
 		return "npm", "npm ci || npm install --no-save --legacy-peer-deps"
 	default:
