@@ -85,10 +85,9 @@ type call struct {
 	stdin io.Reader
 }
 
-// inherited names all that git takes from our environment: where programs are, and the way to the network.
+// inherited names all that git takes from our environment: where programs and certificates are.
 var inherited = []string{
 	"PATH", "TMPDIR", "GIT_EXEC_PATH", "DEVELOPER_DIR",
-	"http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
 	"GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -114,7 +116,7 @@ func (r *Repo) contact(ctx context.Context, remote Remote, args ...string) ([]by
 		if err != nil {
 			return nil, err
 		}
-		out, err := r.run(ctx, call{args: args, env: env})
+		out, err := r.run(ctx, call{args: args, env: append(env, remote.proxy()...)})
 		var exit *exitError
 		if !errors.As(err, &exit) {
 			return out, err
@@ -156,6 +158,20 @@ func (remote Remote) authorization(ctx context.Context, renew bool) ([]string, e
 		"GIT_CONFIG_KEY_0=http." + remote.URL + ".extraHeader",
 		"GIT_CONFIG_VALUE_0=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token)),
 	}, nil
+}
+
+// proxy returns the environment in which git takes the same route as the API
+// client. Left to itself, git would send even a loopback address to a proxy.
+func (remote Remote) proxy() []string {
+	target, err := url.Parse(remote.URL)
+	if err != nil {
+		return nil
+	}
+	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target})
+	if err != nil || proxy == nil {
+		return nil
+	}
+	return []string{"all_proxy=" + proxy.String()}
 }
 
 // notInBranch matches what git-check-ref-format forbids, which covers all that has a meaning in a refspec.

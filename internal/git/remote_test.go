@@ -142,6 +142,35 @@ func TestHostConfigurationIsIgnored(t *testing.T) {
 	equal(t, string(must(os.ReadFile(home+"/files/a.bin"))), "pointer")
 }
 
+func TestProxyIsUsedAsTheAPIClientUsesIt(t *testing.T) {
+	// Go reads the proxy settings only once, so this takes a process of its own.
+	if url := os.Getenv("TEST_LOOPBACK_REMOTE"); url != "" {
+		mirror := must(git.Init(t.Context(), t.TempDir()))
+		for _, url := range []string{url, "http://git.invalid/org/app.git"} {
+			if _, err := mirror.Fetch(t.Context(), git.Remote{URL: url}, "main"); !errors.Is(err, git.ErrNoAccess) {
+				t.Errorf("%s: %v", url, err)
+			}
+		}
+		return
+	}
+	t.Parallel()
+	hosts := make(chan string, 10)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hosts <- r.Host
+		w.WriteHeader(http.StatusNotFound)
+	}))
+	defer proxy.Close()
+	origin, _, _ := newOrigin(t)
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = []string{"PATH=" + os.Getenv("PATH"), "http_proxy=" + proxy.URL, "TEST_LOOPBACK_REMOTE=" + serve(t, origin, nil).URL}
+	if out, err := child.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	if len(hosts) != 1 || <-hosts != "git.invalid" {
+		t.Error("the proxy should get the one request that is not for loopback")
+	}
+}
+
 func TestPushOnlyFastForwards(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
