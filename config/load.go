@@ -85,6 +85,7 @@ func ourEnvironment() []string {
 
 func (g *GitHub) read(vs *variables) error {
 	g.WebhookSecret = vs.WebhookSecret.text
+	g.ClientID, g.ClientSecret = vs.ClientID.text, vs.ClientSecret.text
 	g.Token = cmp.Or(vs.Token.text, vs.PAT.text)
 	key := set(&g.PrivateKey, vs.PrivateKey, privateKey)
 	if vs.PrivateKey.text == "" {

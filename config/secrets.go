@@ -16,7 +16,7 @@ import (
 // Secrets returns every secret value, longest first, for redaction.
 func (s Settings) Secrets() []string {
 	secrets := []string{
-		s.GitHub.PrivateKey, s.GitHub.WebhookSecret, s.GitHub.Token, s.Server.APIToken,
+		s.GitHub.PrivateKey, s.GitHub.WebhookSecret, s.GitHub.ClientSecret, s.GitHub.Token, s.Server.APIToken,
 		s.Models.Anthropic.APIKey, s.Models.OpenAI.APIKey, s.Models.OpenRouter.APIKey,
 	}
 	for _, credential := range s.Sandbox.RegistryCredentials {

@@ -27,9 +27,12 @@ type GitHub struct {
 	// PrivateKey is the App's key as PEM.
 	PrivateKey    string
 	WebhookSecret string
-	ServerURL     string
-	APIURL        string
-	GraphQLURL    string
+	// ClientID and ClientSecret let people sign in to the dashboard with GitHub.
+	ClientID     string
+	ClientSecret string
+	ServerURL    string
+	APIURL       string
+	GraphQLURL   string
 	// Token is for the command line and the library only.
 	Token string
 }

@@ -25,6 +25,8 @@ type variables struct {
 	PrivateKey     variable `envconfig:"GITHUB_APP_PRIVATE_KEY"`
 	PrivateKeyFile variable `envconfig:"GITHUB_APP_PRIVATE_KEY_FILE"`
 	WebhookSecret  variable `envconfig:"GITHUB_WEBHOOK_SECRET"`
+	ClientID       variable `envconfig:"GITHUB_CLIENT_ID"`
+	ClientSecret   variable `envconfig:"GITHUB_CLIENT_SECRET"`
 	ServerURL      variable `envconfig:"GITHUB_SERVER_URL"`
 	APIURL         variable `envconfig:"GITHUB_API_URL"`
 	GraphQLURL     variable `envconfig:"GITHUB_GRAPHQL_URL"`

@@ -80,9 +80,7 @@ func (r *Repo) missingPermissions(ctx context.Context, renew bool) ([]string, er
 	if err != nil || len(token.permissions) == 0 {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(neededPermissions), func(name string) bool {
-		return token.permissions[name] == "write"
-	}), nil
+	return lacking(token.permissions), nil
 }
 
 // Get reads the repository, following a rename or a transfer.

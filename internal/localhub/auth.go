@@ -72,7 +72,7 @@ func (h *Hub) authenticate(req *http.Request) (*token, *answer) {
 	switch {
 	case value == "":
 		return nil, nil
-	case t == nil || t.installation != nil && !h.now().Before(t.expires):
+	case t == nil || !t.expires.IsZero() && !h.now().Before(t.expires):
 		return nil, refuse(http.StatusUnauthorized, "Bad credentials")
 	case t.installation != nil && t.installation.suspended:
 		return nil, suspended()

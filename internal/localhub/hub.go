@@ -50,15 +50,16 @@ type Hub struct {
 	// URL is the server's address, with no slash at its end.
 	URL string
 
-	options Options
-	git     string
-	key     appKey
-	secret  string
-	server  *http.Server
-	routes  *http.ServeMux
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	options      Options
+	git          string
+	key          appKey
+	secret       string
+	clientSecret string
+	server       *http.Server
+	routes       *http.ServeMux
+	ctx          context.Context // ends at Close
+	cancel       context.CancelFunc
+	running      sync.WaitGroup
 
 	mu            sync.Mutex
 	changed       chan struct{}
@@ -69,6 +70,7 @@ type Hub struct {
 	users         map[string]*User
 	installations map[string]*installation
 	tokens        map[string]*token
+	vouchers      map[string]voucher
 	repos         []*Repo
 	downloads     map[string]download
 	lagging       map[int64]int
@@ -98,6 +100,7 @@ func Start(options Options) (*Hub, error) {
 		pageSize: maxPageSize,
 		users:    map[string]*User{}, installations: map[string]*installation{}, tokens: map[string]*token{},
 		downloads: map[string]download{}, lagging: map[int64]int{},
+		clientSecret: rand.Text(), vouchers: map[string]voucher{},
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.organization(Owner)
@@ -128,7 +131,7 @@ func (h *Hub) Close() {
 // Settings point agentfix at this hub, as its App.
 func (h *Hub) Settings() config.GitHub {
 	return config.GitHub{
-		AppID: AppID, PrivateKey: h.key.pem, WebhookSecret: h.secret,
+		AppID: AppID, PrivateKey: h.key.pem, WebhookSecret: h.secret, ClientID: ClientID, ClientSecret: h.clientSecret,
 		ServerURL: h.URL, APIURL: h.URL + APIPath, GraphQLURL: h.URL + graphQLPath,
 	}
 }

@@ -20,6 +20,10 @@ func globalRoutes() []route {
 	return []route{
 		{"GET", APIPath + "/app", asApp, (*call).getApp},
 		{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
+		{"GET", APIPath + "/app/installations", asApp, (*call).listInstallations},
+		{"GET", APIPath + "/user", need{}, (*call).getSelf},
+		{"GET", APIPath + "/user/installations", need{}, (*call).listOwnInstallations},
+		{"GET", APIPath + "/user/installations/{id}/repositories", need{}, (*call).listOwnRepositories},
 		{"GET", APIPath + "/users/{login}", need{}, (*call).getUser},
 		{"POST", APIPath + "/markdown", need{}, (*call).renderMarkdown},
 		{"POST", graphQLPath, need{}, (*call).graphQL},
@@ -81,6 +85,8 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	web.Handle("/api/", api)
 	web.HandleFunc("GET "+attachmentPath+"{name}", h.redirectToDownload)
 	web.HandleFunc("GET "+downloadPath+"{name}", h.serveDownload)
+	web.HandleFunc("/login/oauth/authorize", h.authorizeApp)
+	web.HandleFunc("POST /login/oauth/access_token", h.grantUserToken)
 	web.HandleFunc("/", h.serveGit)
 	return web
 }
