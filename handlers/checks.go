@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
 // checks wakes a run when a check finishes on the commit that it last pushed.
 // Successes count too: the last check to finish may be one, after another has failed.
-type checks struct{ intake }
+type checks struct {
+	intake
+	// appID is ours, whose own check is not CI.
+	appID int64
+}
 
 func (checks) Handles() []string {
 	return []string{"check_run", "check_suite", "workflow_run", "status"}
@@ -18,8 +21,10 @@ func (checks) Handles() []string {
 
 func (h checks) Handle(ctx context.Context, eventType, delivery string, payload []byte) error {
 	type check struct {
-		Name    string `json:"name"`
 		HeadSHA string `json:"head_sha"`
+		App     struct {
+			ID int64 `json:"id"`
+		} `json:"app"`
 	}
 	var event struct {
 		envelope
@@ -35,7 +40,7 @@ func (h checks) Handle(ctx context.Context, eventType, delivery string, payload 
 	finished := event.Action == "completed" || eventType == "status" && event.State != "pending"
 	r := event.request(store.CheckFinished, delivery, payload)
 	r.Commit = cmp.Or(event.Run.HeadSHA, event.Suite.HeadSHA, event.Workflow.HeadSHA, event.SHA)
-	if !finished || r.Commit == "" || event.Run.Name == publish.CheckName {
+	if !finished || r.Commit == "" || cmp.Or(event.Run.App.ID, event.Suite.App.ID) == h.appID {
 		return nothing("no CI check has finished")
 	}
 	runs, err := h.db.RunsAtHead(ctx, r.Repo.ID, r.Commit)

@@ -19,6 +19,7 @@ import (
 	gogithub "github.com/google/go-github/v62/github"
 	"github.com/rs/zerolog"
 
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -49,15 +50,15 @@ type Webhook struct {
 	handlers map[string]EventHandler
 }
 
-// NewWebhook returns a Webhook that stores in db the deliveries signed with secret.
-func NewWebhook(secret string, db *store.Store, log zerolog.Logger) (*Webhook, error) {
-	if secret == "" {
+// NewWebhook returns a Webhook that stores in db the deliveries signed with the App's secret.
+func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhook, error) {
+	if app.WebhookSecret == "" {
 		return nil, errors.New("the webhook secret is empty, so anyone could sign a delivery")
 	}
 	in := intake{db}
-	w := &Webhook{secret: []byte(secret), log: log, handlers: map[string]EventHandler{}}
+	w := &Webhook{secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{}}
 	for _, handler := range []EventHandler{
-		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in}, push{in},
+		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in},
 	} {
 		for _, event := range handler.Handles() {
 			w.handlers[event] = handler

@@ -62,7 +62,7 @@ func New(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	webhook, err := handlers.NewWebhook(settings.GitHub.WebhookSecret, db, options.Log)
+	webhook, err := handlers.NewWebhook(settings.GitHub, db, options.Log)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -137,3 +137,14 @@ func (s *Store) revive(ctx context.Context, table Table) error {
 	}
 	return nil
 }
+
+// Backlog is the work that is stored and not finished.
+type Backlog struct{ Requests, Turns int }
+
+// Backlog counts both kinds at one instant.
+func (s *Store) Backlog(ctx context.Context) (b Backlog, err error) {
+	err = s.reads.QueryRowContext(ctx,
+		`SELECT (SELECT count(*) FROM requests WHERE finished_at = 0), (SELECT count(*) FROM turns WHERE finished_at = 0)`).
+		Scan(&b.Requests, &b.Turns)
+	return b, err
+}
