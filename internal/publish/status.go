@@ -27,7 +27,7 @@ const (
 // Status is what a turn's one status comment shows.
 type Status struct {
 	TurnID string
-	// Page is the issue or pull request that holds the comment.
+	// Page is the issue or pull request that holds the comment. A run from a prompt has none at first.
 	Page int
 	// State is Queued, Working or an outcome.
 	State string
@@ -95,6 +95,9 @@ func statusMarker(turnID string) string { return "<!-- agentfix:status turn=" + 
 
 // SetStatus creates the turn's status comment, or edits it.
 func (p *Publisher) SetStatus(ctx context.Context, s Status) error {
+	if s.Page == 0 {
+		return nil
+	}
 	text := p.statusText(s)
 	// Someone may delete the comment. The outcome is then worth a new one, and progress is not.
 	for _, name := range []string{s.TurnID + "/status", s.TurnID + "/status/again"} {

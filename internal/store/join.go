@@ -38,16 +38,8 @@ func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Dura
 }
 
 func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
-	if run.ID == "" {
-		err := tx.QueryRowContext(ctx,
-			`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, issue_number, generation, created_at)
-			 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-			 ON CONFLICT (repo_id, issue_number, generation) DO UPDATE SET repo_name = excluded.repo_name RETURNING id`,
-			newID(), r.Repo.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID,
-			sql.Null[int64]{V: int64(run.Issue), Valid: run.Issue != 0}, run.Generation, now()).Scan(&run.ID)
-		if err != nil {
-			return "", err
-		}
+	if run.ID, err = ensureRun(ctx, tx, r, run); err != nil {
+		return "", err
 	}
 	// Updating the run also locks it, which puts joining and finishing in one order.
 	var seq int64
@@ -56,6 +48,10 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		 WHERE id = $1 RETURNING last_seq`,
 		run.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID).Scan(&seq)
 	if err != nil {
+		return "", err
+	}
+
+	if err := showAsked(ctx, tx, r, run.ID); err != nil {
 		return "", err
 	}
 
@@ -71,7 +67,7 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		_, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = $2 WHERE id = $1`, turnID, dueAt)
 	default:
 		if _, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = 0 WHERE id = $1`, turnID); err == nil {
-			err = s.enqueue(ctx, tx, Turns, turnID)
+			err = s.enqueue(ctx, tx, Turns, turnID, ahead)
 		}
 	}
 	if err != nil {
@@ -90,14 +86,41 @@ func due(r Request, quiet time.Duration) int64 {
 	return millis(r.Received.Add(quiet))
 }
 
+func ensureRun(ctx context.Context, tx *sql.Tx, r Request, run Run) (id string, err error) {
+	if run.ID != "" {
+		return run.ID, nil
+	}
+	err = tx.QueryRowContext(ctx,
+		`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, issue_number, generation, created_at, updated_at)
+		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)
+		 ON CONFLICT (repo_id, issue_number, generation) DO UPDATE SET repo_name = excluded.repo_name RETURNING id`,
+		newID(), r.Repo.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID,
+		sql.Null[int64]{V: int64(run.Issue), Valid: run.Issue != 0}, run.Generation, now()).Scan(&id)
+	return id, err
+}
+
+// showAsked has a run that is asked for work show as queued, unless it is at work.
+func showAsked(ctx context.Context, tx *sql.Tx, r Request, runID string) error {
+	if r.Intent != Ask {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx, `UPDATE runs SET updated_at = $2,
+		title = CASE WHEN title = '' THEN $3 ELSE title END,
+		state = CASE WHEN state = 'working' THEN state ELSE 'queued' END WHERE id = $1`, runID, now(), r.title())
+	return err
+}
+
 func (s *Store) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, dueAt int64) (string, error) {
 	id := newID()
-	_, err := tx.ExecContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at) VALUES ($1, $2, $3, $4, $5)`,
-		id, runID, seq, dueAt, now())
+	var in place
+	err := tx.QueryRowContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at, installation_id, place)
+		SELECT $1, id, $3, $4, $5, installation_id, CASE WHEN `+hasNext+` THEN 'behind' ELSE 'next' END
+		FROM runs ours WHERE id = $2 RETURNING place`,
+		id, runID, seq, dueAt, now()).Scan(&in)
 	if err != nil {
 		return "", err
 	}
-	return id, s.enqueue(ctx, tx, Turns, id)
+	return id, s.enqueue(ctx, tx, Turns, id, in)
 }
 
 // Ending is what a finished turn leaves to its run.
@@ -107,20 +130,18 @@ type Ending struct {
 	// Handled names the feedback and failures that need no further turn.
 	Handled []string
 	// More starts a next turn even if no request is left.
-	More  bool
+	More bool
+	// State is what the run shows from now on, unless a person has asked for more.
+	State string
 	Quiet time.Duration
 }
 
 // FinishTurn ends the leased turn, and starts the next one if anything is left to do.
 func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error {
-	return l.store.write(ctx, func(tx *sql.Tx) error {
-		// The run is locked before the turn, as in join.
+	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
 		var seq int64
 		err := tx.QueryRowContext(ctx, `UPDATE runs SET last_seq = last_seq + 1 WHERE id = $1 RETURNING last_seq`, runID).Scan(&seq)
 		if err != nil {
-			return err
-		}
-		if err := l.renew(ctx, tx); err != nil {
 			return err
 		}
 		if err := l.finish(ctx, tx); err != nil {
@@ -132,6 +153,9 @@ func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error 
 				return err
 			}
 		}
+		if err := l.store.moveUp(ctx, tx, l.ID); err != nil {
+			return err
+		}
 		return l.passOn(ctx, tx, runID, seq, end)
 	})
 }
@@ -142,6 +166,12 @@ func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64,
 		return err
 	}
 	left = slices.DeleteFunc(left, func(r Request) bool { return slices.Contains(end.Consumed, r.Seq) })
+	if slices.ContainsFunc(left, func(r Request) bool { return r.Intent == Ask }) {
+		end.State = "queued"
+	}
+	if err := setState(ctx, tx, runID, end.State); err != nil {
+		return err
+	}
 	if len(left) == 0 && !end.More {
 		return nil
 	}

@@ -68,7 +68,10 @@ func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*
 		}
 		_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET lease_until = $2, crashes = $3 WHERE id = $1`),
 			id, millis(time.Now().Add(LeaseTime)), lease.Crashes)
-		return err
+		if err != nil || table != Turns || job == 0 {
+			return err
+		}
+		return s.moveUp(ctx, tx, id)
 	})
 	return lease, err
 }
@@ -76,6 +79,19 @@ func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*
 // write renews the lease and makes the change, or does neither.
 func (l *Lease) write(ctx context.Context, change func(*sql.Tx) error) error {
 	return l.store.write(ctx, func(tx *sql.Tx) error {
+		if err := l.renew(ctx, tx); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+// writeRun is write for a change to the run. Whoever locks both a run and its turn takes the run first.
+func (l *Lease) writeRun(ctx context.Context, runID string, change func(*sql.Tx) error) error {
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE runs SET last_seq = last_seq WHERE id = $1`, runID); err != nil {
+			return err
+		}
 		if err := l.renew(ctx, tx); err != nil {
 			return err
 		}

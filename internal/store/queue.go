@@ -40,8 +40,8 @@ type job struct {
 func (job) Kind() string { return "look_at_row" }
 
 // enqueue gives the row a new job, which supersedes any that it had.
-func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string) error {
-	inserted, err := s.jobs.InsertTx(ctx, tx, job{table, id}, &river.InsertOpts{Queue: string(table), MaxAttempts: 1})
+func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string, in place) error {
+	inserted, err := s.jobs.InsertTx(ctx, tx, job{table, id}, &river.InsertOpts{Queue: string(table), MaxAttempts: 1, Priority: in.priority()})
 	if err != nil {
 		return fmt.Errorf("queueing: %w", err)
 	}
@@ -131,7 +131,7 @@ func (s *Store) revive(ctx context.Context, table Table) error {
 		return err
 	}
 	for _, id := range abandoned {
-		if err := s.write(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, table, id) }); err != nil {
+		if err := s.write(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, table, id, ahead) }); err != nil {
 			return err
 		}
 	}

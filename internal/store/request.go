@@ -1,13 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/markup"
 )
 
 // Trigger is what happened on GitHub.
@@ -24,6 +27,8 @@ const (
 	ReviewComment Trigger = "review_comment"
 	CheckFinished Trigger = "check_finished"
 	BaseMoved     Trigger = "base_moved"
+	// API is a request from the API or the dashboard, whose sender has been checked already.
+	API Trigger = "api"
 )
 
 // Repo is a repository. Only its ID is sure to stay the same.
@@ -72,7 +77,11 @@ type Request struct {
 	Command *command.Command `json:"command,omitempty"`
 	Commit  string           `json:"commit,omitempty"`
 	Branch  string           `json:"branch,omitempty"`
-	// Intent is set on admission.
+	// RunID, Rubric and MaxIterations come only through the API.
+	RunID         string   `json:"run_id,omitempty"`
+	Rubric        []string `json:"rubric,omitempty"`
+	MaxIterations int      `json:"max_iterations,omitempty"`
+	// Intent is set on admission, or by the API.
 	Intent Intent `json:"intent,omitempty"`
 
 	ID       string    `json:"-"`
@@ -96,26 +105,62 @@ const (
 
 // Add stores a request with its job. It reports false for one that is stored already.
 func (s *Store) Add(ctx context.Context, r Request) (added bool, err error) {
+	err = s.write(ctx, func(tx *sql.Tx) error { return s.add(ctx, tx, r) })
+	if errors.Is(err, errStoredAlready) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+var errStoredAlready = errors.New("the request is stored already")
+
+func (s *Store) add(ctx context.Context, tx *sql.Tx, r Request) error {
 	data, err := json.Marshal(r)
 	if err != nil {
-		return false, err
+		return err
 	}
-	err = s.write(ctx, func(tx *sql.Tx) error {
-		var id string
-		err := tx.QueryRowContext(ctx,
-			`INSERT INTO requests (id, identity, repo_id, number, data, created_at) VALUES ($1, $2, $3, $4, $5, $6)
-			 ON CONFLICT (identity) DO NOTHING RETURNING id`,
-			newID(), r.Identity, r.Repo.ID, r.Number, string(data), now()).Scan(&id)
-		if errors.Is(err, sql.ErrNoRows) {
-			return nil
-		}
-		if err != nil {
+	id := newID()
+	err = tx.QueryRowContext(ctx,
+		`INSERT INTO requests (id, identity, repo_id, number, data, created_at) VALUES ($1, $2, $3, $4, $5, $6)
+		 ON CONFLICT (identity) DO NOTHING RETURNING id`,
+		id, cmp.Or(r.Identity, id), r.Repo.ID, r.Number, string(data), now()).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return errStoredAlready
+	}
+	if err != nil {
+		return err
+	}
+	return s.enqueue(ctx, tx, Requests, id, ahead)
+}
+
+// Submit stores a request from the API for a run, which is created if it has no ID.
+// With an Identity that was used before, it stores nothing and returns that request's run.
+func (s *Store) Submit(ctx context.Context, r Request, run Run) (runID string, err error) {
+	r.Trigger, r.Number = API, run.Issue
+	err = s.write(ctx, func(tx *sql.Tx) (err error) {
+		if r.RunID, err = ensureRun(ctx, tx, r, run); err != nil {
 			return err
 		}
-		added = true
-		return s.enqueue(ctx, tx, Requests, id)
+		if err := showAsked(ctx, tx, r, r.RunID); err != nil {
+			return err
+		}
+		return s.add(ctx, tx, r)
 	})
-	return added && err == nil, err
+	if errors.Is(err, errStoredAlready) {
+		r, err = first(all(ctx, s.reads, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE identity = $1`, r.Identity))
+	}
+	return r.RunID, err
+}
+
+// title names the run that a request starts.
+func (r Request) title() string {
+	var text string
+	if r.Subject != nil {
+		text = r.Subject.Title
+	} else if r.Command != nil && r.Number == 0 {
+		text, _, _ = strings.Cut(strings.TrimSpace(r.Command.Instructions), "\n")
+	}
+	return markup.Head(strings.ReplaceAll(text, "\x00", ""), 256)
 }
 
 // Request returns one stored request.

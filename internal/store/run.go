@@ -97,9 +97,12 @@ func (l *Lease) SetPullClosed(ctx context.Context, runID string, closed bool) er
 
 // SaveRun stores what a turn has learnt of its run's branch, pull request and question.
 func (l *Lease) SaveRun(ctx context.Context, r Run) error {
-	return l.exec(ctx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
-		reviewed = $6, asked_at = $7 WHERE id = $1`,
-		r.ID, r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
+	return l.writeRun(ctx, r.ID, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
+			reviewed = $6, asked_at = $7 WHERE id = $1`,
+			r.ID, r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
+		return err
+	})
 }
 
 // Handled returns the feedback and failures that a run has dealt with.
@@ -110,4 +113,14 @@ func (s *Store) Handled(ctx context.Context, runID string) ([]string, error) {
 // DropQuestion stops a run from waiting for an answer.
 func (l *Lease) DropQuestion(ctx context.Context, runID string) error {
 	return l.exec(ctx, `UPDATE runs SET asked_at = 0 WHERE id = $1`, runID)
+}
+
+// SetState stores what the run's latest status comment says, or would say.
+func (l *Lease) SetState(ctx context.Context, runID, state string) error {
+	return l.writeRun(ctx, runID, func(tx *sql.Tx) error { return setState(ctx, tx, runID, state) })
+}
+
+func setState(ctx context.Context, tx *sql.Tx, runID, state string) error {
+	_, err := tx.ExecContext(ctx, `UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 AND state <> $2`, runID, state, now())
+	return err
 }

@@ -1,13 +1,9 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -75,7 +71,10 @@ func (w *Worker) admit(ctx context.Context, lease *store.Lease) (time.Duration, 
 
 func (a *admission) decide(ctx context.Context) (err error) {
 	r := a.request
-	if !ownerAllowed(a.Settings.Server.AllowedOwners, a.app.Owner.Login, r.Repo) {
+	if r.Trigger == store.API {
+		return a.submitted(ctx)
+	}
+	if !a.Settings.Server.Serves(a.app.Owner.Login, r.Repo.Owner, r.Repo.Name) {
 		zerolog.Ctx(ctx).Warn().Msg("the repository is not in AGENTFIX_ALLOWED_OWNERS")
 		if a.isFix() {
 			return a.refuse(ctx, publish.OwnerNotAllowed(r.Repo.FullName()))
@@ -101,26 +100,43 @@ func (a *admission) decide(ctx context.Context) (err error) {
 	return a.join(ctx, store.Wake, runs...)
 }
 
-// ownerAllowed matches owners and owner/repo globs. With none, only the App's own account is served.
-func ownerAllowed(allowed []string, appOwner string, repo store.Repo) bool {
-	if len(allowed) == 0 {
-		return strings.EqualFold(appOwner, repo.Owner)
+// submitted admits a request from the API. Its caller is waiting on the run, so
+// even one that GitHub refuses joins it, and the turn says what is wrong.
+func (a *admission) submitted(ctx context.Context) (err error) {
+	if err := a.waitForEarlier(ctx); err != nil {
+		return err
 	}
-	return slices.ContainsFunc(allowed, func(pattern string) bool {
-		if !strings.Contains(pattern, "/") {
-			pattern += "/*"
+	if a.run, err = a.Store.Run(ctx, a.request.RunID); err != nil {
+		return err
+	}
+	if a.request.Intent == store.Stop {
+		return a.stop(ctx)
+	}
+	if a.run.Issue != 0 {
+		issue, err := a.GitHub.Issue(ctx, a.run.Issue)
+		if err == nil {
+			a.request.Subject, a.request.At = &store.Subject{Title: issue.Title, Body: issue.Body}, issue.UpdatedAt
+		} else if !refusedForGood(err) {
+			return err
 		}
-		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(repo.FullName()))
-		return matched
-	})
+	}
+	return a.join(ctx, store.Ask, a.run)
+}
+
+// waitForEarlier has commands take effect in the order of their arrival.
+func (a *admission) waitForEarlier(ctx context.Context) error {
+	earlier, err := a.Store.HasEarlier(ctx, a.request)
+	if err != nil || !earlier {
+		return err
+	}
+	return postponed{max(soon, min(time.Since(a.request.Received)/10, time.Second))}
 }
 
 func (a *admission) findRun(ctx context.Context) (err error) {
 	r := a.request
-	// Commands take effect in the order of their arrival. The order of reviews does not matter.
 	if r.Trigger != store.Review && r.Trigger != store.ReviewComment {
-		if earlier, err := a.Store.HasEarlier(ctx, r); err != nil || earlier {
-			return cmp.Or[error](err, postponed{max(soon, min(time.Since(r.Received)/10, time.Second))})
+		if err := a.waitForEarlier(ctx); err != nil {
+			return err
 		}
 	}
 	// Asked before the run is read, so that a number stored in between is seen either way.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -72,7 +73,7 @@ func (t *turn) announce(ctx context.Context) error {
 		return err
 	}
 	t.showProgress(ctx, "Reading the request.")
-	return nil
+	return t.lease.SetState(ctx, t.run.ID, publish.Working)
 }
 
 // describe is what later turns remember this one to have been asked.
@@ -96,7 +97,7 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 	held := last.Progress.Held
 	// Only a command given after the change was shown approves it.
 	approves := slices.ContainsFunc(w.asks, func(r store.Request) bool {
-		return (r.Command != nil || r.Trigger == store.Labeled) && r.Received.After(last.Progress.Ended)
+		return isCommand(r) && r.Received.After(last.Progress.Ended)
 	})
 	switch {
 	case held == nil && w.bare() && last.Result.Outcome == task.GraderFailed && last.Progress.Commit == b.Head &&

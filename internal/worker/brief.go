@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/discussion"
@@ -83,17 +85,24 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 		return nil, err
 	}
 	ever := wishOf(all)
-	b.Task.Workflow = w.workflow
+	b.Task.Rubric, b.Task.MaxIterations, b.Task.Workflow = ever.rubric, ever.maxIterations, w.workflow
 	if t.run.Pull == 0 {
 		b.Task.Workflow = ever.workflow
 	} else if err := t.briefFollowUp(ctx, b, w, ever); err != nil {
 		return nil, err
 	}
+	t.earlier.remind(&b.Task)
+	if t.run.Issue == 0 {
+		if t.run.Pull != 0 {
+			return b, nil
+		}
+		b.Task.Instructions = ever.instructions // the prompt is the task until there is a pull request
+		return b, t.briefFirst(ctx, b, cmp.Or(ever.base, b.DefaultBranch))
+	}
 
 	issue, err := t.GitHub.Issue(ctx, t.run.Issue)
 	if t.run.Pull != 0 && github.IsNotFound(err) {
 		// The issue was deleted or moved, and its pull request lives on.
-		t.earlier.remind(&b.Task)
 		b.Outsider = true
 		return b, nil
 	}
@@ -101,13 +110,19 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 		return nil, fmt.Errorf("reading the issue: %w", err)
 	}
 	b.Stacked = issue.IsPull()
+	// The text and the code are read side by side, since the model waits for both.
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error { return t.readIssue(reading, b, issue, ever) })
 	if t.run.Pull == 0 {
-		if err := t.briefFirst(ctx, b, w, issue); err != nil {
-			return nil, err
-		}
+		group.Go(func() error {
+			base, err := t.baseFor(reading, issue, w, b.DefaultBranch)
+			if err != nil {
+				return err
+			}
+			return t.briefFirst(reading, b, base)
+		})
 	}
-	t.earlier.remind(&b.Task)
-	return b, t.readIssue(ctx, b, issue, ever)
+	return b, group.Wait()
 }
 
 func (t *turn) writableRepository(ctx context.Context) (github.Repository, error) {
@@ -128,31 +143,37 @@ func (t *turn) writableRepository(ctx context.Context) (github.Repository, error
 	return repo, err
 }
 
-// briefFirst lays out a turn that may open the pull request.
-func (t *turn) briefFirst(ctx context.Context, b *brief, w wish, issue github.Issue) error {
+// baseFor names the branch that work on the issue starts from, unless no work should start.
+func (t *turn) baseFor(ctx context.Context, issue github.Issue, w wish, defaultBranch string) (string, error) {
 	if issue.State == "closed" {
-		return ended{task.Cancelled, task.Problem{Reason: "This was closed before the work began."}}
+		return "", ended{task.Cancelled, task.Problem{Reason: "This was closed before the work began."}}
 	}
-	b.BaseBranch = cmp.Or(w.base, t.run.BaseBranch, b.DefaultBranch)
-	if b.Stacked && w.base == "" {
+	if issue.IsPull() {
 		pull, err := t.GitHub.Pull(ctx, issue.Number)
-		if err != nil {
-			return err
+		if err == nil && pull.FromFork() {
+			err = &task.Problem{Reason: "That pull request comes from a fork.", Remedy: "Push its commits to a branch of this repository."}
 		}
-		b.BaseBranch = pull.Head.Ref
+		return cmp.Or(w.base, pull.Head.Ref), err
 	}
-	if !b.Stacked && !slices.ContainsFunc(t.earlier, func(e store.Turn) bool { return e.Result.Outcome != task.Cancelled }) {
-		if pull, found, err := t.reader.FixingPull(ctx, issue); err != nil {
-			return err
-		} else if found {
-			return ended{task.NoChange, task.Problem{
+	if !slices.ContainsFunc(t.earlier, func(e store.Turn) bool { return e.Result.Outcome != task.Cancelled }) {
+		pull, found, err := t.reader.FixingPull(ctx, issue)
+		if err != nil {
+			return "", err
+		}
+		if found {
+			return "", ended{task.NoChange, task.Problem{
 				Reason: fmt.Sprintf("There is already an open pull request for this issue, #%d by %s, so nothing was spent.",
 					pull.Number, markup.Code(pull.User.Login)),
 				Remedy: "Comment `/fix` to have agentfix go ahead all the same.",
 			}}
 		}
 	}
+	return cmp.Or(w.base, t.run.BaseBranch, defaultBranch), nil
+}
 
+// briefFirst lays out a turn that may open the pull request.
+func (t *turn) briefFirst(ctx context.Context, b *brief, base string) error {
+	b.BaseBranch = base
 	commits, err := t.fetch(ctx, b.DefaultBranch, b.BaseBranch)
 	if errors.Is(err, git.ErrNoBranch) && b.BaseBranch == b.DefaultBranch {
 		return &task.Problem{

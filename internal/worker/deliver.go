@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
@@ -73,6 +74,8 @@ func (t *turn) published(ctx context.Context) (publish.Work, error) {
 		work.Subject = "Fix the failed checks"
 	case t.run.Pull == 0 && b.Task.Issue != nil:
 		work.Subject = b.Task.Issue.Title
+	case t.run.Pull == 0:
+		work.Subject, _, _ = strings.Cut(b.Task.Instructions, "\n")
 	}
 	// A draft may be asked for at any time before the pull request opens, and afterwards for one turn.
 	requests := t.requests

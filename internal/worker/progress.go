@@ -12,6 +12,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/store"
 )
 
 // Edits of the status comment start this far apart and slow down, since GitHub allows few writes an hour.
@@ -30,7 +31,7 @@ type progress struct {
 func (t *turn) status(state string) publish.Status {
 	if t.Progress.Page == 0 {
 		t.Progress.Page = cmp.Or(t.run.Pull, t.run.Issue)
-		if asks := t.wish().asks; len(asks) > 0 {
+		if asks := t.wish().asks; len(asks) > 0 && asks[0].Trigger != store.API {
 			t.Progress.Page = asks[0].Number
 		}
 	}
@@ -103,7 +104,7 @@ func (t *turn) showWaiting(ctx context.Context, reason string) error {
 	} else {
 		t.Progress.Waiting = reason
 	}
-	return t.save(ctx)
+	return cmp.Or(t.lease.SetState(ctx, t.run.ID, publish.Queued), t.save(ctx))
 }
 
 func doing(phase task.Event) string {

@@ -129,7 +129,7 @@ func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
 // collapseSuperseded hides the previous status comment on this page, unless people still need it.
 func (t *turn) collapseSuperseded(ctx context.Context) {
 	for _, earlier := range slices.Backward(t.earlier) {
-		if earlier.Progress.Page != t.Progress.Page {
+		if earlier.Progress.Page != t.Progress.Page || earlier.Progress.Page == 0 {
 			continue
 		}
 		if earlier.Progress.Lasting || earlier.Progress.Opened && earlier.Progress.Published() {

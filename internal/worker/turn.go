@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,7 @@ type turn struct {
 	// brief is nil until the turn has read what there is to do.
 	brief    *brief
 	progress *progress
+	timeline *timeline
 	// unlisted are the requests whose comments GitHub does not list yet, and reported the
 	// failures that the turn has told people of instead of chasing them.
 	unlisted []store.Request
@@ -54,6 +56,8 @@ func (w *Worker) withTurn(ctx context.Context, lease *store.Lease, use func(cont
 	}
 	defer t.close()
 	defer t.stopProgress()
+	t.timeline = newTimeline(ctx, lease, t.run.ID)
+	defer t.timeline.flush()
 
 	err = use(ctx, t)
 	if later := (postponed{}); errors.As(err, &later) {
@@ -174,7 +178,10 @@ func (t *turn) consume(requests ...store.Request) {
 
 // finish ends the turn in the store.
 func (t *turn) finish(ctx context.Context, handled []string) error {
+	result := cmp.Or(t.Result, t.earlier.last().Result)
+	t.timeline.flush()
 	return t.lease.FinishTurn(ctx, t.run.ID, store.Ending{
+		State:    string(cmp.Or(result.Outcome, task.Cancelled)),
 		Consumed: t.Progress.Consumed, Handled: append(handled, t.reported...), Quiet: t.Settings.Server.FeedbackQuiet,
 		More: t.brief != nil && t.brief.Left > 0 && t.answersFeedback(),
 	})

@@ -17,6 +17,8 @@ type wish struct {
 	instructions   string
 	base, workflow string
 	planOnly       bool
+	rubric         []string
+	maxIterations  int
 	// commanded is set when one of them is a command or the label, and not just an answer.
 	commanded bool
 }
@@ -31,7 +33,8 @@ func wishOf(requests []store.Request) (w wish) {
 		if text := instructions(r); text != "" {
 			texts = append(texts, text)
 		}
-		w.commanded = w.commanded || r.Command != nil || r.Trigger == store.Labeled
+		w.commanded = w.commanded || isCommand(r)
+		w.rubric, w.maxIterations = append(w.rubric, r.Rubric...), cmp.Or(r.MaxIterations, w.maxIterations)
 		if c := r.Command; c != nil {
 			w.base, w.workflow, w.planOnly = cmp.Or(c.Base, w.base), cmp.Or(c.Workflow, w.workflow), w.planOnly || c.Plan
 		}
@@ -40,9 +43,12 @@ func wishOf(requests []store.Request) (w wish) {
 	return w
 }
 
+// isCommand tells an order from a plain answer.
+func isCommand(r store.Request) bool { return r.Command != nil || r.Trigger != store.Comment }
+
 // bare reports whether it says no more than "go".
 func (w wish) bare() bool {
-	return len(w.asks) > 0 && w.instructions == "" && w.base == "" && w.workflow == "" && !w.planOnly
+	return len(w.asks) > 0 && w.instructions == "" && w.base == "" && w.workflow == "" && !w.planOnly && len(w.rubric) == 0
 }
 
 func instructions(r store.Request) string {
@@ -90,5 +96,5 @@ func (t *turn) cancel(ctx context.Context, stop store.Request) error {
 	case stop.Trigger == store.Closed:
 		did = "closed the issue"
 	}
-	return t.conclude(ctx, task.Cancelled, task.Problem{Reason: markup.Code(stop.Sender.Login) + " " + did + "."})
+	return t.conclude(ctx, task.Cancelled, task.Problem{Reason: cmp.Or(markup.Code(stop.Sender.Login), "The operator") + " " + did + "."})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent"
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -107,6 +108,8 @@ func (t *turn) observe(ctx context.Context, event task.Event) {
 	case task.EventModel:
 		t.charge(ctx, event.Usage)
 	}
+	event.Text = markup.Head(t.Redactor.Redact(event.Text), eventBytes)
+	t.timeline.add(event)
 	t.Observer.Emit(event)
 }
 

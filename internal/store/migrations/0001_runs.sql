@@ -18,7 +18,11 @@ CREATE TABLE runs (
     reviewed        BOOLEAN NOT NULL DEFAULT FALSE,
     asked_at        BIGINT NOT NULL DEFAULT 0,
     last_seq        BIGINT NOT NULL DEFAULT 0,
+    title           TEXT NOT NULL DEFAULT '',
+    state           TEXT NOT NULL DEFAULT 'queued',
+    cost_usd        DOUBLE PRECISION NOT NULL DEFAULT 0,
     created_at      BIGINT NOT NULL,
+    updated_at      BIGINT NOT NULL,
     UNIQUE (repo_id, issue_number, generation)
 );
 CREATE INDEX runs_by_pull ON runs (repo_id, pull_number);
@@ -29,6 +33,9 @@ CREATE TABLE turns (
     id          TEXT PRIMARY KEY,
     run_id      TEXT NOT NULL REFERENCES runs (id),
     seq         BIGINT NOT NULL,
+    installation_id BIGINT NOT NULL,
+    -- Of an installation's turns that have not started, one is "next" and the others are "behind".
+    place       TEXT NOT NULL,
     progress    TEXT NOT NULL DEFAULT '{}',
     brief       TEXT NOT NULL DEFAULT '',
     result      TEXT NOT NULL DEFAULT 'null',
@@ -43,6 +50,7 @@ CREATE TABLE turns (
     UNIQUE (run_id, seq)
 );
 CREATE UNIQUE INDEX turns_one_active_per_run ON turns (run_id) WHERE finished_at = 0;
+CREATE INDEX turns_waiting ON turns (installation_id, place, id) WHERE finished_at = 0;
 
 CREATE TABLE requests (
     id          TEXT PRIMARY KEY,
@@ -77,6 +85,15 @@ CREATE TABLE journal (
     kind    TEXT NOT NULL,
     data    BYTEA NOT NULL,
     PRIMARY KEY (turn_id, round, seq)
+);
+
+CREATE TABLE events (
+    run_id     TEXT NOT NULL REFERENCES runs (id),
+    seq        BIGINT NOT NULL,
+    turn_id    TEXT NOT NULL REFERENCES turns (id),
+    data       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (run_id, seq)
 );
 
 CREATE TABLE github_writes (

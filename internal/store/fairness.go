@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+)
+
+// place is where a turn stands in the queue. Each installation has one turn that is next,
+// and those are served first and in order, so installations take turns however many each has waiting.
+type place string
+
+const (
+	ahead  place = "next"
+	behind place = "behind"
+)
+
+func (p place) priority() int {
+	if p == behind {
+		return 2
+	}
+	return 1
+}
+
+// hasNext matches a row named "ours" whose installation has a turn that is next.
+const hasNext = `EXISTS (SELECT 1 FROM turns other
+	WHERE other.installation_id = ours.installation_id AND other.place = 'next' AND other.finished_at = 0)`
+
+// moveUp takes a turn that starts or ends out of its place, and gives that to the oldest behind it.
+func (s *Store) moveUp(ctx context.Context, tx *sql.Tx, turnID string) error {
+	left, err := all(ctx, tx, column[int64], `UPDATE turns SET place = '' WHERE id = $1 AND place <> '' RETURNING installation_id`, turnID)
+	if err != nil || len(left) == 0 {
+		return err
+	}
+	moved, err := all(ctx, tx, column[string], `UPDATE turns SET place = 'next' WHERE place = 'behind' AND id = (
+		SELECT id FROM turns ours WHERE installation_id = $1 AND place = 'behind' AND finished_at = 0 AND NOT `+hasNext+`
+		ORDER BY id LIMIT 1) RETURNING id`, left[0])
+	if err != nil || len(moved) == 0 {
+		return err
+	}
+	return s.enqueue(ctx, tx, Turns, moved[0], ahead)
+}

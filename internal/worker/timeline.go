@@ -1,0 +1,57 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+const (
+	eventBytes = 16 << 10
+	// timelineDelay lets the events of quick steps share one write.
+	timelineDelay = 100 * time.Millisecond
+)
+
+// timeline stores a turn's events for people to follow. The work never waits for it.
+type timeline struct {
+	store func([]store.Event)
+	// storing keeps batches in order.
+	storing sync.Mutex
+
+	mu      sync.Mutex
+	pending []store.Event
+}
+
+func newTimeline(ctx context.Context, lease *store.Lease, runID string) *timeline {
+	return &timeline{store: func(events []store.Event) {
+		if err := lease.AddEvents(context.WithoutCancel(ctx), runID, events); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("storing the timeline")
+		}
+	}}
+}
+
+func (l *timeline) add(event task.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.pending = append(l.pending, store.Event{At: time.Now(), Event: event}); len(l.pending) == 1 {
+		time.AfterFunc(timelineDelay, l.flush)
+	}
+}
+
+// flush returns once all that was added is stored.
+func (l *timeline) flush() {
+	l.storing.Lock()
+	defer l.storing.Unlock()
+	l.mu.Lock()
+	events := l.pending
+	l.pending = nil
+	l.mu.Unlock()
+	if len(events) > 0 {
+		l.store(events)
+	}
+}
