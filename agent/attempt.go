@@ -106,7 +106,11 @@ func (t *turn) check(ctx context.Context) (objection, error) {
 
 	err := t.grade(ctx)
 	if errors.Is(err, grader.ErrNoVerdict) {
-		t.end(task.GraderFailed, sentence(err.Error()), "Ask again to have the change graded, or review it without a grade.")
+		reason := sentence(err.Error())
+		if proven.Status != task.Pass {
+			reason += " The change is not proven either. " + proven.Reason
+		}
+		t.end(task.GraderFailed, reason, "Ask again to have the change graded, or review it without a grade.")
 		return objection{}, nil
 	}
 	if err != nil {

@@ -185,6 +185,13 @@ func TestNoVerdictIsNeverAPass(t *testing.T) {
 	}
 }
 
+func TestAnUntestableReasonThatNobodyJudgedIsNotUnverified(t *testing.T) {
+	r := newRig(t, nil)
+	r.grader(scripted.Forever(scripted.Status(500, "down")))
+	got := r.run(task.GraderFailed, fixBug, scripted.Finish(scripted.Finished{Summary: "Fixed.", Untestable: "No abacus."}))
+	contains(t, got.Reason, "no verdict", "not proven either")
+}
+
 func TestTheGraderIsToldWhenTheKindIsWeakened(t *testing.T) {
 	r := newRig(t, nil)
 	r.job.Task.MaxIterations = 2

@@ -41,8 +41,8 @@ type Job struct {
 	// caps, and is part of the result's usage.
 	Spent task.Usage
 
-	// Journal, Inbox and Observer may be nil. A journal resumes a job with the
-	// same Base, Head and Start; any other job starts afresh in it.
+	// Journal, Inbox and Observer may be nil. Running the same job again with
+	// its Journal resumes it; another job needs another Journal and ID.
 	Journal  task.Journal
 	Inbox    task.Inbox
 	Observer task.Observer

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 )
@@ -16,13 +15,11 @@ const progressEntry = "progress"
 
 // progress is what a turn must remember beside its conversation.
 type progress struct {
-	// Job tells the jobs that share a journal apart.
-	Job string `json:"job"`
 	// Result grows as the turn goes on. It is final once it has an outcome.
 	task.Result `json:"result"`
 	// StrictKind is the last kind claimed in this turn that needs a failing test.
 	StrictKind task.Kind `json:"strict_kind,omitempty"`
-	// Working means that the workspace holds this job's files.
+	// Working means that the worker has had a workspace.
 	Working bool `json:"working,omitempty"`
 	// Warned means that a change to a protected path was sent back once.
 	Warned   bool     `json:"warned,omitempty"`
@@ -40,14 +37,13 @@ type ledger struct {
 	progress
 	journal task.Journal
 	inbox   task.Inbox
-	// steps are the loop's own entries for this job, and stored the progress last written.
-	steps  []task.Entry
-	stored []byte
+	// entries are what the journal held at the start, and stored is the progress last written.
+	entries []task.Entry
+	stored  []byte
 }
 
 func newLedger(job Job) *ledger {
 	l := &ledger{journal: job.Journal, inbox: job.Inbox}
-	l.Job = strings.Join([]string{job.Base, job.Head, job.Start}, " ")
 	l.Kind, l.ChangedTests = job.Task.Kind, job.Task.ChangedTests
 	if job.Claim != nil {
 		l.Claim = *job.Claim
@@ -55,40 +51,25 @@ func newLedger(job Job) *ledger {
 	return l
 }
 
-// open goes on from the journal, if that holds work on this job.
-func (l *ledger) open(ctx context.Context) error {
+// open goes on from the last progress in the journal, if there is any.
+func (l *ledger) open(ctx context.Context) (err error) {
 	if l.journal == nil {
 		return nil
 	}
-	entries, err := l.journal.Load(ctx)
-	if err != nil {
+	if l.entries, err = l.journal.Load(ctx); err != nil {
 		return fmt.Errorf("reading the journal: %w", err)
 	}
-	var last progress
-	for _, entry := range entries {
-		if entry.Kind != progressEntry {
-			l.steps = append(l.steps, entry)
-			continue
+	for _, entry := range slices.Backward(l.entries) {
+		if entry.Kind == progressEntry {
+			l.progress = progress{}
+			return json.Unmarshal(entry.Data, &l.progress)
 		}
-		var next progress
-		if err := json.Unmarshal(entry.Data, &next); err != nil {
-			return fmt.Errorf("reading the journal: %w", err)
-		}
-		if next.Job != last.Job {
-			l.steps = nil
-		}
-		last = next
 	}
-	if last.Job != l.Job {
-		l.steps, l.Steering = nil, last.Steering
-		return nil
-	}
-	l.progress = last
 	return nil
 }
 
-// Load returns the loop's entries for this job.
-func (l *ledger) Load(context.Context) ([]task.Entry, error) { return l.steps, nil }
+// Load returns the entries of earlier Runs.
+func (l *ledger) Load(context.Context) ([]task.Entry, error) { return l.entries, nil }
 
 // Append stores the loop's entries, after the progress if that has changed.
 func (l *ledger) Append(ctx context.Context, entries ...task.Entry) error {

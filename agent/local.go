@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"sync"
 
@@ -59,6 +61,9 @@ func (l *local) prepare(ctx context.Context, workflow string) (err error) {
 		return err
 	}
 	if l.agent, err = New(ctx, l.settings, WithModel(l.Model)); err != nil {
+		if problem, ok := asProblem(err); ok {
+			problem.Remedy += " Or, only if you trust the repository and the request, use --no-sandbox."
+		}
 		return err
 	}
 	if l.IssueURL != "" {
@@ -69,12 +74,18 @@ func (l *local) prepare(ctx context.Context, workflow string) (err error) {
 	if l.wantsPull() {
 		return l.findBase(ctx)
 	}
+	if origin, sure, _ := target(l.checkout.Origin, repository{}, l.settings.GitHub.ServerURL); sure {
+		l.job.RemoteURL = l.client(origin).GitURL() // for submodules
+	}
 	return nil
 }
 
 func findCheckout(ctx context.Context, path string) (git.Checkout, error) {
 	path = cmp.Or(path, ".")
 	checkout, err := git.FindCheckout(ctx, path)
+	if errors.Is(err, exec.ErrNotFound) {
+		return checkout, &task.Problem{Reason: "The git program was not found.", Remedy: "Install git 2.38 or later."}
+	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return checkout, &task.Problem{
@@ -99,7 +110,10 @@ func (l *local) readCheckout(ctx context.Context) (err error) {
 		return fmt.Errorf("using the data directory: %w", err)
 	}
 	if l.job.Head, err = l.mirror.Import(ctx, l.checkout.Root, !l.wantsPull()); err != nil {
-		return err
+		return &task.Problem{
+			Reason: "The checkout could not be copied: " + clause(err.Error()) + ".",
+			Remedy: "Make sure that it has a commit, and that git status works in it.",
+		}
 	}
 	l.job.GitDir, l.job.Base, l.job.BaseBranch = l.mirror.Dir, l.job.Head, "base"
 	files, err := l.mirror.Files(ctx, l.job.Head)

@@ -95,12 +95,6 @@ func (t *turn) openWorkspace(ctx context.Context) (lost bool, err error) {
 	if t.Journal != nil {
 		name = t.ID
 	}
-	if name != "" && !resumed {
-		// Files that another job of this turn left belong to another base.
-		if err := t.agent.Discard(name); err != nil {
-			return false, err
-		}
-	}
 	if t.workspace, err = t.env.Resume(ctx, name, t.startTree); err != nil {
 		return false, err
 	}

@@ -148,17 +148,6 @@ func TestAResumedTurnKeepsItsAttemptsFilesAndSteering(t *testing.T) {
 	}
 }
 
-func TestAnotherJobInTheSameJournalStartsAfresh(t *testing.T) {
-	r := newRig(t, nil)
-	r.job.Journal = &journal{}
-	r.run(task.GaveUp, scripted.Write("stale.sh", "true\n"), finishAs(task.GaveUp, "First job."))
-	r.afterAFix()
-	got := r.run(task.Satisfied, scripted.Write("README.md", "It sums.\n"), finish)
-	if slices.Contains(got.ChangedFiles, "stale.sh") || len(r.requests("worker")[2].Messages) != 2 {
-		t.Errorf("result = %+v", got)
-	}
-}
-
 func TestAResumedTurnWhoseFilesAreGoneIsToldSo(t *testing.T) {
 	r := newRig(t, nil)
 	r.job.Journal = &journal{}

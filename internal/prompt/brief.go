@@ -117,6 +117,11 @@ func (b Brief) LastOutcome() task.Outcome {
 	return b.Task.Earlier[len(b.Task.Earlier)-1].Outcome
 }
 
+// HasPull reports whether an earlier turn has opened the pull request.
+func (b Brief) HasPull() bool {
+	return slices.ContainsFunc(b.Task.Earlier, func(t task.EarlierTurn) bool { return t.Commit != "" })
+}
+
 // Feedback returns every point. A hunk keeps its end, where the commented line is.
 func (b Brief) Feedback() []task.Feedback {
 	points := fit(b.Task.Feedback, limits.Feedback, clip, func(f *task.Feedback) *string { return &f.Body })
