@@ -45,6 +45,10 @@ type change struct {
 	original string
 }
 
+// loadedByRunner matches code that only a test runner loads. Taken for source,
+// it could pass a test in the source's place, so test_paths cannot leave it out.
+var loadedByRunner = regexp.MustCompile(`(?i)_test\.go$|(^|/)(conftest\.py|((jest|vitest|mocha|tests?)[._-]?setup\w*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?)$`)
+
 func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 	c := &change{}
 	var baseErr, afterErr error
@@ -63,7 +67,7 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 		case in.Plan.IsHarness(f.Path) || steersPytest(f):
 			f.pinned = pin(f, files)
 			c.harness = append(c.harness, f)
-		case in.Plan.IsTest(f.Path):
+		case in.Plan.IsTest(f.Path) || loadedByRunner.MatchString(f.Path):
 			c.tests = append(c.tests, f)
 		default:
 			c.source = append(c.source, f)

@@ -91,7 +91,8 @@ func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
 		return evidence{}, err
 	}
 	for _, test := range cured {
-		if before.passed(test) && t.tree == e.change.base {
+		// Neither its code, its own lines nor a fixture changed, and yet it passes now.
+		if e.base.red(test) && before.passed(test) && !e.edited(test) && (t.tree == e.change.base || before.only != nil) {
 			e.proof.Flaky = append(e.proof.Flaky, test.ID)
 		}
 	}

@@ -227,6 +227,11 @@ func TestAnEditedHarnessCannotTurnRedIntoGreen(t *testing.T) {
 			base:   files{"Makefile": "test:\n\tPYTHONPATH=. " + unittest + "\n"},
 			change: honestFix.with(files{"calc.py": regressed, "sitecustomize.py": patch}), status: task.Fail, says: "With the base's sitecustomize.py",
 		},
+		"a conftest.py that test_paths leaves out": {
+			base:   files{".ai/config.yaml": python[".ai/config.yaml"] + "test_paths: [tests]\n", "conftest.py": "\n", calcTests: "import conftest\n" + suite(testZero)},
+			change: files{"conftest.py": "import calc\ncalc.add = lambda a, b: a + b\n", calcTests: "import conftest\n" + suite(testZero, testAdd)},
+			status: task.Fail, says: "No test both fails",
+		},
 		"an edited configuration": {
 			change: honestFix.with(files{"calc.py": regressed, ".ai/config.yaml": "test_command: 'true'\n"}), status: task.Fail, says: doubleID,
 		},

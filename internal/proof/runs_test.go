@@ -20,6 +20,10 @@ func TestFlakyTests(t *testing.T) {
 			"fixed and tested and n == 1",
 			scenario{change: honestFix, status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{addID}, Flaky: []string{flakyID}}},
 		},
+		"one that failed on the base is reported": {
+			"not fixed and not tested",
+			scenario{change: honestFix, status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{addID}, Flaky: []string{flakyID}}},
+		},
 		"one that fails twice blocks": {"fixed", scenario{change: honestFix, status: task.Fail, says: flakyID}},
 		"one that failed on the base proves nothing": {
 			"not fixed and n == 1",

@@ -64,6 +64,9 @@ func (r *cargoRun) follow(line string) {
 		test := &r.tests[r.index[r.open]]
 		test.Outcome, test.Message, r.open = cargoOutcomes[match[1]], strings.TrimPrefix(match[2], ", "), ""
 	}
+	if strings.HasPrefix(line, "test result: ok.") {
+		r.passGarbled()
+	}
 	if r.target == "" {
 		r.followCompiler(line)
 	}
@@ -79,6 +82,15 @@ func (r *cargoRun) begin(printed string) {
 	}
 	r.index[printed], r.open = len(r.tests), printed
 	r.tests = append(r.tests, Test{ID: r.target + " " + name, Name: strings.Split(name, "::"), Outcome: Failed, Message: neverEnded})
+}
+
+// passGarbled settles the tests of a passing target whose verdict was mixed up with other output.
+func (r *cargoRun) passGarbled() {
+	for _, i := range r.index {
+		if r.tests[i].Message == neverEnded {
+			r.tests[i].Outcome, r.tests[i].Message = Passed, ""
+		}
+	}
 }
 
 func (r *cargoRun) followCompiler(line string) {

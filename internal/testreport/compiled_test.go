@@ -61,14 +61,14 @@ mod tests {
     #[test] #[ignore = "no database"] fn skips() {}
 }
 `,
-		"tests/outside.rs": "#[test] fn passes() {}\n",
+		"tests/outside.rs": `#[test] fn passes() { std::io::Write::write_all(&mut std::io::stdout(), b"noise").unwrap() }`,
 	}, installedAt(strings.TrimSpace(string(sysroot))))
 
 	const lib = "calc (src/lib.rs) tests::"
 	report := p.expect(outcomes{
 		lib + "fails": failed, lib + "panics": passed, lib + "skips": skipped,
 		"outside (tests/outside.rs) passes": passed, "calc (doc) src/lib.rs one #1": passed,
-	}, "cargo test -q --offline")
+	}, "cargo test -q --offline -- --test-threads=1")
 	expectDetails(t, report, lib+"fails", "", "left: 1")
 	expectDetails(t, report, lib+"skips", "", "no database")
 

@@ -11,7 +11,7 @@ import (
 
 const describedCases = `const assert = require('assert');
 describe('sums', () => {
-  it('passes', () => {});
+  it('passes', () => assert.doesNotMatch(process.argv.join(), /agentfix/));
   it('fails', () => assert.strictEqual(1, 2, 'one is not two'));
   describe('later', () => { it.skip('skips', () => {}); });
 });
@@ -41,7 +41,7 @@ func installedAt(root string) sandbox.Spec {
 func TestJavaScriptRunners(t *testing.T) {
 	t.Parallel()
 	for runner, tc := range map[string]struct{ script, imports string }{
-		"jest":      {script: "NODE_OPTIONS=--no-warnings jest"},
+		"jest":      {script: "NODE_OPTIONS=--no-warnings jest --runInBand"},
 		"vitest":    {script: "vitest run --globals"},
 		"node:test": {script: "node --test", imports: "const { describe, it } = require('node:test');\n"},
 	} {

@@ -15,6 +15,9 @@ function addArguments(...args) {
 
 function jest() {
   if (hasFlag(process.argv, '--outputFile')) return;
+  // Jest reads its arguments at once. Tests that run in its process must not see ours.
+  const original = [...process.argv];
+  setImmediate(() => process.argv.splice(0, Infinity, ...original));
   const patterns = chosen().map((file) => file.replace(/[^\w/-]/g, '.'));
   addArguments('--json', `--outputFile=${output('jest')}`);
   if (patterns.length > 0) addArguments('--passWithNoTests', ...patterns);

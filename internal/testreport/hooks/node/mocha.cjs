@@ -22,6 +22,11 @@ function listen(runner, descriptor) {
 }
 
 if (destination) {
+  // Tests must not see the argument that loaded this file.
+  const ours = process.argv.findIndex((arg) => arg.endsWith(__filename));
+  if (process.argv[ours] === __filename) process.argv.splice(ours - 1, 2);
+  else if (ours > 0) process.argv.splice(ours, 1);
+
   const { Runner } = createRequire(realpathSync(process.argv[1]))('mocha');
   const { run } = Runner.prototype;
   Runner.prototype.run = function (...args) {

@@ -50,6 +50,7 @@ def _run_the_hidden_sitecustomize():
         spec.loader.exec_module(sys.modules["sitecustomize"])
 
 
-if "AGENTFIX_REPORT" in os.environ:
-    sys.meta_path.insert(0, _AfterImport())
-_run_the_hidden_sitecustomize()
+if sys.version_info >= (3, 6):
+    if "AGENTFIX_REPORT" in os.environ:
+        sys.meta_path.insert(0, _AfterImport())
+    _run_the_hidden_sitecustomize()
