@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
+	root.AddCommand(newDemoCommand())
 	root.AddCommand(newServeCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
 	return root
@@ -56,7 +57,12 @@ func version() string {
 // loadSettings reads the operator's settings and prints their warnings.
 // localEnv is the checkout's own file, or empty for a command that reads none.
 func loadSettings(cmd *cobra.Command, localEnv string) (config.Settings, error) {
-	settings, err := config.Load(config.LoadOptions{EnvFile: cmd.Flag(envFileFlag).Value.String(), LocalEnv: localEnv})
+	return loadSettingsWith(cmd, config.LoadOptions{LocalEnv: localEnv})
+}
+
+func loadSettingsWith(cmd *cobra.Command, options config.LoadOptions) (config.Settings, error) {
+	options.EnvFile = cmd.Flag(envFileFlag).Value.String()
+	settings, err := config.Load(options)
 	for _, warning := range settings.Warnings {
 		cmd.PrintErrln("agentfix: warning:", warning)
 	}

@@ -1,0 +1,111 @@
+// Package demo takes a small bundled repository from a labelled issue, through
+// a review, to a finished pull request.
+//
+// The server, the sandbox, git and the proof are the real ones. GitHub is a
+// local one, and the model is a script unless the operator has set one up.
+// The demo looks on only through GitHub, as a maintainer would, and leaves
+// nothing behind.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/handlers"
+	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/internal/server"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+// feedbackQuiet is short, since the whole review is submitted at once.
+const feedbackQuiet = 200 * time.Millisecond
+
+// Options set up a demo.
+type Options struct {
+	// Settings give the models, limits and sandbox. The rest is the demo's own.
+	Settings config.Settings
+	// Out receives the story, and Observer the agent's steps between its parts.
+	Out      io.Writer
+	Observer task.Observer
+	Log      zerolog.Logger
+}
+
+// ErrNotSatisfied means that the demo ran, but a turn ended short of a proven, graded change.
+var ErrNotSatisfied = errors.New("the turn did not end as satisfied")
+
+// Run plays the demo. It returns nil only if both turns ended as satisfied.
+func Run(ctx context.Context, options Options) (err error) {
+	dir, err := os.MkdirTemp("", "agentfix-demo-")
+	if err != nil {
+		return fmt.Errorf("making the demo's directory: %w", err)
+	}
+	defer func() { err = errors.Join(err, sandbox.RemoveAll(dir)) }()
+	if dir, err = filepath.Abs(dir); err != nil {
+		return fmt.Errorf("making the demo's directory: %w", err)
+	}
+
+	hub, err := localhub.Start(localhub.Options{Dir: dir})
+	if err != nil {
+		return fmt.Errorf("starting the local GitHub: %w", err)
+	}
+	defer hub.Close()
+
+	settings := options.Settings
+	settings.GitHub, settings.DataDir, settings.Server = hub.Settings(), filepath.Join(dir, "data"), config.Defaults().Server
+	settings.Server.FeedbackQuiet = feedbackQuiet
+
+	s := story{page: page{options.Out}, hub: hub, script: scripted.New(scripted.Script{})}
+	if model, _, err := settings.Models.Choose(""); err == nil && model.Provider != "mock" {
+		s.model = model.ID + " (" + model.Provider + ")"
+	} else {
+		replay := httptest.NewServer(s.script)
+		defer replay.Close()
+		settings.Models, settings.Limits = scriptedModels(replay.URL), config.Defaults().Limits
+	}
+	return s.playAgainst(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer})
+}
+
+func scriptedModels(url string) config.Models {
+	const id = "scripted"
+	return config.Models{OpenAI: config.Provider{Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
+}
+
+// playAgainst runs a server for as long as the story lasts.
+func (s *story) playAgainst(ctx context.Context, options server.Options) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("listening for webhooks: %w", err)
+	}
+	defer listener.Close()
+	s.hub.SetWebhookURL("http://" + listener.Addr().String() + handlers.Route)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	bot, err := server.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return bot.Serve(ctx, listener) })
+	group.Go(func() error {
+		err := s.play(ctx)
+		if err == nil {
+			stop()
+		}
+		return err
+	})
+	return group.Wait()
+}
