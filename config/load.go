@@ -38,6 +38,9 @@ func Load(options LoadOptions) (Settings, error) {
 		return Settings{}, fmt.Errorf("reading settings: %w", err)
 	}
 	vs.fill(file)
+	if err := vs.fillSaved(cmp.Or(vs.DataDir.text, s.DataDir)); err != nil {
+		return Settings{}, fmt.Errorf("reading settings: %w", err)
+	}
 	s.Warnings = vs.misspelt(append(slices.Collect(maps.Keys(file)), ourEnvironment()...))
 	if options.LocalEnv != "" {
 		s.Warnings = append(s.Warnings, vs.fillLocal(options.LocalEnv)...)

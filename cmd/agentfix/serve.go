@@ -12,34 +12,68 @@ import (
 	"golang.org/x/term"
 
 	"github.com/agentfix/agentfix/internal/server"
+	"github.com/agentfix/agentfix/internal/setup"
 )
 
 func newServeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run the GitHub App's server",
+		Long:  "Run the GitHub App's server. With no App in the settings, it prints a link to a page that creates one.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, err := loadSettings(cmd, "")
-			if err != nil {
-				return err
-			}
-			level, err := zerolog.ParseLevel(settings.Server.LogLevel)
-			if err != nil {
-				return fmt.Errorf("AGENTFIX_LOG_LEVEL: %w", err)
-			}
-			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", settings.Server.Listen)
-			if err != nil {
-				return fmt.Errorf("%w; set AGENTFIX_LISTEN to a free address", err)
-			}
-			defer listener.Close()
-			app, err := server.New(cmd.Context(), server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level)})
-			if err != nil {
-				return err
-			}
-			return app.Serve(cmd.Context(), listener)
-		},
+		RunE:  serve,
 	}
+}
+
+func serve(cmd *cobra.Command, _ []string) error {
+	ctx := cmd.Context()
+	settings, err := loadSettings(cmd, "")
+	if err != nil {
+		return err
+	}
+	level, err := zerolog.ParseLevel(settings.Server.LogLevel)
+	if err != nil {
+		return fmt.Errorf("AGENTFIX_LOG_LEVEL: %w", err)
+	}
+	listener, err := listen(settings.Server.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; set AGENTFIX_LISTEN to a free address", err)
+	}
+	defer listener.Close()
+
+	var app *server.Server
+	start := func() (err error) {
+		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level)})
+		return err
+	}
+	if settings.GitHub.HasApp() {
+		err = start()
+	} else {
+		err = setup.Run(ctx, listener, setup.Options{
+			Settings: settings,
+			Announce: func(link string) {
+				cmd.PrintErrf("agentfix has no GitHub App yet. To create one, open this link. It works once.\n\n    %s\n\n", link)
+			},
+			Start: func() (err error) {
+				if settings, err = loadSettings(cmd, ""); err != nil {
+					return err
+				}
+				return start()
+			},
+		})
+	}
+	if err != nil || app == nil {
+		return err
+	}
+	return app.Serve(ctx, listener)
+}
+
+func listen(address string) (*net.TCPListener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return net.ListenTCP("tcp", resolved)
 }
 
 // newLogger writes for people on a terminal, and JSON lines anywhere else.

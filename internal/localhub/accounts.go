@@ -90,7 +90,7 @@ func (h *Hub) Suspend(owner string) {
 	defer h.write()()
 	in := h.installation(owner)
 	in.suspended = true
-	h.enqueue("installation", object{"action": "suspend", "installation": h.installationJSON(in), "sender": h.userJSON(in.account)})
+	h.announce(in, "installation", object{"action": "suspend"})
 }
 
 func (h *Hub) user(login string) *User {
@@ -119,10 +119,7 @@ func (h *Hub) organization(login string) *User {
 func (h *Hub) installation(owner string) *installation {
 	account := h.organization(owner)
 	if h.installations[account.Login] == nil {
-		h.installations[account.Login] = &installation{id: h.newID(), account: account, permissions: map[string]Role{
-			"contents": Write, "issues": Write, "pull_requests": Write, "checks": Write,
-			"actions": Read, "statuses": Read, "metadata": Read,
-		}}
+		h.installations[account.Login] = &installation{id: h.newID(), account: account, permissions: maps.Clone(h.app.Permissions)}
 	}
 	return h.installations[account.Login]
 }

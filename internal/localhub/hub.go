@@ -77,6 +77,8 @@ type Hub struct {
 	faults        []*activeFault
 	requests      []Request
 	webhooks      webhooks
+	app           registration
+	proposals     map[string]*proposal
 }
 
 // Start starts a hub. It needs git.
@@ -102,6 +104,7 @@ func Start(options Options) (*Hub, error) {
 		downloads: map[string]download{}, lagging: map[int64]int{},
 		clientSecret: rand.Text(), vouchers: map[string]voucher{},
 	}
+	h.app, h.proposals = defaultRegistration(), map[string]*proposal{}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.organization(Owner)
 	h.user(Bot)

@@ -87,9 +87,9 @@ func (h *Hub) appJSON(slug string) object {
 	}
 	home := h.URL + "/apps/" + slug
 	return object{
-		"id": id, "node_id": nodeID("A", id), "slug": slug, "name": slug, "owner": h.loginJSON(Owner), "description": nil,
+		"id": id, "node_id": nodeID("A", id), "slug": slug, "name": slug, "owner": h.loginJSON(h.app.owner), "description": nil,
 		"external_url": home, "html_url": home, "created_at": epoch, "updated_at": epoch,
-		"permissions": object{}, "events": []string{},
+		"permissions": h.app.Permissions, "events": h.app.Events,
 	}
 }
 
@@ -99,7 +99,7 @@ func (h *Hub) installationJSON(in *installation) object {
 	o := object{
 		"id": in.id, "app_id": AppID, "app_slug": AppSlug, "account": account,
 		"target_id": in.account.ID, "target_type": in.account.Type, "repository_selection": "selected",
-		"permissions": in.permissions, "events": []string{}, "created_at": epoch, "updated_at": epoch,
+		"permissions": in.permissions, "events": h.app.Events, "created_at": epoch, "updated_at": epoch,
 	}.set(nil, "single_file_name suspended_by suspended_at").
 		urls(fmt.Sprintf("%s%s/app/installations/%d", h.URL, APIPath, in.id), "access_tokens html repositories")
 	if in.suspended {

@@ -35,6 +35,7 @@ type Repo struct {
 	reviewComments []*reviewComment
 	checks         []*Check
 	statuses       []*Status
+	labels         []string
 }
 
 // RepoSpec describes a new repository, on which the App is installed.
@@ -50,13 +51,17 @@ type RepoSpec struct {
 	Private bool
 	// NoDrafts makes it refuse draft pull requests.
 	NoDrafts bool
+	// NotInstalled leaves the App off it until it is installed.
+	NotInstalled bool
 }
 
 // CreateRepo adds a repository.
 func (h *Hub) CreateRepo(spec RepoSpec) *Repo {
 	defer h.write()()
 	r := h.createRepo(spec)
-	r.installation = h.installation(r.owner.Login)
+	if !spec.NotInstalled {
+		r.installation = h.installation(r.owner.Login)
+	}
 	return r
 }
 
@@ -126,19 +131,16 @@ func (r *Repo) Grant(login string, role Role) {
 func (r *Repo) Rename(name string) {
 	defer r.hub.write()()
 	r.formerNames, r.name = append(r.formerNames, r.fullName()), name
+	r.emit("repository", r.owner.Login, object{"action": "renamed"})
 }
 
 // Transfer moves the repository to another account, and into the installation there. The former name redirects.
 func (r *Repo) Transfer(owner string) {
 	defer r.hub.write()()
-	r.formerNames, r.installation = append(r.formerNames, r.fullName()), r.hub.installation(owner)
-	r.owner = r.installation.account
-}
-
-// Uninstall takes the repository out of its installation.
-func (r *Repo) Uninstall() {
-	defer r.hub.write()()
-	r.installation = nil
+	r.leaveInstallation()
+	r.formerNames, r.owner = append(r.formerNames, r.fullName()), r.hub.organization(owner)
+	r.joinInstallation()
+	r.emit("repository", owner, object{"action": "transferred"})
 }
 
 // Archive makes the repository read-only.

@@ -24,6 +24,7 @@ func globalRoutes() []route {
 		{"GET", APIPath + "/user", need{}, (*call).getSelf},
 		{"GET", APIPath + "/user/installations", need{}, (*call).listOwnInstallations},
 		{"GET", APIPath + "/user/installations/{id}/repositories", need{}, (*call).listOwnRepositories},
+		{"POST", APIPath + "/app-manifests/{code}/conversions", need{}, (*call).convertManifest},
 		{"GET", APIPath + "/users/{login}", need{}, (*call).getUser},
 		{"POST", APIPath + "/markdown", need{}, (*call).renderMarkdown},
 		{"POST", graphQLPath, need{}, (*call).graphQL},
@@ -36,6 +37,7 @@ func repoRoutes() []route {
 		{"GET", "/installation", asApp, (*call).getInstallation},
 		{"GET", "/collaborators/{login}/permission", need{"metadata", Read}, (*call).getPermission},
 
+		{"POST", "/labels", need{"issues", Write}, (*call).createLabel},
 		{"GET", "/issues/{number}", need{"issues", Read}, (*call).getIssue},
 		{"GET", "/issues/{number}/comments", need{"issues", Read}, (*call).listComments},
 		{"POST", "/issues/{number}/comments", need{"issues", Write}, (*call).createComment},
@@ -87,6 +89,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	web.HandleFunc("GET "+downloadPath+"{name}", h.serveDownload)
 	web.HandleFunc("/login/oauth/authorize", h.authorizeApp)
 	web.HandleFunc("POST /login/oauth/access_token", h.grantUserToken)
+	h.addAppPages(web)
 	web.HandleFunc("/", h.serveGit)
 	return web
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/handlers"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/setup"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/worker"
 )
@@ -78,6 +79,8 @@ func New(ctx context.Context, options Options) (*Server, error) {
 	}
 	s.routes.Handle("POST "+handlers.Route, webhook)
 	s.routes.HandleFunc("GET /healthz", s.health)
+	s.routes.HandleFunc(setup.Path, setup.Closed)
+	s.routes.HandleFunc(setup.Path+"/", setup.Closed)
 	return s, nil
 }
 

@@ -1,0 +1,121 @@
+package localhub
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"html/template"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	// Operator is the person at the browser, who owns an App that is created for no organisation.
+	Operator     = "operator"
+	manifestLife = time.Hour
+)
+
+// registration is what GitHub knows of the App, in the words of a manifest.
+type registration struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	Hook struct {
+		URL string `json:"url"`
+	} `json:"hook_attributes"`
+	RedirectURL string          `json:"redirect_url"`
+	SetupURL    string          `json:"setup_url"`
+	Permissions map[string]Role `json:"default_permissions"`
+	Events      []string        `json:"default_events"`
+
+	owner string
+}
+
+func defaultRegistration() registration {
+	return registration{
+		owner: Owner,
+		Permissions: map[string]Role{
+			"contents": Write, "issues": Write, "pull_requests": Write, "checks": Write,
+			"actions": Read, "statuses": Read, "metadata": Read,
+		},
+		Events: []string{
+			"check_run", "check_suite", "issue_comment", "issues", "pull_request", "pull_request_review",
+			"pull_request_review_comment", "push", "repository", "status", "workflow_run",
+		},
+	}
+}
+
+// proposal is a manifest on its way to becoming the App.
+type proposal struct {
+	registration
+	state   string
+	expires time.Time
+}
+
+var appPage = template.Must(template.New("").Parse(`<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>Local GitHub</title>
+<h1>{{.Heading}}</h1>
+<form method="post" action="{{.Action}}"><button id="confirm">{{.Button}}</button></form>
+</html>`))
+
+type appForm struct{ Heading, Action, Button string }
+
+// addAppPages adds the pages on which a browser creates the App and installs it. Each has one button, #confirm.
+func (h *Hub) addAppPages(web *http.ServeMux) {
+	const install = "/apps/" + AppSlug + "/installations/new"
+	web.HandleFunc("POST /settings/apps/new", h.proposeApp)
+	web.HandleFunc("POST /organizations/{organisation}/settings/apps/new", h.proposeApp)
+	web.HandleFunc("POST /settings/apps/confirm/{code}", h.confirmApp)
+	web.HandleFunc("GET "+install, func(w http.ResponseWriter, _ *http.Request) {
+		defer h.read()()
+		_ = appPage.Execute(w, appForm{"Install on all repositories of " + h.app.owner, install, "Install"}) // into memory
+	})
+	web.HandleFunc("POST "+install, func(w http.ResponseWriter, req *http.Request) {
+		defer h.write()()
+		h.install(h.app.owner)
+		http.Redirect(w, req, cmp.Or(h.app.SetupURL, h.URL)+"?setup_action=install", http.StatusFound)
+	})
+}
+
+func (h *Hub) proposeApp(w http.ResponseWriter, req *http.Request) {
+	defer h.write()()
+	p := &proposal{state: req.URL.Query().Get("state"), expires: h.now().Add(manifestLife)}
+	if json.Unmarshal([]byte(req.PostFormValue("manifest")), p) != nil || p.URL == "" || p.Hook.URL == "" {
+		http.Error(w, "The configuration does not appear to be a valid GitHub App manifest.", http.StatusUnprocessableEntity)
+		return
+	}
+	p.owner = Operator
+	if organisation := req.PathValue("organisation"); organisation != "" {
+		p.owner = h.organization(organisation).Login
+	}
+	h.user(p.owner)
+	code := rand.Text()
+	h.proposals[code] = p
+	_ = appPage.Execute(w, appForm{"Create " + p.Name, "/settings/apps/confirm/" + code, "Create GitHub App for " + p.owner}) // into memory
+}
+
+func (h *Hub) confirmApp(w http.ResponseWriter, req *http.Request) {
+	defer h.read()()
+	code := req.PathValue("code")
+	if p := h.proposals[code]; p != nil {
+		http.Redirect(w, req, p.RedirectURL+"?"+url.Values{"code": {code}, "state": {p.state}}.Encode(), http.StatusFound)
+		return
+	}
+	http.NotFound(w, req)
+}
+
+// convertManifest gives the hub's one App the manifest's owner, permissions, events and webhook.
+func (c *call) convertManifest() *answer {
+	code := c.req.PathValue("code")
+	p := c.proposals[code]
+	delete(c.proposals, code)
+	if p == nil || c.now().After(p.expires) {
+		return notFound()
+	}
+	c.app, c.webhooks.url = p.registration, p.Hook.URL
+	settings := c.Settings()
+	return created(c.appJSON(AppSlug).with(object{
+		"pem": settings.PrivateKey, "webhook_secret": settings.WebhookSecret,
+		"client_id": settings.ClientID, "client_secret": settings.ClientSecret,
+	}))
+}
