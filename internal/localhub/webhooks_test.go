@@ -126,7 +126,9 @@ func TestLostWebhookComesOnlyWhenRedelivered(t *testing.T) {
 	f.hub.Deliver(lost)
 	f.equal("events", heard(), []string{"issues.opened reporter"})
 
+	f.hub.Hold()
 	f.repo.Uninstall()
 	f.repo.OpenIssue(reporter, "Unseen", "")
-	f.equal("without the App", heard(), []string(nil))
+	held := f.hub.TakeHeld()
+	f.equal("without the App", []any{len(held), held[0].Event}, []any{1, "installation_repositories"})
 }
