@@ -83,11 +83,9 @@ func TestTheOnlyWayOutIsTheProxy(t *testing.T) {
 		listed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method != http.MethodGet {
 				t.Errorf("a %s got through", r.Method)
-			} else if r.URL.Path == "/large" {
-				_, _ = io.WriteString(w, payload)
-			} else {
-				_, _ = io.WriteString(w, r.Header.Get("Authorization"))
 			}
+			answers := map[string]string{"/": r.Header.Get("Authorization"), "/large": payload}
+			_, _ = io.WriteString(w, answers[r.URL.Path])
 		}))
 		defer listed.Close()
 		other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an unlisted port was reached") }))
@@ -134,7 +132,7 @@ func TestGitNeverWaitsForAPagerOrAnEditor(t *testing.T) {
 func TestBadSettingsNameTheirRemedy(t *testing.T) {
 	kind("bubblewrap").box(t)
 	for want, settings := range map[string]config.Sandbox{
-		"AGENTFIX_SANDBOX ":       {Engine: "chroot"},
+		"bubblewrap or docker":    {Engine: "chroot"},
 		"AGENTFIX_SANDBOX_MOUNTS": {Engine: "bubblewrap", Mounts: []string{filepath.Join(t.TempDir(), "missing")}},
 		"AGENTFIX_ALLOW_HOSTS":    {Engine: "bubblewrap", AllowHosts: []string{"https://example.com/path"}},
 	} {
