@@ -18,6 +18,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 func TestOnlyNamedVariablesGetIn(t *testing.T) {
@@ -130,7 +131,7 @@ func TestGitNeverWaitsForAPagerOrAnEditor(t *testing.T) {
 }
 
 func TestBadSettingsNameTheirRemedy(t *testing.T) {
-	kind("bubblewrap").box(t)
+	sandboxtest.Require(t)
 	for want, settings := range map[string]config.Sandbox{
 		"bubblewrap or docker":    {Engine: "chroot"},
 		"AGENTFIX_SANDBOX_MOUNTS": {Engine: "bubblewrap", Mounts: []string{filepath.Join(t.TempDir(), "missing")}},
@@ -139,6 +140,18 @@ func TestBadSettingsNameTheirRemedy(t *testing.T) {
 		_, err := sandbox.New(t.Context(), settings, t.TempDir())
 		expectProblem(t, err, want)
 	}
+}
+
+func TestBubblewrapMayLieInAPrivateDirectory(t *testing.T) {
+	sandboxtest.Require(t)
+	installed, err := exec.LookPath("bwrap")
+	must(t, err)
+	dir := privateDir(t, nil)
+	must(t, os.Symlink(installed, filepath.Join(dir, "bwrap")))
+	t.Setenv("PATH", dir)
+	engine, err := sandbox.New(t.Context(), config.Sandbox{Engine: "bubblewrap"}, sandboxtest.TempDir(t))
+	must(t, err)
+	must(t, engine.Close())
 }
 
 func TestWithNoSandboxNothingRuns(t *testing.T) {
@@ -174,7 +187,7 @@ func TestOtherUsers(t *testing.T) {
 		t.Skip("needs root")
 	}
 	t.Parallel()
-	kind("bubblewrap").box(t)
+	sandboxtest.Require(t)
 	for name, user := range map[string]struct{ tests, setpriv string }{
 		"ordinary user":              {".", "--reuid=4242 --regid=4242 --clear-groups"},
 		"root without CAP_SYS_ADMIN": {"OutOfReach|OnlyWayOut|Volumes", "--bounding-set=-sys_admin"},

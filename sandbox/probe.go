@@ -24,7 +24,7 @@ func (e *engine) probe(ctx context.Context, tryOverlays bool, unexplained task.P
 	if _, explained := errors.AsType[*task.Problem](err); err == nil || explained || ctx.Err() != nil {
 		return err
 	}
-	unexplained.Log = err.Error()
+	unexplained.Reason += fmt.Sprintf(" The cause: %v.", err)
 	return &unexplained
 }
 

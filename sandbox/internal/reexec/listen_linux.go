@@ -20,15 +20,17 @@ func init() {
 // run returns only on failure.
 func run(step, ports string, args []string) error {
 	own, next := args[:slices.Index(args, "--")], args[slices.Index(args, "--")+1:]
+	program := next[0]
 	if step == Stage {
-		if err := stage(own); err != nil {
+		var err error
+		if program, err = stage(own, program); err != nil {
 			return err
 		}
 	}
 	if err := sendListeners(ports); err != nil {
 		return fmt.Errorf("listening for the proxy: %w", err)
 	}
-	return fmt.Errorf("starting %s: %w", next[0], unix.Exec(next[0], next, nil))
+	return fmt.Errorf("starting %s: %w", next[0], unix.Exec(program, next, nil))
 }
 
 // sendListeners opens sockets in the sandbox's network namespace, where they

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -15,17 +16,22 @@ func StagedPath(index int) string { return "/tmp/" + strconv.Itoa(index) }
 
 // stage shows the sources where an unprivileged user can reach them, and becomes
 // that user. Started by root, bubblewrap would leave its commands root on the host.
-func stage(sources []string) error {
-	if err := showSources(sources); err != nil {
-		return err
+// It returns a path by which that user can run the program.
+func stage(sources []string, program string) (string, error) {
+	if err := showSources(slices.Concat(sources, []string{program})); err != nil {
+		return "", err
 	}
 	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("starting the loopback interface: %w", err)
+		return "", fmt.Errorf("starting the loopback interface: %w", err)
 	}
 	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(SpareID), syscall.Setuid(SpareID)); err != nil {
-		return fmt.Errorf("becoming user %d: %w", SpareID, err)
+		return "", fmt.Errorf("becoming user %d: %w", SpareID, err)
 	}
-	return nil
+	// Its own path is better, since AppArmor picks a profile by that.
+	if unix.Access(program, unix.X_OK) == nil {
+		return program, nil
+	}
+	return StagedPath(len(sources)), nil
 }
 
 func showSources(sources []string) error {
