@@ -8,13 +8,13 @@ OPENAPI := .cache/github-openapi.json
 .PHONY: help demo run test lint build openapi runners sandbox
 
 help: ## List these targets
-	@awk -F ':.*## ' 'NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
 
 demo: build sandbox ## Watch an issue become a pull request, with no account and no key
-	bin/agentfix $(if $(wildcard .env),--env-file .env) demo
+	@bin/agentfix $(if $(wildcard .env),--env-file .env) demo
 
 run: build sandbox ## Start the server, with the settings in .env if there is one
-	bin/agentfix $(if $(wildcard .env),--env-file .env) serve
+	@bin/agentfix $(if $(wildcard .env),--env-file .env) serve
 
 test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the race detector
 	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev /usr/bin/python3:python3
