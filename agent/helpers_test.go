@@ -2,6 +2,8 @@ package agent_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"maps"
 	"net/http/httptest"
 	"slices"
@@ -176,12 +178,35 @@ func interrupt(cancel context.CancelFunc) scripted.Step {
 	})
 }
 
-type journal struct{ entries []task.Entry }
+type journal struct {
+	mu      sync.Mutex
+	entries []task.Entry
+	// backedUp, if set, hears of each patch that is stored.
+	backedUp chan string
+	// noBackups makes it refuse them.
+	noBackups bool
+}
 
-func (j *journal) Load(context.Context) ([]task.Entry, error) { return slices.Clone(j.entries), nil }
+func (j *journal) Load(context.Context) ([]task.Entry, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.entries), nil
+}
 
 func (j *journal) Append(_ context.Context, entries ...task.Entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var backup struct{ Patch []byte }
+	if err := json.Unmarshal(entries[0].Data, &backup); err != nil {
+		return err
+	}
+	if backup.Patch != nil && j.noBackups {
+		return errors.ErrUnsupported
+	}
 	j.entries = append(j.entries, entries...)
+	if backup.Patch != nil && j.backedUp != nil {
+		j.backedUp <- string(backup.Patch)
+	}
 	return nil
 }
 

@@ -19,8 +19,6 @@ type progress struct {
 	task.Result `json:"result"`
 	// StrictKind is the last kind claimed in this turn that needs a failing test.
 	StrictKind task.Kind `json:"strict_kind,omitempty"`
-	// Working means that the worker has had a workspace.
-	Working bool `json:"working,omitempty"`
 	// Warned means that a change to a protected path was sent back once.
 	Warned   bool     `json:"warned,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`

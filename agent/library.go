@@ -66,7 +66,8 @@ func RunWorkflow(ctx context.Context, name string, options Options) (task.Result
 		}
 		return result, err
 	}
-	defer l.sweep(ctx)()
+	// No server may ever run here to be the janitor. What this sweep leaves, the next one gets.
+	defer beside(ctx, func(ctx context.Context) { _ = l.agent.Sweep(ctx) })()
 	result := l.agent.run(ctx, l.job, localGrace)
 	result.Notes = append(l.notes, result.Notes...)
 	if err := l.deliver(ctx, &result); err != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -155,17 +154,6 @@ func (l *local) note(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	l.notes = append(l.notes, text)
 	l.OnEvent.Emit(task.Event{Kind: task.EventNote, Text: text})
-}
-
-// sweep does the janitor's work beside the run, since no server may ever run here.
-func (l *local) sweep(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { _ = l.agent.Sweep(ctx) }) // the next run tries again
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 func (l *local) close() {

@@ -86,18 +86,3 @@ func (t *turn) setUp(ctx context.Context) error {
 	}
 	return nil
 }
-
-// openWorkspace starts the worker's sandbox, which is kept only if the job can resume.
-// It reports whether an earlier Run's files were lost.
-func (t *turn) openWorkspace(ctx context.Context) (lost bool, err error) {
-	defer t.budget.Pause()()
-	name, resumed := "", t.ledger.Working
-	if t.Journal != nil {
-		name = t.ID
-	}
-	if t.workspace, err = t.env.Resume(ctx, name, t.startTree); err != nil {
-		return false, err
-	}
-	t.ledger.Working = true
-	return resumed && !t.workspace.Reattached, nil
-}

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -23,10 +22,12 @@ const cancelGrace = 500 * time.Millisecond
 // turn is one Run.
 type turn struct {
 	Job
-	agent       *Agent
-	repo        *git.Repo
-	budget      *loop.Budget
-	ledger      *ledger
+	agent  *Agent
+	repo   *git.Repo
+	budget *loop.Budget
+	ledger *ledger
+	// backup is nil for a job that cannot resume.
+	backup      *backup
 	emit        task.Observer
 	maxAttempts int
 	// malformed counts the calls to finish that could not be read.
@@ -54,6 +55,11 @@ func (a *Agent) Run(ctx context.Context, job Job) (task.Result, error) {
 
 func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Result {
 	job.Head = cmp.Or(job.Head, job.Base)
+	var files *backup
+	if job.Journal != nil {
+		files = newBackup(job.Journal)
+		job.Journal = files
+	}
 	limits := a.settings.Limits
 	t := &turn{
 		Job:         job,
@@ -61,6 +67,7 @@ func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Resu
 		repo:        git.Open(job.GitDir),
 		budget:      loop.NewBudget(limits, a.settings.Models.Prices),
 		ledger:      newLedger(job),
+		backup:      files,
 		emit:        oneAtATime(job.Observer),
 		maxAttempts: max(cmp.Or(job.Task.MaxIterations, job.Policy.MaxIterations, limits.MaxIterations), 1),
 	}
@@ -82,6 +89,9 @@ func (t *turn) take(ctx context.Context) error {
 	if err := t.ledger.open(ctx); err != nil {
 		return err
 	}
+	if tree := t.ledger.Tree; tree != "" && !t.repo.Has(ctx, tree) {
+		t.dropChange() // it was captured on another machine
+	}
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
@@ -91,56 +101,6 @@ func (t *turn) take(ctx context.Context) error {
 		}
 	}
 	return t.work(ctx)
-}
-
-// work lets the model use its tools until finish ends the turn.
-func (t *turn) work(ctx context.Context) error {
-	lost, err := t.openWorkspace(ctx)
-	if err != nil {
-		return err
-	}
-	first, err := t.workPrompt(ctx)
-	if err != nil {
-		return err
-	}
-	options := loop.Options{
-		Actor:  loop.Worker,
-		Model:  t.worker,
-		System: prompt.WorkerSystem,
-		Prompt: first,
-		Tools: []loop.Tool{
-			loop.Bash(t.workspace), loop.Edit(t.workspace), loop.Write(t.workspace),
-			{Tool: finishTool, Run: t.finish, Ends: true},
-		},
-		Budget:  t.budget,
-		Journal: t.ledger,
-		Inbox:   t.ledger,
-		Emit:    t.emit,
-		Diff:    t.currentDiff,
-	}
-	if t.Task.Issue != nil {
-		options.Images = t.Task.Issue.Images
-	}
-	if lost {
-		t.dropChange()
-		refuseNextCall(options.Tools, prompt.FilesLost())
-	}
-	t.phase(task.PhaseWork)
-	return loop.Run(ctx, options)
-}
-
-// refuseNextCall answers the next call, of whichever tool, with the notice.
-func refuseNextCall(tools []loop.Tool, notice string) {
-	told := false
-	for i, tool := range tools {
-		tools[i].Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
-			if told {
-				return tool.Run(ctx, args)
-			}
-			told = true
-			return loop.Reply{Text: notice}, nil
-		}
-	}
 }
 
 func (t *turn) phase(name string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/git/gittest"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
@@ -148,15 +149,43 @@ func TestAResumedTurnKeepsItsAttemptsFilesAndSteering(t *testing.T) {
 	}
 }
 
-func TestAResumedTurnWhoseFilesAreGoneIsToldSo(t *testing.T) {
+// moveMachine leaves the job nothing but its journal and its commits.
+func (r *rig) moveMachine() {
+	r.settings.DataDir = sandboxtest.TempDir(r.T)
+	r.repo, _ = gittest.New(r.T, project(nil))
+	r.job.GitDir = r.repo.Dir
+}
+
+func TestATurnGoesOnElsewhereFromItsBackup(t *testing.T) {
 	r := newRig(t, nil)
-	r.job.Journal = &journal{}
+	backups := make(chan string, 8)
+	r.job.Journal = &journal{backedUp: backups}
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, addTest, editWorkflow, finish, fixBug, scripted.Func(func(context.Context, scripted.Request) scripted.Step {
+		for patch := range backups {
+			if strings.Contains(patch, "+"+fixed) {
+				break
+			}
+		}
+		return interrupt(cancel)
+	}))
+
+	r.moveMachine()
+	got := r.run(task.Satisfied, finish)
+	if got.Attempts != 2 || !slices.Equal(got.ChangedFiles, []string{"calc.sh", "tests/test_add.sh"}) || got.WithheldPatch == "" {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+func TestATurnThatMayHaveLostEditsIsToldSo(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Journal = &journal{noBackups: true}
 	ctx, cancel := context.WithCancel(t.Context())
 	r.runUntil(ctx, task.Cancelled, addTest, fixBug, interrupt(cancel))
 
-	r.settings.DataDir = sandboxtest.TempDir(t)
+	r.moveMachine()
 	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)
-	r.saw("worker", "Make your edits again")
+	r.saw("worker", "may lack your latest edits")
 	if got.Attempts != 1 {
 		t.Errorf("%d attempts", got.Attempts)
 	}
