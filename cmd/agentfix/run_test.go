@@ -105,10 +105,7 @@ var correctAnswer = scripted.Bash("echo 42 >answer.txt; echo 'grep 42 answer.txt
 
 func TestCommandsOnACheckout(t *testing.T) {
 	sandboxtest.Require(t)
-	binary := filepath.Join(t.TempDir(), "agentfix")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	binary := buildBinary(t)
 	for name, test := range map[string]func(*terminal){
 		"work-issue opens a pull request":     workIssueOpensAPullRequest,
 		"no-pr changes the checkout":          noPRChangesTheCheckout,
