@@ -144,6 +144,8 @@ func (l *local) openPull(ctx context.Context, result *task.Result) error {
 		return err
 	}
 	result.PRURL = pull.URL
-	result.Notes = append(result.Notes, p.Announce(ctx, work, pull, commit, true)...)
+	for _, lapse := range p.Announce(ctx, work, pull, commit, true) {
+		result.Notes = append(result.Notes, lapse.String())
+	}
 	return nil
 }

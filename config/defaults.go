@@ -38,6 +38,8 @@ func Defaults() Settings {
 			Workers:       4,
 			FeedbackQuiet: 10 * time.Second,
 			LogLevel:      "info",
+			Role:          "all",
+			Retention:     30 * 24 * time.Hour,
 		},
 		DataDir: stateDir(),
 	}

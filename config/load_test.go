@@ -102,6 +102,8 @@ AGENTFIX_ALLOWED_OWNERS=acme,other/api-*
 AGENTFIX_FEEDBACK_QUIET=0
 AGENTFIX_API_TOKEN=api-token
 AGENTFIX_LOG_LEVEL=debug
+AGENTFIX_ROLE=web
+AGENTFIX_RETENTION=48h
 `
 	want := config.Settings{
 		GitHub: config.GitHub{
@@ -124,7 +126,7 @@ AGENTFIX_LOG_LEVEL=debug
 		},
 		Server: config.Server{
 			Listen: ":0", PublicURL: "https://bot.test", DatabaseURL: "postgres://u:p%40ss@db.test/a", Workers: 2,
-			AllowedOwners: []string{"acme", "other/api-*"}, APIToken: "api-token", LogLevel: "debug",
+			AllowedOwners: []string{"acme", "other/api-*"}, APIToken: "api-token", LogLevel: "debug", Role: "web", Retention: 48 * time.Hour,
 		},
 		DataDir: environment(t),
 	}

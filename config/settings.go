@@ -127,4 +127,8 @@ type Server struct {
 	FeedbackQuiet time.Duration
 	APIToken      string
 	LogLevel      string
+	// Role is "all", "web" or "worker".
+	Role string
+	// Retention is how long transcripts and patch files are kept.
+	Retention time.Duration
 }

@@ -74,6 +74,8 @@ type variables struct {
 	FeedbackQuiet variable `envconfig:"AGENTFIX_FEEDBACK_QUIET"`
 	APIToken      variable `envconfig:"AGENTFIX_API_TOKEN"`
 	LogLevel      variable `envconfig:"AGENTFIX_LOG_LEVEL"`
+	Role          variable `envconfig:"AGENTFIX_ROLE"`
+	Retention     variable `envconfig:"AGENTFIX_RETENTION"`
 }
 
 // all yields each variable, named, and whether a checkout's own file may set it.

@@ -14,7 +14,9 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"time"
 
 	gogithub "github.com/google/go-github/v62/github"
 	"github.com/rs/zerolog"
@@ -28,6 +30,9 @@ const Route = "/api/github/hook"
 
 // MaxPayload is the size of the largest delivery that GitHub sends.
 const MaxPayload = 25 << 20
+
+// storeTimeout leaves time to answer before GitHub stops listening.
+const storeTimeout = 8 * time.Second
 
 var (
 	// ErrNothingToDo is how a handler says that it stored nothing, and needed to store nothing.
@@ -48,6 +53,8 @@ type Webhook struct {
 	secret   []byte
 	log      zerolog.Logger
 	handlers map[string]EventHandler
+	// large holds a token for each large body in memory.
+	large chan struct{}
 }
 
 // NewWebhook returns a Webhook that stores in db the deliveries signed with the App's secret.
@@ -56,7 +63,7 @@ func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhoo
 		return nil, errors.New("the webhook secret is empty, so anyone could sign a delivery")
 	}
 	in := intake{db}
-	w := &Webhook{secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{}}
+	w := &Webhook{secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{}, large: make(chan struct{}, largeAtOnce)}
 	for _, handler := range []EventHandler{
 		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in},
 	} {
@@ -67,24 +74,28 @@ func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhoo
 	return w, nil
 }
 
+// Uses reports whether an event could be worth having delivered again.
+func (h *Webhook) Uses(event, action string) bool {
+	return h.handlers[event] != nil && !slices.Contains([]string{"assigned", "edited", "in_progress", "opened", "requested", "synchronize"}, action)
+}
+
 func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	status, answer := h.receive(w, r)
+	status, answer := h.receive(r)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, answer+"\n") // GitHub shows it in the delivery log, if it is still listening
 }
 
-func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, answer string) {
-	const tooLarge = "the body is larger than 25 MB"
-	if r.ContentLength > MaxPayload {
-		return http.StatusRequestEntityTooLarge, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxPayload))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return http.StatusRequestEntityTooLarge, tooLarge
-	}
-	if err != nil {
+func (h *Webhook) receive(r *http.Request) (status int, answer string) {
+	body, done, err := h.readBody(r)
+	defer done()
+	switch {
+	case errors.Is(err, errTooLarge):
+		return http.StatusRequestEntityTooLarge, err.Error()
+	case errors.Is(err, errBusy):
+		return http.StatusServiceUnavailable, err.Error()
+	case err != nil:
 		return http.StatusBadRequest, "the body could not be read"
 	}
 	signature := r.Header.Get(gogithub.SHA256SignatureHeader)
@@ -94,7 +105,9 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, a
 
 	event, delivery := gogithub.WebHookType(r), gogithub.DeliveryID(r)
 	// Once it is verified, a delivery is stored even if the sender hangs up.
-	err = h.dispatch(context.WithoutCancel(r.Context()), event, delivery, payloadOf(r, body))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storeTimeout)
+	defer cancel()
+	err = h.dispatch(ctx, event, delivery, payloadOf(r, body))
 	switch {
 	case err == nil:
 		h.log.Info().Str("event", event).Str("delivery", delivery).Msg("request stored")

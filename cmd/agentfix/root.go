@@ -31,6 +31,7 @@ func newRootCommand() *cobra.Command {
 
 	root.AddCommand(newDemoCommand())
 	root.AddCommand(newServeCommand())
+	root.AddCommand(newDBCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
 	return root
 }

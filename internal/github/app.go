@@ -35,6 +35,7 @@ type App struct {
 	mu         sync.Mutex
 	transports *simplelru.LRU[int64, http.RoundTripper]
 	tokens     *simplelru.LRU[grant, *installationTokens]
+	throttles  map[int64]*throttle
 }
 
 // AppInfo says who an App is.
@@ -68,6 +69,7 @@ func NewApp(settings config.GitHub) (*App, error) {
 		client:     newClient(settings.APIURL, transport, fixedToken(""), defaultPace),
 		transports: newLRU[int64, http.RoundTripper](maxCachedInstallations, nil),
 		tokens:     newLRU[grant, *installationTokens](maxCachedTokens, nil),
+		throttles:  map[int64]*throttle{},
 	}, nil
 }
 
@@ -122,7 +124,12 @@ func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
 		tokens = &installationTokens{app: a, grant: key, turn: make(chan struct{}, 1)}
 		a.tokens.Add(key, tokens)
 	}
-	return &Repo{Owner: owner, Name: name, settings: a.settings, client: newClient(a.settings.APIURL, transport, tokens, a.client.pace)}
+	client := newClient(a.settings.APIURL, transport, tokens, a.client.pace)
+	if shared, ok := a.throttles[installationID]; ok {
+		client.throttle = shared
+	}
+	a.throttles[installationID] = client.throttle
+	return &Repo{Owner: owner, Name: name, settings: a.settings, client: client}
 }
 
 // callAsApp is call, but names a wrong clock when that may be why GitHub refused the App.

@@ -40,16 +40,17 @@ var defaultPace = pace{timeout: 30 * time.Second, backoff: 200 * time.Millisecon
 type client struct {
 	api *gogithub.Client
 	// root is the API's URL, ending in a slash.
-	root   string
-	tokens tokenSource
-	pace   pace
+	root     string
+	tokens   tokenSource
+	pace     pace
+	throttle *throttle
 }
 
 func newClient(apiURL string, transport http.RoundTripper, tokens tokenSource, pace pace) *client {
 	api := gogithub.NewClient(&http.Client{Transport: transport, CheckRedirect: followMoves})
 	// With no base of its own, go-github cannot fall back to github.com when the setting is wrong.
 	api.BaseURL, api.UserAgent = &url.URL{Path: "/"}, userAgent
-	return &client{api: api, root: strings.TrimRight(apiURL, "/") + "/", tokens: tokens, pace: pace}
+	return &client{api: api, root: strings.TrimRight(apiURL, "/") + "/", tokens: tokens, pace: pace, throttle: &throttle{}}
 }
 
 type request struct {
@@ -82,6 +83,7 @@ type reply struct {
 	body     []byte
 	header   http.Header
 	nextPage int
+	cursor   string
 }
 
 // call sends req and decodes the answer.
@@ -113,6 +115,9 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 	var faults, early int
 	var renew, renewed bool
 	for {
+		if err := c.throttle.wait(ctx, req); err != nil {
+			return reply{}, err
+		}
 		token, err := c.tokens.get(ctx, renew)
 		if err != nil {
 			return reply{}, err
@@ -121,6 +126,7 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 
 		rep, err := c.sendOnce(ctx, req, token.value)
 		failure, ok := errors.AsType[*Error](err)
+		c.throttle.learn(rep.header, failure)
 		if !ok {
 			token.accepted.Store(true)
 			return rep, err
@@ -133,6 +139,8 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 			early++
 		case unauthorized && token.renewable() && !renewed:
 			renew, renewed = true, true
+		case failure.rateLimited && urgencyOf(ctx) != normal:
+			return rep, err
 		case (failure.rateLimited || req.repeatable && IsTransient(err)) &&
 			failure.RetryAfter <= longestWait && faults < maxRetries:
 			wait = max(failure.RetryAfter, c.pace.backoff<<faults)
@@ -164,6 +172,9 @@ func (c *client) sendOnce(ctx context.Context, req request, token string) (reply
 	defer cancel()
 
 	resp, err := c.api.BareDo(timed, httpReq)
+	if _, accepted := errors.AsType[*gogithub.AcceptedError](err); accepted {
+		return reply{header: resp.Header}, nil
+	}
 	if err != nil && resp != nil {
 		failure := refused(req.String(), resp.Response, err)
 		if token != "" {
@@ -179,7 +190,7 @@ func (c *client) sendOnce(ctx context.Context, req request, token string) (reply
 	if err != nil {
 		return reply{}, interrupted(ctx, req.String(), err)
 	}
-	return reply{body: body, header: resp.Header, nextPage: resp.NextPage}, nil
+	return reply{body: body, header: resp.Header, nextPage: resp.NextPage, cursor: resp.Cursor}, nil
 }
 
 // interrupted tells the caller's own cancellation from a fault of the network.

@@ -39,6 +39,7 @@ func graphQL[T, V any](ctx context.Context, r *Repo, document string, variables 
 	case strings.HasPrefix(first.Type, "RATE_LIMIT"):
 		failure.Status, failure.rateLimited = http.StatusTooManyRequests, true
 		failure.RetryAfter = max(time.Until(exhaustedUntil(rep.header)), unstatedWait)
+		r.client.throttle.learn(nil, failure)
 	case strings.HasPrefix(first.Message, "Something went wrong"):
 		failure.Status = http.StatusBadGateway
 	default:

@@ -25,6 +25,8 @@ func globalRoutes() []route {
 		{"GET", APIPath + "/user/installations", need{}, (*call).listOwnInstallations},
 		{"GET", APIPath + "/user/installations/{id}/repositories", need{}, (*call).listOwnRepositories},
 		{"POST", APIPath + "/app-manifests/{code}/conversions", need{}, (*call).convertManifest},
+		{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
+		{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
 		{"GET", APIPath + "/users/{login}", need{}, (*call).getUser},
 		{"POST", APIPath + "/markdown", need{}, (*call).renderMarkdown},
 		{"POST", graphQLPath, need{}, (*call).graphQL},

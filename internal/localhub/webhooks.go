@@ -23,6 +23,9 @@ type Delivery struct {
 	Payload       []byte
 	// Status is the receiver's answer, in [Hub.Deliveries]. It is zero if there was none.
 	Status int
+
+	at    time.Time
+	again bool
 }
 
 type webhooks struct {
@@ -88,6 +91,7 @@ func (h *Hub) Deliver(d Delivery) int {
 	d.Status = h.post(url, d)
 
 	defer h.write()()
+	d.at = h.now()
 	h.webhooks.sent = append(h.webhooks.sent, d)
 	return d.Status
 }
@@ -143,7 +147,7 @@ func (r *Repo) emit(event, by string, payload object) {
 
 func (h *Hub) enqueue(event string, payload object) {
 	action, _ := payload["action"].(string)
-	d := Delivery{GUID: uuid.NewString(), Event: event, Action: action, Payload: encode(payload)}
+	d := Delivery{GUID: uuid.NewString(), Event: event, Action: action, Payload: encode(payload), at: h.now()}
 	switch w := &h.webhooks; {
 	case w.holding:
 		w.held = append(w.held, d)

@@ -9,7 +9,7 @@ import (
 
 const (
 	reportStart = "<!-- agentfix:report -->"
-	reportEnd   = "<!-- /agentfix:report -->"
+	reportEnd   = "<!-- agentfix:end -->"
 	// reportBytes leaves room, of the 65,536 characters in a body, for the summary and for people.
 	reportBytes    = 32 << 10
 	listedCriteria = 30

@@ -58,7 +58,7 @@ func Headline(outcome task.Outcome) string {
 		task.MaxIterationsReached: "The attempts ran out with something still failing",
 		task.LimitReached:         "Stopped at a limit",
 		task.Unverified:           "Not proven",
-		task.GraderFailed:         "Proven, but not graded",
+		task.GraderFailed:         "Not graded",
 		task.NoChange:             "No change made",
 		task.Question:             "A question first",
 		task.Planned:              "Here is the plan",

@@ -36,7 +36,6 @@ func (p *Publisher) Commit(ctx context.Context, w Work, author git.Identity, whe
 	if body := p.explanation(w.Result.Summary); body != "" {
 		message += "\n\n" + body
 	}
-	message = skipsCI.ReplaceAllString(message, "($1)")
 	if w.Policy.Trailer != "" && w.Requester.Login != "" {
 		credited := p.Identity(w.Requester)
 		message += fmt.Sprintf("\n\n%s: %s <%s>", w.Policy.Trailer, credited.Name, credited.Email)
@@ -64,8 +63,11 @@ func (p *Publisher) Identity(user github.User) git.Identity {
 
 func (p *Publisher) title(w Work) string {
 	title := oneLine(p.Redactor.Redact(cmp.Or(strings.TrimSpace(w.Result.Title), w.Subject, "Apply the requested change")))
-	return oneLine(markup.DefusePlain(markup.Head(title, titleBytes)))
+	return oneLine(inert(markup.Head(title, titleBytes)))
 }
+
+// inert makes text safe for a commit message, which a title becomes when it is squashed.
+func inert(text string) string { return markup.DefusePlain(skipsCI.ReplaceAllString(text, "($1)")) }
 
 // explanation is the summary's first paragraph of prose, wrapped as a commit message is.
 func (p *Publisher) explanation(summary string) string {
@@ -81,7 +83,7 @@ func (p *Publisher) explanation(summary string) string {
 				lines = append(lines, word)
 			}
 		}
-		return markup.DefusePlain(strings.Join(lines, "\n"))
+		return inert(strings.Join(lines, "\n"))
 	}
 	return ""
 }

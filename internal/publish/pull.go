@@ -93,12 +93,20 @@ func (p *Publisher) SetDraft(ctx context.Context, w Work, pull github.Pull, draf
 	})
 }
 
+// Lapse is a write that failed, and that the work stands without.
+type Lapse struct {
+	What string
+	Err  error
+}
+
+func (l Lapse) String() string { return fmt.Sprintf("Could not %s: %v.", l.What, l.Err) }
+
 // Announce adds the check run to a pushed commit and, on a pull request that was just opened,
-// the labels and the review request. The work stands without them, so it returns a note for each that failed.
-func (p *Publisher) Announce(ctx context.Context, w Work, pull github.Pull, commit string, opened bool) (notes []string) {
+// the labels and the review request. It goes on after a failure.
+func (p *Publisher) Announce(ctx context.Context, w Work, pull github.Pull, commit string, opened bool) (lapses []Lapse) {
 	try := func(what string, err error) {
 		if err != nil {
-			notes = append(notes, fmt.Sprintf("Could not %s: %v.", what, err))
+			lapses = append(lapses, Lapse{what, err})
 		}
 	}
 	if p.Self != "" {
@@ -114,5 +122,5 @@ func (p *Publisher) Announce(ctx context.Context, w Work, pull github.Pull, comm
 			return p.GitHub.RequestReview(ctx, pull.Number, w.Requester.Login)
 		}))
 	}
-	return notes
+	return lapses
 }

@@ -175,7 +175,6 @@ func TestUnpublishedWorkCanBeRecoveredAsTheCommentSays(t *testing.T) {
 			issue := labelled(r)
 			body := r.Outcome(issue, 1, task.Failed).Body
 			r.Has(body, c.says)
-			t.Log(body)
 
 			steps := regexp.MustCompile("(?s)Check out `(\\w+)`.*?```diff\n(.*?\n)```.*?keeps it as `(\\S+)`").FindStringSubmatch(body)
 			if steps == nil {

@@ -59,7 +59,6 @@ func TestReviewBringsOnePushAndAnAnswerInEveryThread(t *testing.T) {
 	r.Hub.Release()
 	status := r.Outcome(pull.Number, 1, task.Satisfied)
 	r.Idle()
-	t.Log(status.Body)
 
 	r.Has(r.Prompt(), "add subtracts", "add subtracted its arguments.", "+"+servertest.Fixed,
 		"Also update the README.", "```suggestion", "Use bc instead.", "About the whole file.")
@@ -127,7 +126,7 @@ func TestFeedbackDuringATurnMakesTheNextOne(t *testing.T) {
 	r.Outcome(pull.Number, 2, task.NoChange)
 	r.Idle()
 	// The push has outdated those comments, which still come with their hunk and commit.
-	r.Has(r.Prompt(), "A late body.", "Late point 0.", "Late point 2.", "outdated", pull.HeadSHA[:7])
+	r.Has(r.Prompt(), "A late body.", "Late point 0.", "Late point 2.", "has changed since", pull.HeadSHA[:7])
 	for i, thread := range r.Repo.Threads(pull.Number)[1:] {
 		equal(t, "answers", len(answers(thread)), 1)
 		r.Has(r.Repo.Threads(pull.Number)[i+1].Comments[1].Body, fmt.Sprint(late.Comments[i]))

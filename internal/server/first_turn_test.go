@@ -39,7 +39,6 @@ func TestLabelBecomesAProvenGradedPullRequest(t *testing.T) {
 	r.Has(comments[0].Body, fmt.Sprintf("Opened #%d against `main`", pull.Number))
 	writes := slices.DeleteFunc(r.Hub.Requests(), func(q localhub.Request) bool { return q.Method == http.MethodGet })
 	r.Has(string(writes[len(writes)-1].Body), "state=satisfied")
-	t.Log(pull.Body, comments[0].Body)
 }
 
 func TestEachOutcomeEndsInACommentToActOn(t *testing.T) {
@@ -81,7 +80,6 @@ func TestEachOutcomeEndsInACommentToActOn(t *testing.T) {
 			r.Grade(c.grader...)
 			status := r.Outcome(labelled(r), 1, c.outcome)
 			r.Has(status.Body, c.says...)
-			t.Log(status.Body)
 			equal(t, "model called", len(r.Model.Requests()) > 0, c.worker != nil)
 			pulls := r.Repo.Pulls()
 			equal(t, "pull request opened", len(pulls) == 1, c.draft)
@@ -225,7 +223,6 @@ func TestOutsidersIssueCannotChangeTheBuildUnseen(t *testing.T) {
 	r.Repo.Label(maintainer, issue, label)
 	status := r.Outcome(issue, 1, task.Question)
 	r.Has(status.Body, "+\t./upload", "`/fix`")
-	t.Log(status.Body)
 	r.Repo.Comment(outsider, issue, "/fix")
 	r.Idle()
 	equal(t, "pushes", botPushes(r), 0)

@@ -3,14 +3,17 @@ package server
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentfix/agentfix/agent"
@@ -18,6 +21,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/handlers"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/metrics"
 	"github.com/agentfix/agentfix/internal/setup"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/worker"
@@ -27,8 +31,11 @@ const (
 	headerTimeout = 10 * time.Second
 	// GitHub gives up on a delivery after 10 seconds, and Enterprise Server after 30.
 	readTimeout     = 30 * time.Second
-	idleTimeout     = 2 * time.Minute
+	idleTimeout     = time.Minute
 	shutdownTimeout = 5 * time.Second
+	// With the bound on each body, these bound the memory that strangers can take up.
+	maxConnections = 1024
+	maxHeaderBytes = 32 << 10
 )
 
 // Options configure a Server.
@@ -42,8 +49,11 @@ type Options struct {
 // Server is the App, ready to serve.
 type Server struct {
 	log    zerolog.Logger
-	worker *worker.Worker
+	db     *store.Store
 	routes *http.ServeMux
+	// tasks run beside the HTTP server until their context ends, and closers after all have returned.
+	tasks   []func(context.Context) error
+	closers []io.Closer
 }
 
 // New checks the settings and the sandbox, and opens the database. It sends nothing to GitHub.
@@ -51,9 +61,6 @@ func New(ctx context.Context, options Options) (*Server, error) {
 	settings := options.Settings
 	if err := settings.ValidateServer(); err != nil {
 		return nil, err
-	}
-	if _, _, err := settings.Models.Choose(""); err != nil {
-		options.Log.Warn().Msg("every turn will fail until this is put right: " + err.Error())
 	}
 	app, err := github.NewApp(settings.GitHub)
 	if err != nil {
@@ -63,29 +70,66 @@ func New(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	webhook, err := handlers.NewWebhook(settings.GitHub, db, options.Log)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	fixer, err := agent.New(ctx, settings)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-
-	s := &Server{
-		log:    options.Log,
-		worker: &worker.Worker{Settings: settings, Store: db, App: app, Agent: fixer, Observer: options.Observer},
-		routes: http.NewServeMux(),
-	}
-	s.routes.Handle("POST "+handlers.Route, webhook)
+	s := &Server{log: options.Log, db: db, routes: http.NewServeMux(), closers: []io.Closer{db}}
+	measured := metrics.New(db, app)
 	s.routes.HandleFunc("GET /healthz", s.health)
 	s.routes.HandleFunc(setup.Path, setup.Closed)
 	s.routes.HandleFunc(setup.Path+"/", setup.Closed)
+	s.routes.Handle("GET /metrics", needsToken(settings.Server.APIToken, measured.Handler()))
+
+	if settings.Server.Role != "worker" {
+		err = s.addWeb(settings, app)
+	}
+	if err == nil && settings.Server.Role != "web" {
+		err = s.addWorker(ctx, &worker.Worker{Settings: settings, Store: db, App: app, Metrics: measured, Observer: options.Observer})
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.close())
+	}
 	return s, nil
 }
 
+// addWeb adds all that faces GitHub's webhooks and people.
+func (s *Server) addWeb(settings config.Settings, app *github.App) error {
+	webhook, err := handlers.NewWebhook(settings.GitHub, s.db, s.log)
+	if err != nil {
+		return err
+	}
+	s.routes.Handle("POST "+handlers.Route, webhook)
+	s.tasks = append(s.tasks, redelivery{app, s.db, webhook.Uses}.run)
+	return nil
+}
+
+func (s *Server) addWorker(ctx context.Context, w *worker.Worker) (err error) {
+	if _, _, err := w.Settings.Models.Choose(""); err != nil {
+		s.log.Warn().Msg("every turn will fail until this is put right: " + err.Error())
+	}
+	if w.Agent, err = agent.New(ctx, w.Settings); err != nil {
+		return err
+	}
+	s.tasks, s.closers = append(s.tasks, w.Run), append(s.closers, w.Agent)
+	return nil
+}
+
+func (s *Server) close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
+
+func needsToken(token string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+			http.Error(w, "send AGENTFIX_API_TOKEN as a bearer token", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	if err := s.worker.Store.Ping(r.Context()); err != nil {
+	if err := s.db.Ping(r.Context()); err != nil {
 		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
 		return
 	}
@@ -95,12 +139,17 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 // Serve serves until ctx ends. It then finishes the deliveries in flight, hands back
 // the turns under way so that they resume at the next start, and closes the Server.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{Handler: s.routes, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout}
+	web := &http.Server{
+		Handler: s.routes, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
+	}
 	group, ctx := errgroup.WithContext(s.log.WithContext(ctx))
-	group.Go(func() error { return s.worker.Run(ctx) })
+	for _, task := range s.tasks {
+		group.Go(func() error { return task(ctx) })
+	}
 	group.Go(func() error {
 		s.log.Info().Str("address", listener.Addr().String()).Str("webhook", handlers.Route).Msg("listening")
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := web.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
 			return fmt.Errorf("serving HTTP: %w", err)
 		}
 		return nil
@@ -115,5 +164,5 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 		return nil
 	})
-	return errors.Join(group.Wait(), s.worker.Agent.Close(), s.worker.Store.Close())
+	return errors.Join(group.Wait(), s.close())
 }

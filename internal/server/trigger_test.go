@@ -58,11 +58,12 @@ func TestRefusedCommandGetsOneReplyPerIssue(t *testing.T) {
 func TestPermissionCheckFailsClosedAndOutlastsAFault(t *testing.T) {
 	r := start(t, nil)
 	issue := r.Issue()
-	r.Hub.Inject(localhub.Fault{Path: `/permission$`, Status: http.StatusNotFound})
+	known := r.Hub.Inject(localhub.Fault{Path: `/permission$`, Status: http.StatusNotFound, Times: localhub.Always})
 	r.Repo.Comment(maintainer, issue, "/fix")
 	r.Idle()
 	equal(t, "turns", len(r.Statuses(issue)), 0)
 
+	known()
 	r.Hub.Inject(localhub.Fault{Path: `/permission$`, Status: http.StatusBadGateway, Times: 5})
 	r.Play(finishAs(task.NoChange, "Nothing."))
 	r.Repo.Comment(maintainer, issue, "/fix")

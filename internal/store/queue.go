@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/riverqueue/river"
 	"github.com/rs/zerolog"
 )
@@ -52,6 +53,11 @@ func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string,
 // Work runs the queue until ctx ends, and returns once every lease is handed back.
 // It logs to the context's logger.
 func (s *Store) Work(ctx context.Context, workers Workers) error {
+	release, err := s.takeOver(context.WithoutCancel(ctx))
+	defer release()
+	if err != nil {
+		return fmt.Errorf("taking over the queue: %w", err)
+	}
 	registry := river.NewWorkers()
 	river.AddWorker(registry, river.WorkFunc(func(ctx context.Context, j *river.Job[job]) error {
 		work := workers.TakeTurn
@@ -139,12 +145,47 @@ func (s *Store) revive(ctx context.Context, table Table) error {
 }
 
 // Backlog is the work that is stored and not finished.
-type Backlog struct{ Requests, Turns int }
+type Backlog struct {
+	Requests, Turns int
+	// Age is how long the oldest of them that is due has waited for a worker.
+	Age time.Duration
+}
 
-// Backlog counts both kinds at one instant.
-func (s *Store) Backlog(ctx context.Context) (b Backlog, err error) {
-	err = s.reads.QueryRowContext(ctx,
-		`SELECT (SELECT count(*) FROM requests WHERE finished_at = 0), (SELECT count(*) FROM turns WHERE finished_at = 0)`).
-		Scan(&b.Requests, &b.Turns)
-	return b, err
+// Backlog reads it at one instant.
+func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
+	scan := func(rows *sql.Rows) (b Backlog, err error) {
+		var since int64
+		if err = rows.Scan(&b.Requests, &b.Turns, &since); since != 0 {
+			b.Age = time.Since(moment(since))
+		}
+		return b, err
+	}
+	return first(all(ctx, s.reads, scan, `SELECT
+		(SELECT count(*) FROM requests WHERE finished_at = 0), (SELECT count(*) FROM turns WHERE finished_at = 0),
+		(SELECT COALESCE(MIN(created_at), 0) FROM (
+			SELECT created_at FROM requests WHERE finished_at = 0 AND lease_until < $1 UNION ALL
+			SELECT created_at FROM turns WHERE finished_at = 0 AND lease_until < $1 AND due_at <= $1) waiting)`, now()))
+}
+
+// takeOver ends the leases of a process that died, without waiting for them to run out. That is
+// safe with SQLite, where every process that works holds a shared lock on a file beside the database.
+func (s *Store) takeOver(ctx context.Context) (release func(), err error) {
+	if s.file == "" {
+		return func() {}, nil
+	}
+	lock := flock.New(s.file + ".lock")
+	release = func() { _ = lock.Close() } // the lock goes with the process in any case
+	alone, err := lock.TryLock()
+	if alone {
+		err = errors.Join(s.write(ctx, func(tx *sql.Tx) error {
+			const expire = `UPDATE %s SET lease_until = 1 WHERE finished_at = 0 AND lease_until <> 0`
+			_, requests := tx.ExecContext(ctx, Requests.sql(expire))
+			_, turns := tx.ExecContext(ctx, Turns.sql(expire))
+			return errors.Join(requests, turns)
+		}), lock.Unlock())
+	}
+	if err == nil {
+		err = lock.RLock()
+	}
+	return release, err
 }

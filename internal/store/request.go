@@ -170,11 +170,10 @@ func (s *Store) Request(ctx context.Context, id string) (Request, error) {
 
 // HasEarlier reports whether a request on the same issue or pull request
 // arrived before this one and is still to be admitted.
-func (s *Store) HasEarlier(ctx context.Context, r Request) (earlier bool, err error) {
-	err = s.reads.QueryRowContext(ctx,
+func (s *Store) HasEarlier(ctx context.Context, r Request) (bool, error) {
+	return one[bool](ctx, s.reads,
 		`SELECT EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND id < $3 AND finished_at = 0)`,
-		r.Repo.ID, r.Number, r.ID).Scan(&earlier)
-	return earlier, err
+		r.Repo.ID, r.Number, r.ID)
 }
 
 const joinedRequests = `SELECT requests.id, data, created_at, seq

@@ -73,21 +73,19 @@ func (s *Store) ReviewedRunsOn(ctx context.Context, repoID int64, branch string)
 
 // IsOpeningPull reports whether a run in the repository is between its first push
 // and storing the number of its pull request.
-func (s *Store) IsOpeningPull(ctx context.Context, repoID int64) (is bool, err error) {
-	err = s.reads.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`)`, repoID).Scan(&is)
-	return is, err
+func (s *Store) IsOpeningPull(ctx context.Context, repoID int64) (bool, error) {
+	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`)`, repoID)
 }
 
 // Follows reports whether anything here could want a plain comment, review or close on this number.
-func (s *Store) Follows(ctx context.Context, r Request) (follows bool, err error) {
-	err = s.reads.QueryRowContext(ctx, `SELECT
+func (s *Store) Follows(ctx context.Context, r Request) (bool, error) {
+	return one[bool](ctx, s.reads, `SELECT
 		EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND pull_number = $2)
 		OR EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND issue_number = $2 AND ($3 OR asked_at > $4))
 		OR ($3 AND EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0))
 		OR ($5 AND EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`))`,
 		r.Repo.ID, r.Number, r.Trigger == Closed || r.Trigger == Unlabeled,
-		millis(time.Now().Add(-AnswerWindow)), r.OnPull).Scan(&follows)
-	return follows, err
+		millis(time.Now().Add(-AnswerWindow)), r.OnPull)
 }
 
 // SetPullClosed records that a run's pull request was closed or reopened.

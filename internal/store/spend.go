@@ -13,10 +13,9 @@ func (s *Store) AddSpend(ctx context.Context, installationID int64, at time.Time
 }
 
 // Spend returns what an installation has spent on the UTC day of at.
-func (s *Store) Spend(ctx context.Context, installationID int64, at time.Time) (usd float64, err error) {
-	err = s.reads.QueryRowContext(ctx, `SELECT COALESCE(SUM(usd), 0) FROM daily_spend WHERE installation_id = $1 AND day = $2`,
-		installationID, day(at)).Scan(&usd)
-	return usd, err
+func (s *Store) Spend(ctx context.Context, installationID int64, at time.Time) (float64, error) {
+	return one[float64](ctx, s.reads, `SELECT COALESCE(SUM(usd), 0) FROM daily_spend WHERE installation_id = $1 AND day = $2`,
+		installationID, day(at))
 }
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }

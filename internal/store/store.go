@@ -17,10 +17,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/google/uuid"
-	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -36,56 +35,63 @@ var migrations embed.FS
 // ErrNotFound means that no row matched.
 var ErrNotFound = errors.New("not found")
 
+// Error is a fault of the database, after which the same call may work.
+type Error struct{ error }
+
+func (e Error) Unwrap() error { return e.error }
+
+// migrationLock is the PostgreSQL advisory lock that lets one process migrate at a time.
+const migrationLock = 0x6166_6978
+
 // Store is a database. It is safe for concurrent use.
 type Store struct {
 	// SQLite takes one writer at a time, so reads get connections of their own.
 	reads, writes *sql.DB
-	driver        riverdriver.Driver[*sql.Tx]
-	jobs          *river.Client[*sql.Tx]
+	// file is the SQLite file, or else listener hears PostgreSQL's notices of new jobs.
+	file     string
+	listener *pgxpool.Pool
+	driver   riverdriver.Driver[*sql.Tx]
+	jobs     *river.Client[*sql.Tx]
 }
 
 // Open opens and migrates the database at databaseURL or, when that is empty,
 // the SQLite file in dataDir.
 func Open(ctx context.Context, dataDir, databaseURL string) (*Store, error) {
-	s := &Store{}
-	dialect := goose.DialectSQLite3
-	var err error
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the data directory: %w", err)
+	}
+	return open(ctx, filepath.Join(dataDir, "agentfix.db"), databaseURL)
+}
+
+func open(ctx context.Context, file, databaseURL string) (s *Store, err error) {
+	s = &Store{}
 	if databaseURL == "" {
-		err = s.openSQLite(dataDir)
+		err = s.openSQLite(ctx, file)
 	} else {
-		dialect = goose.DialectPostgres
-		err = s.openPostgres(databaseURL)
+		err = s.openPostgres(ctx, databaseURL)
+	}
+	if err == nil {
+		s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: slog.New(slog.DiscardHandler)})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the database: %w", err)
-	}
-	if err := s.migrate(ctx, dialect); err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing the database: %w", err), s.Close())
-	}
-	s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the queue: %w", err), s.Close())
+		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) openSQLite(dataDir string) error {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
-		return err
-	}
-	path, err := filepath.Abs(filepath.Join(dataDir, "agentfix.db"))
-	if err != nil {
+func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
+	if s.file, err = filepath.Abs(path); err != nil {
 		return err
 	}
 	// SQLite would create the file readable by all, and its log files take the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_EXCL, 0o600) //nolint:gosec // the operator's own data directory
+	file, err := os.OpenFile(s.file, os.O_CREATE|os.O_RDWR|os.O_EXCL, 0o600)
 	if err == nil {
 		err = file.Close()
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
+	source := url.URL{Scheme: "file", Path: s.file, RawQuery: "_txlock=immediate" +
 		"&_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"}
 	if s.writes, err = sql.Open("sqlite", source.String()); err != nil {
 		return err
@@ -97,18 +103,23 @@ func (s *Store) openSQLite(dataDir string) error {
 	s.reads.SetMaxOpenConns(4)
 	s.reads.SetMaxIdleConns(4)
 	s.driver = riversqlite.New(s.writes)
-	return nil
+	return s.migrate(ctx, goose.DialectSQLite3)
 }
 
-func (s *Store) openPostgres(databaseURL string) error {
-	db, err := sql.Open("pgx", databaseURL)
-	if err != nil {
+func (s *Store) openPostgres(ctx context.Context, databaseURL string) (err error) {
+	if s.listener, err = pgxpool.New(context.WithoutCancel(ctx), databaseURL); err != nil {
 		return err
 	}
-	db.SetMaxOpenConns(16)
-	db.SetMaxIdleConns(16)
-	s.reads, s.writes, s.driver = db, db, riverdatabasesql.New(db)
-	return nil
+	s.writes = stdlib.OpenDB(*s.listener.Config().ConnConfig)
+	s.writes.SetMaxOpenConns(16)
+	s.writes.SetMaxIdleConns(16)
+	s.reads, s.driver = s.writes, riverdatabasesql.NewWithPgxListener(s.writes, s.listener)
+	return s.write(ctx, func(lock *sql.Tx) error {
+		if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
+			return err
+		}
+		return s.migrate(ctx, goose.DialectPostgres)
+	})
 }
 
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
@@ -139,75 +150,20 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 }
 
 // Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.writes.PingContext(ctx) }
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM marks)`)
+	return err
+}
 
 // Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.reads.Close(), s.writes.Close()) }
-
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
-	tx, err := s.writes.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := change(tx); err != nil {
-		_ = tx.Rollback() // the first error is the one that explains
-		return err
-	}
-	return tx.Commit()
-}
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-func all[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var found []T
-	for rows.Next() {
-		row, err := scan(rows)
-		if err != nil {
-			return nil, err
+func (s *Store) Close() (err error) {
+	for _, db := range []*sql.DB{s.reads, s.writes} {
+		if db != nil {
+			err = errors.Join(err, db.Close())
 		}
-		found = append(found, row)
 	}
-	return found, rows.Err()
-}
-
-func first[T any](found []T, err error) (T, error) {
-	var none T
-	if err != nil {
-		return none, err
+	if s.listener != nil {
+		s.listener.Close()
 	}
-	if len(found) == 0 {
-		return none, ErrNotFound
-	}
-	return found[0], nil
-}
-
-func column[T any](rows *sql.Rows) (value T, err error) {
-	err = rows.Scan(&value)
-	return value, err
-}
-
-// newID returns an id that sorts after those made before it.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
-
-func now() int64 { return time.Now().UnixMilli() }
-
-func millis(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
-}
-
-func moment(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms)
+	return err
 }

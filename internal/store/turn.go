@@ -40,6 +40,8 @@ type Progress struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Ended is when the result was reached.
 	Ended time.Time `json:"ended,omitzero"`
+	// Dated is the time of the commit, which makes it the same commit whenever it is made again.
+	Dated time.Time `json:"dated,omitzero"`
 	// Commit holds the result's tree. It is stored before it is pushed.
 	Commit string `json:"commit,omitempty"`
 	Pushed bool   `json:"pushed,omitempty"`
@@ -91,17 +93,15 @@ func (s *Store) FinishedTurns(ctx context.Context, runID string) ([]Turn, error)
 }
 
 // HasActiveTurn reports whether the run has a turn that is queued or under way.
-func (s *Store) HasActiveTurn(ctx context.Context, runID string) (has bool, err error) {
-	err = s.reads.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM turns WHERE run_id = $1 AND finished_at = 0)`, runID).Scan(&has)
-	return has, err
+func (s *Store) HasActiveTurn(ctx context.Context, runID string) (bool, error) {
+	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM turns WHERE run_id = $1 AND finished_at = 0)`, runID)
 }
 
 // HasTurnsAhead reports whether at least n older turns are due or under way.
 func (s *Store) HasTurnsAhead(ctx context.Context, turnID string, n int) (bool, error) {
-	var ahead int
-	err := s.reads.QueryRowContext(ctx,
+	ahead, err := one[int](ctx, s.reads,
 		`SELECT count(*) FROM (SELECT 1 FROM turns WHERE finished_at = 0 AND id < $1 AND due_at <= $2 LIMIT $3) ahead`,
-		turnID, now(), n).Scan(&ahead)
+		turnID, now(), n)
 	return ahead >= n, err
 }
 
@@ -137,10 +137,10 @@ func (l *Lease) SaveBrief(ctx context.Context, t Turn, brief json.RawMessage, pa
 
 // Brief returns what SaveBrief stored, or nothing.
 func (s *Store) Brief(ctx context.Context, turnID string) (json.RawMessage, error) {
-	return first(all(ctx, s.reads, column[[]byte], `SELECT brief FROM turns WHERE id = $1`, turnID))
+	return one[[]byte](ctx, s.reads, `SELECT brief FROM turns WHERE id = $1`, turnID)
 }
 
 // Patch returns the change that SaveBrief stored, or nothing.
 func (s *Store) Patch(ctx context.Context, turnID string) ([]byte, error) {
-	return first(all(ctx, s.reads, column[[]byte], `SELECT patch FROM turns WHERE id = $1`, turnID))
+	return one[[]byte](ctx, s.reads, `SELECT patch FROM turns WHERE id = $1`, turnID)
 }

@@ -40,7 +40,8 @@ func (w *Worker) admit(ctx context.Context, lease *store.Lease) (time.Duration, 
 	}
 	log := zerolog.Ctx(ctx).With().Str("delivery", request.Delivery).Str("repository", request.Repo.FullName()).
 		Int("number", request.Number).Logger()
-	ctx = log.WithContext(ctx)
+	// Admission never sits out a rate limit, so that one installation cannot hold up the others.
+	ctx = github.Impatient(log.WithContext(ctx))
 	if lease.Crashes >= maxCrashes {
 		log.Error().Msg("dropping a request that keeps crashing the server")
 		return 0, lease.Finish(ctx)

@@ -111,8 +111,8 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 	}
 
 	before, err := t.briefOf(ctx, last.ID)
-	if err != nil {
-		return nil, err
+	if err != nil || before == nil { // pruned
+		return b, err
 	}
 	if err := t.restore(ctx, last.ID, before, held.Tree); err != nil {
 		return nil, err
@@ -133,9 +133,6 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 	}
 	result := *held
 	result.Usage = task.Usage{}
-	t.Result, t.Progress.Ended = &result, time.Now()
-	if commit := last.Progress.Commit; commit != "" && t.Mirror.Has(ctx, commit) {
-		t.Progress.Commit = commit
-	}
+	t.Result, t.Progress.Ended, t.Progress.Dated = &result, time.Now(), last.Progress.Dated
 	return before, nil
 }

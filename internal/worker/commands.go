@@ -107,9 +107,9 @@ func (a *admission) ask(ctx context.Context) error {
 	}
 
 	if r.Trigger == store.Labeled {
-		err = a.GitHub.ReactToIssue(ctx, r.Number, github.Eyes)
+		err = a.GitHub.ReactToIssue(github.Optional(ctx), r.Number, github.Eyes)
 	} else {
-		err = a.GitHub.ReactToComment(ctx, r.ItemID, github.Eyes)
+		err = a.GitHub.ReactToComment(github.Optional(ctx), r.ItemID, github.Eyes)
 	}
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("reacting")
@@ -161,7 +161,7 @@ func (w *Worker) tend(ctx context.Context, turnID string, intent store.Intent) e
 			if t.Progress.Page != 0 || len(t.wish().asks) == 0 {
 				return nil
 			}
-			return t.showWaiting(ctx, "Other work is ahead of this. It starts as soon as a worker is free.")
+			return t.showWaiting(github.Optional(ctx), "Other work is ahead of this. It starts as soon as a worker is free.")
 		})
 		return err
 	})

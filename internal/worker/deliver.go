@@ -1,11 +1,13 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
@@ -116,7 +118,8 @@ func (t *turn) commit(ctx context.Context, work publish.Work) error {
 	if b.Merging {
 		parents = append(parents, b.Base)
 	}
-	if t.Progress.Commit, err = t.Commit(ctx, work, t.author(ctx), t.Progress.Ended, parents...); err != nil {
+	t.Progress.Dated = cmp.Or(t.Progress.Dated, t.Progress.Ended)
+	if t.Progress.Commit, err = t.Commit(ctx, work, t.author(ctx), t.Progress.Dated, parents...); err != nil {
 		return err
 	}
 	return t.save(ctx)
@@ -222,7 +225,7 @@ func (t *turn) replay(ctx context.Context, next *brief) (err error) {
 	claim := t.Result.Claim
 	next.Claim, next.Replays = &claim, next.Replays+1
 	t.Progress.Round, t.Progress.Spent, t.Progress.Commit = t.Progress.Round+1, t.Result.Usage, ""
-	t.brief, t.Result = next, nil
+	t.brief, t.Result, t.Progress.Dated = next, nil, time.Time{}
 	return t.checkpoint(ctx)
 }
 

@@ -52,7 +52,7 @@ func (t *turn) showProgress(ctx context.Context, doing string) {
 		t.progress = &progress{latest: make(chan string, 1), quit: make(chan struct{}), done: make(chan struct{})}
 		status := t.status(publish.Working)
 		status.Doing = doing
-		go t.progress.edit(ctx, t.Publisher, status)
+		go t.progress.edit(github.Impatient(ctx), t.Publisher, status)
 		return
 	}
 	select {
@@ -66,7 +66,9 @@ func (p *progress) edit(ctx context.Context, publisher *publish.Publisher, statu
 	defer close(p.done)
 	for gap := firstEditGap; ; gap = min(2*gap, longestEditGap) {
 		err := publisher.SetStatus(ctx, status)
-		if err != nil && ctx.Err() == nil {
+		if err == nil {
+			ctx = github.Optional(ctx) // the comment is there, and its edits give way to results
+		} else if ctx.Err() == nil && github.RetryAfter(err) == 0 {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
 		}
 		select {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,20 +56,22 @@ func (t *turn) tell(ctx context.Context) error {
 	}
 	zerolog.Ctx(ctx).Info().Str("outcome", string(t.Result.Outcome)).Int("pull", t.run.Pull).
 		Int64("tokens", t.Result.Usage.Tokens()).Float64("usd", t.Result.Usage.CostUSD).Msg("turn ended")
+	t.enterPhase("")
+	t.Metrics.TurnEnded(t.Result.Outcome)
 	return t.finish(ctx, handled)
 }
 
 // tolerate deals with a write that the outcome stands without. It returns an error if the
 // turn should come back to it, and otherwise notes the failure in the status comment.
 func (t *turn) tolerate(ctx context.Context, end *publish.Ending, what string, err error) error {
-	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
+	if err == nil || ctx.Err() != nil || errors.As(err, &store.Error{}) {
 		return err
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("could not " + what)
 	if wait := t.patience(ctx, err); wait > 0 {
 		return postponed{wait}
 	}
-	if note := fmt.Sprintf("Could not %s: %v.", what, err); !slices.Contains(end.Notes, note) {
+	if note := (publish.Lapse{What: what, Err: err}).String(); !slices.Contains(end.Notes, note) {
 		end.Notes = append(end.Notes, note)
 	}
 	return nil
@@ -105,7 +106,11 @@ func (t *turn) updatePull(ctx context.Context, work publish.Work, end *publish.E
 			}
 		}
 	}
-	end.Notes = append(end.Notes, t.Announce(ctx, work, *t.pull, commit, t.Progress.Opened)...)
+	for _, lapse := range t.Announce(ctx, work, *t.pull, commit, t.Progress.Opened) {
+		if err := t.tolerate(ctx, end, lapse.What, lapse.Err); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -118,7 +123,7 @@ func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
 	if err != nil || len(patch) == 0 {
 		return err
 	}
-	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, "patches/"+t.ID+".patch"
+	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, patchDir+"/"+t.ID+".patch"
 	path := filepath.Join(t.Settings.DataDir, end.PatchFile)
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 		err = os.WriteFile(path, patch, 0o600)

@@ -27,9 +27,11 @@ type turn struct {
 	// requests are those that had joined the turn when it was last read.
 	requests []store.Request
 	// brief is nil until the turn has read what there is to do.
-	brief    *brief
-	progress *progress
-	timeline *timeline
+	brief      *brief
+	progress   *progress
+	timeline   *timeline
+	phase      string
+	phaseBegan time.Time
 	// unlisted are the requests whose comments GitHub does not list yet, and reported the
 	// failures that the turn has told people of instead of chasing them.
 	unlisted []store.Request
@@ -117,7 +119,7 @@ func (t *turn) advance(ctx context.Context) error {
 			continue
 		case errors.Is(err, errNothingToDo):
 			return t.finish(ctx, nil)
-		case errors.As(err, &postponed{}), errors.Is(err, store.ErrLeaseLost), ctx.Err() != nil:
+		case errors.As(err, &postponed{}), errors.As(err, &store.Error{}), ctx.Err() != nil:
 			return err
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a step of the turn failed")

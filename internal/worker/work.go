@@ -37,17 +37,18 @@ func (t *turn) work(ctx context.Context) error {
 		return err
 	}
 
-	steering := &inbox{turn: t}
-	working, stopWatching := t.watch(ctx)
-	result, err := t.Agent.Run(working, t.job(ctx, steering))
-	interrupted := errors.Is(context.Cause(working), errInterrupted)
+	working, interrupt, stopWatching := t.watch(ctx)
+	steering := &inbox{turn: t, interrupt: interrupt}
+	result, err := t.Agent.Run(working, t.job(ctx, journal{t.lease.Journal(t.Progress.Round), interrupt}, steering))
+	cause := context.Cause(working)
 	stopWatching()
 	if err != nil {
 		return err
 	}
-	if ctx.Err() != nil {
-		// The server is stopping, or the lease is lost. The turn goes on from its journal.
-		return context.Cause(ctx)
+	interrupted := errors.Is(cause, errInterrupted)
+	if cause != nil && !interrupted {
+		// The server is stopping, the lease is lost or the database is away. The turn goes on from its journal.
+		return cause
 	}
 	defer t.discardWorkspace(ctx, t.workspaceID())
 
@@ -63,13 +64,13 @@ func (t *turn) work(ctx context.Context) error {
 	return t.checkpoint(ctx)
 }
 
-func (t *turn) job(ctx context.Context, steering task.Inbox) agent.Job {
+func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox) agent.Job {
 	b := t.brief
 	return agent.Job{
 		ID: t.workspaceID(), Task: b.Task, Policy: b.Policy,
 		Key: t.key, GitDir: t.Mirror.Dir, RemoteURL: t.GitHub.GitURL(), Token: t.GitHub.Token,
 		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Conflicts: b.Conflicts, Claim: b.Claim,
-		Spent: t.Progress.Spent, Journal: t.lease.Journal(t.Progress.Round), Inbox: steering,
+		Spent: t.Progress.Spent, Journal: steps, Inbox: steering,
 		Observer: func(event task.Event) { t.observe(ctx, event) },
 	}
 }
@@ -104,8 +105,10 @@ func (t *turn) record(result task.Result, steering []store.Request) {
 func (t *turn) observe(ctx context.Context, event task.Event) {
 	switch event.Kind {
 	case task.EventPhase:
+		t.enterPhase(event.Text)
 		t.showProgress(ctx, doing(event))
 	case task.EventModel:
+		t.Metrics.ModelCalled(event.Usage)
 		t.charge(ctx, event.Usage)
 	}
 	event.Text = markup.Head(t.Redactor.Redact(event.Text), eventBytes)
@@ -113,10 +116,17 @@ func (t *turn) observe(ctx context.Context, event task.Event) {
 	t.Observer.Emit(event)
 }
 
+func (t *turn) enterPhase(phase string) {
+	if t.phase != "" {
+		t.Metrics.PhaseEnded(t.phase, time.Since(t.phaseBegan))
+	}
+	t.phase, t.phaseBegan = phase, time.Now()
+}
+
 // watch returns a context that ends when a person stops the turn, or asks for
 // something that steering cannot give: a plan, another base or another workflow.
-func (t *turn) watch(ctx context.Context) (working context.Context, stop func()) {
-	working, cancel := context.WithCancelCause(ctx)
+func (t *turn) watch(ctx context.Context) (working context.Context, cancel context.CancelCauseFunc, stop func()) {
+	working, cancel = context.WithCancelCause(ctx)
 	b, first := t.brief, t.run.Pull == 0
 	done := make(chan struct{})
 	go func() {
@@ -141,31 +151,5 @@ func (t *turn) watch(ctx context.Context) (working context.Context, stop func())
 			}
 		}
 	}()
-	return working, func() { cancel(nil); <-done }
-}
-
-// inbox hands the model the instructions that came after its brief.
-type inbox struct {
-	turn *turn
-	// given is what the model has been handed.
-	given []store.Request
-}
-
-func (in *inbox) Since(ctx context.Context, seen int) ([]task.Comment, error) {
-	requests, err := in.turn.Store.TurnRequests(ctx, in.turn.ID, in.turn.brief.Seen)
-	if err != nil {
-		return nil, err
-	}
-	var messages []task.Comment
-	in.given = nil
-	for _, r := range requests {
-		if r.Intent == store.Stop {
-			break
-		}
-		if text := instructions(r); r.Intent == store.Ask && text != "" {
-			in.given = append(in.given, r)
-			messages = append(messages, task.Comment{Author: r.Sender.Login, Body: text, Maintainer: true})
-		}
-	}
-	return messages[min(seen, len(messages)):], nil
+	return working, cancel, func() { cancel(nil); <-done }
 }

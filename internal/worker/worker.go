@@ -13,9 +13,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
-	"time"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentfix/agentfix/agent"
@@ -24,12 +22,11 @@ import (
 	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/metrics"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/workspace"
 )
-
-const sweepEvery = 10 * time.Minute
 
 // Worker works through the queue.
 type Worker struct {
@@ -37,6 +34,7 @@ type Worker struct {
 	Store    *store.Store
 	App      *github.App
 	Agent    *agent.Agent
+	Metrics  *metrics.Metrics
 	// Observer, if set, sees the events of every turn.
 	Observer task.Observer
 
@@ -51,16 +49,8 @@ func (w *Worker) Run(ctx context.Context) error {
 		return w.Store.Work(ctx, store.Workers{Admit: w.admit, TakeTurn: w.takeTurn, Turns: w.Settings.Server.Workers})
 	})
 	group.Go(func() error {
-		for {
-			if err := w.Agent.Sweep(ctx); err != nil && ctx.Err() == nil {
-				zerolog.Ctx(ctx).Warn().Err(err).Msg("cleaning up")
-			}
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-time.After(sweepEvery):
-			}
-		}
+		w.sweep(ctx)
+		return nil
 	})
 	return group.Wait()
 }

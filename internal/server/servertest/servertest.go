@@ -218,7 +218,7 @@ func (r *Rig) Store() *store.Store {
 // Idle waits until every webhook is delivered and the server has nothing left to do.
 func (r *Rig) Idle() {
 	r.Helper()
-	r.until(func(b store.Backlog) bool { return b == store.Backlog{} })
+	r.until(func(b store.Backlog) bool { return b.Requests+b.Turns == 0 })
 }
 
 // Admitted waits until every webhook so far has joined its turn, or been dropped.

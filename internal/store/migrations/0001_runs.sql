@@ -50,6 +50,7 @@ CREATE TABLE turns (
     UNIQUE (run_id, seq)
 );
 CREATE UNIQUE INDEX turns_one_active_per_run ON turns (run_id) WHERE finished_at = 0;
+CREATE INDEX turns_to_prune ON turns (finished_at) WHERE brief <> '';
 CREATE INDEX turns_waiting ON turns (installation_id, place, id) WHERE finished_at = 0;
 
 CREATE TABLE requests (
@@ -76,6 +77,7 @@ CREATE TABLE turn_requests (
     request_id TEXT NOT NULL REFERENCES requests (id),
     PRIMARY KEY (run_id, seq)
 );
+CREATE INDEX turn_requests_by_request ON turn_requests (request_id);
 CREATE INDEX turn_requests_by_turn ON turn_requests (turn_id, seq);
 
 CREATE TABLE journal (
@@ -114,4 +116,9 @@ CREATE TABLE daily_spend (
     day             TEXT NOT NULL,
     usd             DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (installation_id, day)
+);
+
+CREATE TABLE marks (
+    name TEXT PRIMARY KEY,
+    at   BIGINT NOT NULL
 );

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+func newDBCommand() *cobra.Command {
+	db := &cobra.Command{Use: "db", Short: "Back up, restore or move the server's database"}
+	db.AddCommand(
+		dbCommand("backup FILE", "Write the database to a new file, while the server runs", "Backed up to", (*store.Store).Backup),
+		dbCommand("restore FILE", "Fill an unused database, SQLite or PostgreSQL, from a backup", "Restored from", (*store.Store).Restore),
+	)
+	return db
+}
+
+func dbCommand(use, short, done string, do func(*store.Store, context.Context, string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := loadSettings(cmd, "")
+			if err != nil {
+				return err
+			}
+			db, err := store.Open(cmd.Context(), settings.DataDir, settings.Server.DatabaseURL)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(do(db, cmd.Context(), args[0]), db.Close()); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), done, args[0])
+			return err
+		},
+	}
+}

@@ -1,0 +1,54 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+)
+
+// Anyone can send a body, and it has to be read whole before its signature says anything.
+// So that this cannot exhaust memory, only a few bodies larger than an ordinary event are read at a time.
+const (
+	ordinaryPayload = 128 << 10
+	largeAtOnce     = 2
+	largeWait       = 5 * time.Second
+)
+
+var (
+	errTooLarge = errors.New("the body is larger than 25 MB")
+	errBusy     = errors.New("too many large deliveries are arriving at once; redeliver it")
+)
+
+// readBody returns the body, and a function to call once it is no longer needed.
+func (h *Webhook) readBody(r *http.Request) (body []byte, done func(), err error) {
+	done = func() {}
+	if r.ContentLength > MaxPayload {
+		return nil, done, errTooLarge
+	}
+	var buffer bytes.Buffer
+	buffer.Grow(int(min(max(r.ContentLength, 0), ordinaryPayload)) + bytes.MinRead)
+	if n, err := buffer.ReadFrom(io.LimitReader(r.Body, ordinaryPayload)); err != nil || n < ordinaryPayload {
+		return buffer.Bytes(), done, err
+	}
+
+	select {
+	case h.large <- struct{}{}:
+		done = func() { <-h.large }
+	case <-time.After(largeWait):
+		return nil, done, errBusy
+	}
+	rest := int64(MaxPayload + 1 - buffer.Len())
+	if r.ContentLength > 0 {
+		rest = r.ContentLength - int64(buffer.Len())
+	}
+	buffer.Grow(int(rest) + bytes.MinRead)
+	if _, err := buffer.ReadFrom(io.LimitReader(r.Body, rest)); err != nil {
+		return nil, done, err
+	}
+	if buffer.Len() > MaxPayload {
+		return nil, done, errTooLarge
+	}
+	return buffer.Bytes(), done, nil
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Backup writes all that the database holds at one instant to a new SQLite file,
+// whichever kind the database is. The server can keep running meanwhile.
+func (s *Store) Backup(ctx context.Context, path string) (err error) {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists already; name a new file", path)
+	}
+	partial := path + ".partial"
+	_ = os.Remove(partial) // left by a backup that was cut short
+	backup, err := open(ctx, partial, "")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(copyAll(ctx, backup, s, backup), backup.Close()); err != nil {
+		return errors.Join(fmt.Errorf("copying the database: %w", err), os.Remove(partial))
+	}
+	return os.Rename(partial, path)
+}
+
+// Restore fills this database, which must be unused, from a backup, or from the SQLite
+// file of a server that has stopped. A file from an older release is migrated first.
+func (s *Store) Restore(ctx context.Context, path string) (err error) {
+	if info, err := os.Stat(path); err != nil {
+		return err
+	} else if info.Size() == 0 {
+		return fmt.Errorf("%s is empty", path)
+	}
+	used, err := one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM requests)`)
+	if err != nil {
+		return err
+	}
+	if used {
+		return errors.New("the database is in use already, and a restore never overwrites: give it a new data directory or an empty database")
+	}
+	backup, err := open(ctx, path, "")
+	if err != nil {
+		return fmt.Errorf("%s is not a backup that can be read: %w", path, err)
+	}
+	defer func() { err = errors.Join(err, backup.Close()) }()
+	return copyAll(ctx, backup, backup, s)
+}
+
+// copyAll copies our tables, all or none. The queue's jobs stay behind, since Work
+// gives one to each unfinished row. The catalogue is whichever of the two is SQLite.
+func copyAll(ctx context.Context, catalogue, from, to *Store) error {
+	// In the order of their creation, no table refers to a later one.
+	tables, err := all(ctx, catalogue.reads, column[string], `SELECT name FROM sqlite_schema WHERE type = 'table'
+		AND name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY rowid`)
+	if err != nil {
+		return err
+	}
+	snapshot, err := from.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = snapshot.Rollback() }() // it wrote nothing
+	return to.write(ctx, func(tx *sql.Tx) error {
+		for _, table := range tables {
+			if err := copyTable(ctx, snapshot, tx, Table(table)); err != nil {
+				return fmt.Errorf("%s: %w", table, err)
+			}
+		}
+		for _, table := range []Table{Requests, Turns} {
+			if _, err := tx.ExecContext(ctx, table.sql(`UPDATE %s SET job_id = 0, lease_until = 0 WHERE finished_at = 0`)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func copyTable(ctx context.Context, from, to *sql.Tx, table Table) error {
+	// A server that has only started has written a few rows of its own.
+	if _, err := to.ExecContext(ctx, table.sql(`DELETE FROM %s`)); err != nil {
+		return err
+	}
+	rows, err := from.QueryContext(ctx, table.sql(`SELECT * FROM %s`))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return err
+	}
+	names, places := make([]string, len(columns)), make([]string, len(columns))
+	values, targets := make([]any, len(columns)), make([]any, len(columns))
+	for i, c := range columns {
+		names[i], places[i], targets[i] = c.Name(), "$"+strconv.Itoa(i+1), &values[i]
+		if strings.HasPrefix(c.DatabaseTypeName(), "BOOL") {
+			// SQLite gives a number, which PostgreSQL would refuse.
+			targets[i] = new(sql.NullBool)
+			values[i] = targets[i]
+		}
+	}
+	insert, err := to.PrepareContext(ctx, table.sql(`INSERT INTO %s (`)+strings.Join(names, ", ")+`) VALUES (`+strings.Join(places, ", ")+`)`)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if _, err := insert.ExecContext(ctx, values...); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
