@@ -72,7 +72,7 @@ func (e *exam) awaitBaseline(ctx context.Context) (usable bool, err error) {
 		if base.Exit.TimedOut {
 			remedy = fmt.Sprintf("Raise `test_timeout` (now %s) in `.ai/config.yaml`, or set a quicker `test_command`.", e.Policy.TestTimeout)
 		}
-		e.unknown(passesAfter, task.Problem{
+		e.unknown(passesAfter, doubt{
 			Reason: "Even without the change, the test command " + base.ending() + ".", Remedy: remedy, Log: base.Log,
 		})
 		return false, nil

@@ -18,7 +18,7 @@ func (e *exam) needsEvidence() bool {
 // checkFailsBefore looks for a test that fails without the change and passes with it.
 func (e *exam) checkFailsBefore(ctx context.Context) error {
 	if e.claim.Untestable != "" {
-		e.unknown(failsBefore, task.Problem{
+		e.unknown(failsBefore, doubt{
 			Reason: "No test shows that the change works, because it was declared untestable.",
 			Remedy: "Check the change by hand.",
 		})

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
@@ -58,7 +57,7 @@ func (e *exam) checkEarlyExit(ctx context.Context) error {
 	}
 	if len(wired) == 0 {
 		if certain := e.fileThatAdds(successfulExit); certain != "" {
-			e.unknown(runsToTheEnd, task.Problem{
+			e.unknown(runsToTheEnd, doubt{
 				Reason: "New code in " + certain + " exits with status 0, and the exit status is all that the tests report.",
 				Remedy: "Check that the tests are not cut short, or have the test command write JUnit XML.",
 			})

@@ -66,28 +66,21 @@ func (e *exam) within(limit time.Duration) time.Duration {
 }
 
 func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
-	cured := filter(e.after.passing(), func(test testreport.Test) bool { return e.failsIn(e.base, test) })
 	if t.tree == e.change.after || t.tree == e.change.pinned {
-		return evidence{}, nil
+		return evidence{}, nil // The trial lacks nothing of the change.
 	}
-	if t.tree == e.change.base && len(cured) == 0 && (!e.base.unexplained() || !e.after.green()) {
+	cured := filter(e.after.passing(), func(test testreport.Test) bool { return e.failsIn(e.base, test) })
+	turnedGreen := len(cured) > 0 || e.base.unexplained() && e.after.green()
+	if t.tree == e.change.base && !turnedGreen {
+		// No run can add to the baseline, and only tests that came with their source file are left.
 		return evidence{trial: t, before: e.base, tests: filter(e.pinned.passing(), e.inNewModule), compileOnly: true}, nil
 	}
 	j := e.beforeJob(t.tree, e.selection(cured))
 	if t.newHarness {
 		j.only = nil
 	}
-	before, err := e.runs.run(ctx, j)
-	if err != nil {
-		return evidence{}, err
-	}
-	trusted, err := e.trusts(ctx, j, before)
-	if err == nil && !trusted {
-		j = j.again()
-		j.only, j.timeout = nil, e.Policy.TestTimeout
-		before, err = e.runs.run(ctx, j)
-	}
-	if err != nil || before.unready != nil && t.newHarness || e.merelySlow(j, before) {
+	j, before, err := e.runBefore(ctx, j)
+	if err != nil || before.unready != "" && t.newHarness || e.merelySlow(j, before) {
 		return evidence{}, err
 	}
 	for _, test := range cured {
@@ -107,6 +100,21 @@ func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
 	return ev, err
 }
 
+// runBefore tries the short job first, and returns the one whose result stands.
+func (e *exam) runBefore(ctx context.Context, j job) (job, result, error) {
+	before, err := e.runs.run(ctx, j)
+	if err != nil {
+		return j, before, err
+	}
+	if trusted, err := e.trusts(ctx, j, before); trusted || err != nil {
+		return j, before, err
+	}
+	j = j.again()
+	j.only, j.timeout = nil, e.Policy.TestTimeout
+	before, err = e.runs.run(ctx, j)
+	return j, before, err
+}
+
 // merelySlow reports whether a run timed out under a limit that the change itself comes close to.
 func (e *exam) merelySlow(j job, before result) bool {
 	return before.Exit.TimedOut && e.after.took > j.timeout/2
@@ -115,7 +123,7 @@ func (e *exam) merelySlow(j job, before result) bool {
 // trusts reports whether the failures of a first run can be put down to the old code,
 // rather than to the tests and time that were cut from it, or to a mishap in setup.
 func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
-	if e.merelySlow(j, before) || before.unready != nil {
+	if e.merelySlow(j, before) || before.unready != "" {
 		return false, nil
 	}
 	if j.only != nil && before.unexplained() && !before.Exit.TimedOut {

@@ -30,7 +30,10 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 	} else if e.original, err = e.runs.run(ctx, j); err != nil {
 		return err
 	}
-	doubtful := func(t testreport.Test) bool { return e.after.passed(t) && e.declaration(t) == nil }
+	// A second run can only clear a test that has no plain reason to fail.
+	doubtful := func(t testreport.Test) bool {
+		return e.after.passed(t) && e.declaration(t) == nil && (!e.original.red(t) || !e.edited(t))
+	}
 	if j.tree != e.change.after && !e.original.cutShort() &&
 		(slices.ContainsFunc(e.lostTests(), doubtful) || e.originalIsRed() && len(e.declaredFiles()) == 0 && !e.base.unexplained()) {
 		if e.original, err = e.rerun(ctx, j, e.original); err != nil {
@@ -56,7 +59,7 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 	case len(deleted) > 0:
 		e.fail(existingTests, "These test files were deleted and are missing from changed_tests: "+some(pathsOf(deleted))+".", "")
 	case unannounced && e.base.unexplained():
-		e.unknown(existingTests, task.Problem{
+		e.unknown(existingTests, doubt{
 			Reason: "The base's tests fail with and without the new code, and there is only the exit status to go by.",
 			Remedy: "Check the edits to the tests, or set a `test_command` in `.ai/config.yaml` that writes JUnit XML.",
 			Log:    e.original.Log,

@@ -34,7 +34,7 @@ func pin(f file, changed []file) string {
 	if !f.Mode.Regular() {
 		return f.old
 	}
-	harmless := false
+	var harmless bool
 	switch name := path.Base(f.Path); {
 	case name == "package.json":
 		return pinPackageJSON(f)

@@ -1,8 +1,8 @@
 package proof
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"time"
 
@@ -43,19 +43,18 @@ func (e *exam) revertHunks(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(parallelRuns)
 	for i, hunk := range hunks {
+		if budget.Err() != nil {
+			break
+		}
 		group.Go(func() (err error) {
-			if budget.Err() == nil {
-				noticed[i], err = e.notices(budget, hunk)
-				tried[i] = err == nil
-			}
-			if budget.Err() != nil {
-				return nil
-			}
+			noticed[i], err = e.notices(budget, hunk)
+			tried[i] = err == nil
 			return err
 		})
 	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
-		return err
+	// Running out of the budget is no failure: the proof says how many were tried.
+	if err := group.Wait(); ctx.Err() != nil || err != nil && budget.Err() == nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	for i, hunk := range hunks {
 		if tried[i] {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
@@ -32,9 +31,9 @@ func lacksSomething(t testreport.Test) bool {
 }
 
 // findObstacle looks for a reason why green would mean nothing here.
-func (e *exam) findObstacle(ctx context.Context) (*task.Problem, error) {
+func (e *exam) findObstacle(ctx context.Context) (*doubt, error) {
 	if e.base.unexplained() && e.after.unexplained() {
-		return &task.Problem{
+		return &doubt{
 			Reason: "The test command fails with and without the change, and there is only its exit status to go by.",
 			Remedy: "Repair the failing tests, or set a `test_command` in `.ai/config.yaml` that passes here or writes JUnit XML.",
 			Log:    e.after.Log,
@@ -49,7 +48,7 @@ func (e *exam) findObstacle(ctx context.Context) (*task.Problem, error) {
 	groups, err := e.testsAround(ctx)
 	for _, tests := range groups {
 		if len(tests) > 0 && all(tests, cannotRun) {
-			return &task.Problem{
+			return &doubt{
 				Reason: "The tests around the changed code cannot run here: " + some(ids(tests)) + ".",
 				Remedy: environmentRemedy,
 				Log:    explain(e.after, tests),

@@ -95,13 +95,13 @@ type exam struct {
 	// The results on the base and on the trees of the same names in change.
 	base, after, pinned, original result
 	// obstacle is set when the tests that matter cannot run here.
-	obstacle *task.Problem
+	obstacle *doubt
 	evidence evidence
 }
 
 func (e *exam) runTests(ctx context.Context) error {
 	if e.proof.Command == "" {
-		e.unknown(passesAfter, task.Problem{
+		e.unknown(passesAfter, doubt{
 			Reason: "No test command was found for this repository.",
 			Remedy: "Set `test_command` in `.ai/config.yaml` on the default branch.",
 		})

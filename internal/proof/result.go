@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
@@ -18,8 +17,8 @@ type result struct {
 	groups []testreport.Test
 	took   time.Duration
 	only   []string
-	// unready is set when the tree broke setup or the service, so that nothing ran.
-	unready      *task.Problem
+	// unready says how the tree broke setup or the service, so that nothing ran.
+	unready      string
 	blockedHosts []string
 }
 
@@ -48,7 +47,7 @@ func (r result) covers(t testreport.Test) bool {
 
 // cutShort reports whether the command was stopped, or never started.
 func (r result) cutShort() bool {
-	return r.unready != nil || r.Exit.TimedOut || r.Exit.Code != 0 && r.Exit.Limit != ""
+	return r.unready != "" || r.Exit.TimedOut || r.Exit.Code != 0 && r.Exit.Limit != ""
 }
 
 func (r result) green() bool { return r.Exit.Code == 0 && !r.cutShort() }
@@ -66,8 +65,8 @@ func (r result) unexplained() bool { return !r.green() && !r.empty() && len(r.fa
 // ending says how a run that was not green ended, to follow "the command".
 func (r result) ending() string {
 	switch {
-	case r.unready != nil:
-		return "could not be started (" + r.unready.Reason + ")"
+	case r.unready != "":
+		return "could not be started (" + r.unready + ")"
 	case r.Exit.TimedOut:
 		return "did not finish within the time limit"
 	case r.cutShort():

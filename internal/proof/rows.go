@@ -43,8 +43,11 @@ func (e *exam) pass(r row, detail string) { e.add(r, task.Pass, detail, "") }
 
 func (e *exam) fail(r row, detail, log string) { e.add(r, task.Fail, detail, log) }
 
+// doubt says why a check could not be made, and what would allow it.
+type doubt struct{ Reason, Remedy, Log string }
+
 // unknown records a check that could not be made. The first one explains the proof.
-func (e *exam) unknown(r row, why task.Problem) {
+func (e *exam) unknown(r row, why doubt) {
 	e.add(r, task.Unknown, why.Reason, why.Log)
 	if e.proof.Reason == "" {
 		e.proof.Reason, e.proof.Remedy = why.Reason, why.Remedy

@@ -117,7 +117,7 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 
 	box, err := r.env.OpenForTests(ctx, j.tree)
 	if broken, ok := errors.AsType[*workspace.SetupError](err); ok && ctx.Err() == nil {
-		return result{Report: testreport.Report{Log: broken.Log}, unready: &broken.Problem}, nil
+		return result{Report: testreport.Report{Log: broken.Log}, unready: broken.Reason}, nil
 	}
 	if err != nil {
 		return result{}, fmt.Errorf("opening a sandbox for the tests: %w", err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
@@ -107,7 +106,7 @@ func (e *exam) checkPassesAfter(ctx context.Context) (err error) {
 	case e.obstacle != nil:
 		e.unknown(passesAfter, *e.obstacle)
 	case after.empty() || after.PerTest && passing == 0:
-		e.unknown(passesAfter, task.Problem{
+		e.unknown(passesAfter, doubt{
 			Reason: "The test command ran no test that passes.",
 			Remedy: "Check `test_command` and `setup_command` in `.ai/config.yaml`, or add tests.",
 			Log:    after.Log,
