@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -21,13 +22,18 @@ var (
 	errBusy     = errors.New("too many large deliveries are arriving at once; redeliver it")
 )
 
+var ordinaryBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // readBody returns the body, and a function to call once it is no longer needed.
 func (h *Webhook) readBody(r *http.Request) (body []byte, done func(), err error) {
-	done = func() {}
+	buffer, _ := ordinaryBuffers.Get().(*bytes.Buffer)
+	done = func() {
+		buffer.Reset()
+		ordinaryBuffers.Put(buffer)
+	}
 	if r.ContentLength > MaxPayload {
 		return nil, done, errTooLarge
 	}
-	var buffer bytes.Buffer
 	buffer.Grow(int(min(max(r.ContentLength, 0), ordinaryPayload)) + bytes.MinRead)
 	if n, err := buffer.ReadFrom(io.LimitReader(r.Body, ordinaryPayload)); err != nil || n < ordinaryPayload {
 		return buffer.Bytes(), done, err
@@ -35,7 +41,7 @@ func (h *Webhook) readBody(r *http.Request) (body []byte, done func(), err error
 
 	select {
 	case h.large <- struct{}{}:
-		done = func() { <-h.large }
+		done = func() { <-h.large } // a buffer this large is not kept
 	case <-time.After(largeWait):
 		return nil, done, errBusy
 	}

@@ -3,8 +3,9 @@ package handlers
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/agentfix/agentfix/internal/store"
 )

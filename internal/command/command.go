@@ -40,6 +40,9 @@ var slashWord = regexp.MustCompile(`(?m)^[\t\p{Zs}]*/(\pL(?:[\pL\pN_-]*[\pL\pN])
 // Parse returns the comment's first /fix, or failing that its first other
 // slash word. It reports false when there is neither.
 func Parse(body string) (Command, bool) {
+	if !strings.Contains(body, "/") {
+		return Command{}, false
+	}
 	text := markup.Visible(body)
 	own := markup.Mask(text)
 	matches := slashWord.FindAllStringSubmatchIndex(own, -1)

@@ -34,20 +34,28 @@ type Workers struct {
 }
 
 type job struct {
-	Table Table  `json:"table"`
-	ID    string `json:"id"`
+	Table Table `json:"table"`
+	// ID is empty for the job that a flood of requests shares.
+	ID string `json:"id"`
 }
 
 func (job) Kind() string { return "look_at_row" }
 
 // enqueue gives the row a new job, which supersedes any that it had.
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string, in place) error {
-	inserted, err := s.jobs.InsertTx(ctx, tx, job{table, id}, &river.InsertOpts{Queue: string(table), MaxAttempts: 1, Priority: in.priority()})
-	if err != nil {
-		return fmt.Errorf("queueing: %w", err)
+	jobID, err := s.insertJob(ctx, tx, job{table, id}, in)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET job_id = $2 WHERE id = $1`), id, jobID)
 	}
-	_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET job_id = $2 WHERE id = $1`), id, inserted.Job.ID)
 	return err
+}
+
+func (s *Store) insertJob(ctx context.Context, tx *sql.Tx, j job, in place) (int64, error) {
+	inserted, err := s.jobs.InsertTx(ctx, tx, j, &river.InsertOpts{Queue: string(j.Table), MaxAttempts: 1, Priority: in.priority()})
+	if err != nil {
+		return 0, fmt.Errorf("queueing: %w", err)
+	}
+	return inserted.Job.ID, nil
 }
 
 // Work runs the queue until ctx ends, and returns once every lease is handed back.
@@ -60,6 +68,9 @@ func (s *Store) Work(ctx context.Context, workers Workers) error {
 	}
 	registry := river.NewWorkers()
 	river.AddWorker(registry, river.WorkFunc(func(ctx context.Context, j *river.Job[job]) error {
+		if j.Args.ID == "" {
+			return s.split(ctx, j.ID) // if that fails, revive does it
+		}
 		work := workers.TakeTurn
 		if j.Args.Table == Requests {
 			work = workers.Admit

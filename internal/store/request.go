@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -103,34 +102,16 @@ const (
 	Wake Intent = "wake"
 )
 
-// Add stores a request with its job. It reports false for one that is stored already.
-func (s *Store) Add(ctx context.Context, r Request) (added bool, err error) {
-	err = s.write(ctx, func(tx *sql.Tx) error { return s.add(ctx, tx, r) })
-	if errors.Is(err, errStoredAlready) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-var errStoredAlready = errors.New("the request is stored already")
-
-func (s *Store) add(ctx context.Context, tx *sql.Tx, r Request) error {
-	data, err := json.Marshal(r)
-	if err != nil {
+// add is Add within a transaction. It returns errStoredAlready where Add reports false.
+func (s *Store) add(ctx context.Context, tx *sql.Tx, r Request) (err error) {
+	a := &arrival{request: r}
+	if a.data, err = json.Marshal(r); err != nil {
 		return err
 	}
-	id := newID()
-	err = tx.QueryRowContext(ctx,
-		`INSERT INTO requests (id, identity, repo_id, number, data, created_at) VALUES ($1, $2, $3, $4, $5, $6)
-		 ON CONFLICT (identity) DO NOTHING RETURNING id`,
-		id, cmp.Or(r.Identity, id), r.Repo.ID, r.Number, string(data), now()).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		return errStoredAlready
-	}
-	if err != nil {
+	if err := s.insertBatch(ctx, tx, []*arrival{a}); err != nil {
 		return err
 	}
-	return s.enqueue(ctx, tx, Requests, id, ahead)
+	return a.err
 }
 
 // Submit stores a request from the API for a run, which is created if it has no ID.

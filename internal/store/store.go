@@ -26,7 +26,6 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
-	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
 //go:embed migrations/*.sql
@@ -52,6 +51,7 @@ type Store struct {
 	listener *pgxpool.Pool
 	driver   riverdriver.Driver[*sql.Tx]
 	jobs     *river.Client[*sql.Tx]
+	intake   intake
 }
 
 // Open opens and migrates the database at databaseURL or, when that is empty,
@@ -93,11 +93,11 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	source := url.URL{Scheme: "file", Path: s.file, RawQuery: "_txlock=immediate" +
 		"&_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"}
-	if s.writes, err = sql.Open("sqlite", source.String()); err != nil {
+	if s.writes, err = openKeepingStatements(source.String()); err != nil {
 		return err
 	}
 	s.writes.SetMaxOpenConns(1)
-	if s.reads, err = sql.Open("sqlite", source.String()); err != nil {
+	if s.reads, err = openKeepingStatements(source.String()); err != nil {
 		return err
 	}
 	s.reads.SetMaxOpenConns(4)

@@ -289,3 +289,28 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestEveryRequestOfAFloodIsAdmittedOnce(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		const events = 3 * flood
+		batch := make([]*arrival, 2*events)
+		for i := range batch {
+			batch[i] = &arrival{request: Request{Identity: fmt.Sprint(i % events)}, data: []byte("{}")}
+		}
+		f.ok(f.write(f.Context(), func(tx *sql.Tx) error { return f.insertBatch(f.Context(), tx, batch) }))
+		same(f, "jobs", must(one[int](f.Context(), f.reads, `SELECT count(*) FROM river_job`)), 1)
+
+		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
+		defer cancel()
+		var admitted atomic.Int32
+		f.ok(f.Work(ctx, Workers{Turns: 1, Admit: func(ctx context.Context, lease *Lease) (time.Duration, error) {
+			err := lease.Finish(ctx)
+			if admitted.Add(1) == events {
+				cancel()
+			}
+			return 0, err
+		}}))
+		same(f, "admitted", admitted.Load(), events)
+		same(f, "left", must(f.Backlog(f.Context())), Backlog{})
+	})
+}

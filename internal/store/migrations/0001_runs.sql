@@ -67,6 +67,7 @@ CREATE TABLE requests (
     created_at  BIGINT NOT NULL,
     finished_at BIGINT NOT NULL DEFAULT 0
 );
+CREATE INDEX requests_by_job ON requests (job_id) WHERE finished_at = 0;
 CREATE INDEX requests_unadmitted ON requests (repo_id, number, id) WHERE finished_at = 0;
 
 -- One request can wake several runs, as when their base branch moves.
