@@ -22,9 +22,7 @@ var (
 	fansOut        = regexp.MustCompile(`^(npm|pnpm|yarn) [^&|;]*(--workspaces|-ws|-r|--recursive|workspaces)\b[^&|;]*$`)
 	placeholder    = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
 	javaScriptFile = regexp.MustCompile(`\.[cm]?js$`)
-	pnpmLockFormat = regexp.MustCompile(`lockfileVersion: '?(\d)`)
 	nodeRelease    = regexp.MustCompile(`(?m)^[v>=^~ ]*(\d+)`)
-	pinnedManager  = regexp.MustCompile(`^(pnpm|yarn)@(\d[\w.-]*)`)
 )
 
 type packageJSON struct {
@@ -117,52 +115,4 @@ func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {
 func usesNodeTest(t *tree, dir string) bool {
 	files := slices.DeleteFunc(t.find(dir, javaScriptFile.MatchString), func(file string) bool { return !conventionalTest(file) })
 	return strings.Contains(t.sample(files), "node:test")
-}
-
-// nodeManager returns the package manager of a directory, and the script that
-// installs with it. Each script falls back on resolving anew, because a change
-// may add a dependency and leave the lockfile behind.
-func nodeManager(t *tree, dir string, pkg packageJSON) (manager, install string) {
-	var version string
-	if pin := pinnedManager.FindStringSubmatch(pkg.PackageManager); pin != nil {
-		manager, version = pin[1], pin[2]
-	} else if !strings.HasPrefix(pkg.PackageManager, "npm@") {
-		manager, version = managerOfLockfile(t, dir)
-	}
-	switch {
-	case manager == "pnpm":
-		return manager, provide("pnpm", "pnpm", version) + "pnpm install --frozen-lockfile || pnpm install --no-frozen-lockfile"
-	case manager == "yarn" && strings.Split(version, ".")[0] == "1":
-		return manager, provide("yarn", "yarn", version) + "yarn install --pure-lockfile --ignore-engines --non-interactive"
-	case manager == "yarn":
-		return manager, provide("yarn", "@yarnpkg/cli-dist", version) + "yarn install --no-immutable"
-	case t.has(dir, "package-lock.json") || t.has(dir, "npm-shrinkwrap.json"):
-		return "npm", "npm ci || npm install --no-save --legacy-peer-deps"
-	default:
-		return "npm", "npm install --no-package-lock || npm install --no-package-lock --legacy-peer-deps"
-	}
-}
-
-func managerOfLockfile(t *tree, dir string) (manager, version string) {
-	switch {
-	case t.has(dir, "pnpm-lock.yaml") || t.has(dir, "pnpm-workspace.yaml"):
-		switch format := pnpmLockFormat.FindStringSubmatch(t.text(dir, "pnpm-lock.yaml")); {
-		case format != nil && format[1] == "5":
-			return "pnpm", "7"
-		case format != nil && format[1] == "6":
-			return "pnpm", "8"
-		}
-		return "pnpm", "10"
-	case t.has(dir, "package-lock.json") || !t.has(dir, "yarn.lock"):
-		return "npm", ""
-	case strings.Contains(t.text(dir, "yarn.lock"), "\n__metadata:"):
-		return "yarn", "4"
-	}
-	return "yarn", "1"
-}
-
-// provide returns a line that installs a package manager unless that version is at hand.
-func provide(program, npmPackage, version string) string {
-	return `case "$(` + program + ` --version 2>/dev/null)." in ` + version + `.*) ;; *) ` +
-		`npm install --global --force --prefix "$HOME/.local" ` + npmPackage + "@" + version + "; hash -r ;; esac\n"
 }

@@ -49,6 +49,24 @@ func TestPlansRunOnHostToolchainsWithoutANetwork(t *testing.T) {
 	}
 }
 
+func TestOnlyTheProjectsOwnInstallScriptCanFailSetup(t *testing.T) {
+	// Packing makes real dependencies of the two directories, with no registry.
+	const pack = "npm pack --silent ./fixtures/downloads ./fixtures/builds"
+	for own, wantFailure := range map[string]bool{"true": false, "false": true} {
+		content := files{
+			"package.json": `{"scripts": {"postinstall": "` + own + `", "test": "test -e node_modules/builds/built"},
+				"dependencies": {"downloads": "file:downloads-1.0.0.tgz", "builds": "file:builds-1.0.0.tgz"}}`,
+			"fixtures/downloads/package.json": `{"name": "downloads", "version": "1.0.0", "scripts": {"postinstall": "false"}}`,
+			"fixtures/builds/package.json":    `{"name": "builds", "version": "1.0.0", "scripts": {"postinstall": "touch built"}}`,
+		}
+		plan := detect(t, content, config.Policy{})
+		code, output := run(t, startWith(t, plan, content), pack+"\n"+plan.Setup+"\n"+plan.TestCommand(nil))
+		if (code != 0) != wantFailure {
+			t.Errorf("with the script %q, exit status %d:\n%s", own, code, output)
+		}
+	}
+}
+
 func startWith(t *testing.T, plan Plan, content files) sandbox.Sandbox {
 	t.Helper()
 	engine := sandboxtest.Engine(t)
