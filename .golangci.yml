@@ -46,37 +46,37 @@ linters:
           files: ["!$test", "!**/*test/*.go", "!**/cmd/agentfix/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/demo$}]
         server:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/server$}]
         localhub:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/localhub$}]
         scripted:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/scripted$}]
         handlers:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/handlers$}]
         worker:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/worker$}]
         agent:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/agent$}]
         publish:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker,agent}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/publish$}]
         discussion:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker,agent,publish}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/discussion$}]
         grader:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/grader$}]
         prompt:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/prompt$}]
         proof:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader,prompt}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader,prompt}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/proof$}]
         # From here on the shorter list is of the packages below, which may not.
         loop:

@@ -3,9 +3,10 @@ OPENAPI_VERSION := 24.0.0
 
 LINT    := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 RUNNERS := .cache/runners
+PEERS   := .cache/peers
 OPENAPI := .cache/github-openapi.json
 
-.PHONY: help demo run test lint build openapi runners sandbox
+.PHONY: help demo run test lint build openapi runners sandbox bench peers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -47,3 +48,16 @@ $(RUNNERS)/installed:
 	umask 022 && npm install --prefix $(@D) --silent --no-audit --no-fund jest@30 vitest@3 mocha@12
 	umask 022 && pip3 install --quiet --upgrade --target $(@D)/python pytest pytest-xdist
 	touch $@
+
+bench: build sandbox peers ## Measure speed and memory beside the peers; ONLY="step idle" picks measures
+	PATH="$(CURDIR)/$(PEERS)/node/bin:$$PATH" go run ./internal/bench $(ONLY)
+
+# pi needs Node 22.19. With an older one, a private copy is made if micromamba is here.
+# A peer that cannot be installed is reported as not measured.
+peers: $(PEERS)/node_modules/.bin/pi $(PEERS)/venv/bin/mini
+$(PEERS)/node_modules/.bin/pi:
+	-node -e 'process.exit(parseInt(process.versions.node) < 23 ? 1 : 0)' || micromamba create -qy -p "$(CURDIR)/$(PEERS)/node" -c conda-forge nodejs=24
+	-npm install --prefix $(PEERS) --silent --no-audit --no-fund --ignore-scripts \
+		probot@14.3.2 @openai/codex@0.177.4 @earendil-works/pi-coding-agent@1.11.0
+$(PEERS)/venv/bin/mini:
+	-python3 -m venv $(PEERS)/venv && $(PEERS)/venv/bin/pip install --quiet mini-swe-agent==2.4.6

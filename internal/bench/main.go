@@ -1,0 +1,155 @@
+// Bench measures the built binary beside its peers, and prints one line for each figure.
+//
+// Everything that it starts talks to loopback alone, has a throwaway home, and
+// ends with it. The model answers at once, so only the time around the model is
+// measured. A peer that cannot run gets no figure. Run it with `make bench`.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+const measureTimeout = 10 * time.Minute
+
+type measure struct {
+	name string
+	take func(*bench)
+}
+
+var measures = []measure{
+	{"webhooks", webhooks},
+	{"start", start},
+	{"start-large", startLarge},
+	{"step", step},
+	{"bytes", bytesSent},
+	{"memory", memory},
+	{"idle", idle},
+	{"finish", finish},
+	{"calls", calls},
+}
+
+// bench is what one measure has to work with. Its methods panic on a fault, which ends that measure alone.
+type bench struct {
+	options
+	ctx      context.Context
+	dir      string
+	cleanups []func()
+}
+
+type options struct {
+	binary, peerDir, payloads string
+	skipPeers                 bool
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.binary, "binary", "bin/agentfix", "the program to measure")
+	flag.StringVar(&o.peerDir, "peers", ".cache/peers", "where `make peers` installed the peers")
+	flag.StringVar(&o.payloads, "payloads", "../shared/webhooks", "sample payloads, in a directory for each event")
+	flag.BoolVar(&o.skipPeers, "alone", false, "leave the peers out")
+	flag.Parse()
+	if err := run(o, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(o options, chosen []string) (err error) {
+	var names []string
+	for _, m := range measures {
+		names = append(names, m.name)
+	}
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("no measure is named %q; choose from: %s", name, strings.Join(names, " "))
+		}
+	}
+	o.binary, o.peerDir = get(filepath.Abs(o.binary)), get(filepath.Abs(o.peerDir))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	printHeading()
+	for _, m := range measures {
+		if ctx.Err() != nil || len(chosen) > 0 && !slices.Contains(chosen, m.name) {
+			continue
+		}
+		if failure := within(ctx, o, m.take); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", m.name, failure))
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// within gives take a bench of its own, and then ends and removes all that it made.
+func within(ctx context.Context, o options, take func(*bench)) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
+	defer cancel()
+	b := &bench{options: o, ctx: ctx, dir: get(os.MkdirTemp("", "agentfix-bench-"))}
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+		for _, cleanup := range slices.Backward(b.cleanups) {
+			cleanup()
+		}
+		err = errors.Join(err, sandbox.RemoveAll(b.dir))
+	}()
+	take(b)
+	return nil
+}
+
+func (b *bench) cleanUp(cleanup func()) { b.cleanups = append(b.cleanups, cleanup) }
+
+func (b *bench) tempDir() string { return get(os.MkdirTemp(b.dir, "")) }
+
+// until polls for what sends no signal.
+func (b *bench) until(holds func() bool) {
+	for !holds() {
+		b.pause(20 * time.Millisecond)
+	}
+}
+
+func (b *bench) pause(d time.Duration) { receive(b, time.After(d)) }
+
+func receive[T any](b *bench, from <-chan T) T {
+	select {
+	case value := <-from:
+		return value
+	case <-b.ctx.Done():
+		panic(context.Cause(b.ctx))
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func get[T any](value T, err error) T {
+	must(err)
+	return value
+}
+
+func insist(holds bool, format string, args ...any) {
+	if !holds {
+		panic(fmt.Errorf(format, args...))
+	}
+}
+
+func writeFile(path, content string) {
+	must(os.MkdirAll(filepath.Dir(path), 0o700))
+	must(os.WriteFile(path, []byte(content), 0o600))
+}

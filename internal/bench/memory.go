@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/handlers"
+	"github.com/agentfix/agentfix/internal/scripted"
+)
+
+const (
+	turnsAtOnce = 50
+	// Fewer peers run at once, since fifty would need several gigabytes. They still share their programs' pages.
+	peersAtOnce = 5
+	stepsFirst  = 5
+)
+
+// gate scripts any number of conversations to take a few steps each, and then to wait on the model.
+type gate struct {
+	waiting atomic.Int64
+	opened  chan struct{}
+}
+
+func newGate(m *model, shell func(string) scripted.Step, end scripted.Step) *gate {
+	g := &gate{opened: make(chan struct{})}
+	m.play(scripted.Forever(scripted.Func(func(ctx context.Context, request scripted.Request) scripted.Step {
+		results := slices.DeleteFunc(slices.Clone(request.Messages), func(m scripted.Message) bool { return m.Role != "tool" })
+		if len(results) < stepsFirst {
+			return shell(fmt.Sprintf("cat src/area0/part0/file%d.c", len(results)))
+		}
+		if !strings.Contains(request.Last().Text, "int value_") {
+			return scripted.Status(400, "the file was not read: "+request.Last().Text)
+		}
+		g.waiting.Add(1)
+		select {
+		case <-g.opened:
+		case <-ctx.Done():
+		}
+		return end
+	})))
+	return g
+}
+
+// memoryEach is the memory of the processes, for each of n conversations, once all wait.
+func (g *gate) memoryEach(b *bench, n int, processes ...*process) figure {
+	b.until(func() bool {
+		for _, p := range processes {
+			p.insistAlive()
+		}
+		return g.waiting.Load() == int64(n)
+	})
+	b.pause(2 * time.Second)
+	total := 0
+	for _, p := range processes {
+		total += p.memory()
+	}
+	close(g.opened)
+	return mebibytes(total / n)
+}
+
+func memory(b *bench) {
+	files := projectFiles(smallSources)
+	var peers []rival
+	for _, a := range []agentPeer{codex, pi, mini} {
+		peers = append(peers, b.peer(a.name, func(b *bench) figure {
+			m, origin := b.newModel(), b.importProject(files)
+			g := newGate(m, a.shell, a.end)
+			var processes []*process
+			for range peersAtOnce {
+				checkout, _ := b.clone(origin)
+				processes = append(processes, b.start(a.launch(b, m, checkout)))
+			}
+			return g.memoryEach(b, peersAtOnce, processes...)
+		}))
+	}
+
+	p := b.newRig().serve(fmt.Sprint("AGENTFIX_WORKERS=", turnsAtOnce)).newProject("small", files)
+	g := newGate(p.model, scripted.Bash, noChange)
+	issues := make([]int, turnsAtOnce)
+	for i := range issues {
+		issues[i] = p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
+	}
+	ours := g.memoryEach(b, turnsAtOnce, p.server)
+	for _, theirs := range peers {
+		compare("Memory per turn, 50 at once, the server's included", ours, theirs, target{atMost: 0.1})
+	}
+	for _, issue := range issues {
+		p.await(issue, task.NoChange)
+	}
+}
+
+func idle(b *bench) {
+	const rest = 3 * time.Second
+	r := b.newRig()
+	theirs := b.peer("Probot", func(b *bench) figure {
+		server, _ := b.startProbot(r.hub.Settings())
+		b.pause(rest)
+		return mebibytes(server.status("VmRSS"))
+	})
+	r.serve()
+	b.pause(rest)
+	compare("Idle memory", mebibytes(r.server.status("VmRSS")), theirs, target{atMost: 0.5})
+	note("%s of it is the program's own file, which the system can drop and read again", mebibytes(r.server.status("RssFile")))
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/markup"
+)
+
+// launch says how to start a program. It inherits nothing but PATH.
+type launch struct {
+	args []string
+	env  []string
+	// dir and home default to new, empty directories.
+	dir, home string
+}
+
+type process struct {
+	cmd     *exec.Cmd
+	log     string
+	started time.Time
+	ended   chan struct{}
+	// stop returns once the process has ended.
+	stop func()
+}
+
+func (b *bench) start(l launch) *process {
+	if l.home == "" {
+		l.home = b.tempDir()
+	}
+	if l.dir == "" {
+		l.dir = l.home
+	}
+	log := get(os.CreateTemp(b.dir, "log"))
+	defer log.Close()
+	ctx, cancel := context.WithCancel(b.ctx)
+	cmd := exec.CommandContext(ctx, l.args[0], l.args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = l.dir, log, log
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.home}, l.env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+
+	p := &process{cmd: cmd, log: log.Name(), started: time.Now(), ended: make(chan struct{})}
+	p.stop = func() { cancel(); <-p.ended }
+	must(cmd.Start())
+	go func() {
+		defer close(p.ended)
+		_ = cmd.Wait() // whoever cares reads ProcessState
+	}()
+	b.cleanUp(p.stop)
+	return p
+}
+
+// run insists that the program succeeds, and returns how long it took.
+func (b *bench) run(l launch) time.Duration {
+	p := b.start(l)
+	receive(b, p.ended)
+	took := time.Since(p.started)
+	if !p.cmd.ProcessState.Success() {
+		panic(p.failure())
+	}
+	return took
+}
+
+func (p *process) failure() error {
+	return fmt.Errorf("%s ended early, with %s: %s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, markup.Tail(string(get(os.ReadFile(p.log))), 1500))
+}
+
+func (p *process) insistAlive() {
+	select {
+	case <-p.ended:
+		panic(p.failure())
+	default:
+	}
+}
+
+// freeAddress returns a loopback address that nothing listens on.
+func freeAddress() string {
+	listener := get(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// memory sums the proportional set sizes of the process and its descendants, so a shared page counts once.
+func (p *process) memory() int { return treeMemory(strconv.Itoa(p.cmd.Process.Pid)) }
+
+func treeMemory(pid string) int {
+	total := kibibytes("/proc/"+pid+"/smaps_rollup", "Pss") << 10
+	for _, list := range get(filepath.Glob("/proc/" + pid + "/task/*/children")) {
+		children, _ := os.ReadFile(list) // the thread may have ended
+		for child := range strings.FieldsSeq(string(children)) {
+			total += treeMemory(child)
+		}
+	}
+	return total
+}
+
+// status reads a size such as VmRSS, of the process alone.
+func (p *process) status(field string) int {
+	return kibibytes(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), field) << 10
+}
+
+// kibibytes is zero for a process that has ended.
+func kibibytes(file, field string) int {
+	text, _ := os.ReadFile(file)
+	if match := regexp.MustCompile(`(?m)^` + field + `:\s+(\d+) kB`).FindSubmatch(text); match != nil {
+		return get(strconv.Atoi(string(match[1])))
+	}
+	return 0
+}
+
+// cpu is the processor time that the process itself has used.
+func (p *process) cpu() time.Duration {
+	const tick = 10 * time.Millisecond
+	_, stat, _ := strings.Cut(string(get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid)))), ") ")
+	fields := strings.Fields(stat)
+	user, system := get(strconv.Atoi(fields[11])), get(strconv.Atoi(fields[12]))
+	return time.Duration(user+system) * tick
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/scripted"
+)
+
+const smallSources = 30
+
+func (p project) toFirstRequest() time.Duration {
+	began, _ := p.look()
+	return p.model.times(1)[0].asked.Sub(began)
+}
+
+func start(b *bench) {
+	const times = 11
+	files := projectFiles(smallSources)
+	theirs := b.peer(codex.name, func(b *bench) figure {
+		m := b.newModel()
+		checkout, _ := b.clone(b.importProject(files))
+		l := codex.launch(b, m, checkout)
+		return millis(median(times, func() time.Duration {
+			m.play(codex.end)
+			began := time.Now()
+			b.run(l)
+			return m.times(1)[0].asked.Sub(began)
+		}))
+	})
+	p := b.newRig().serve().newProject("small", files)
+	compare("Webhook to first model request, small repository", millis(median(times, p.toFirstRequest)), theirs, target{atMost: 0.5})
+}
+
+func startLarge(b *bench) {
+	p := b.newRig().serve().newProject("large", projectFiles(20_000))
+	theirs := b.peer("git clone", func(b *bench) figure {
+		return millis(median(3, func() time.Duration {
+			_, took := b.clone(p.url())
+			return took
+		}))
+	})
+	moves := 0
+	ours := median(7, func() time.Duration {
+		moves++
+		p.repo.Push(maintainer, localhub.Commit{Files: map[string]string{"src/area0/part0/file0.c": sourceFile(moves, 20)}})
+		return p.toFirstRequest()
+	})
+	compare("The same, 20,000 files, base moved by one commit", millis(ours), theirs, target{atMost: 0.1})
+}
+
+func step(b *bench) {
+	files, commands := projectFiles(smallSources), make([]string, 100)
+	for i := range commands {
+		commands[i] = fmt.Sprintf("echo $((%d + 1000))", i)
+	}
+	overhead := func(m *model, script *scripted.Server) figure {
+		last := script.Requests()[len(commands)].Last().Text
+		insist(strings.Contains(last, strconv.Itoa(len(commands)-1+1000)), "the last command gave: %s", last)
+		return millis(percentile(m.gaps(len(commands)), 50))
+	}
+	of := func(a agentPeer) rival {
+		return b.peer(a.name, func(b *bench) figure { return overhead(a.look(b, files, commands)) })
+	}
+	unsandboxed, sandboxed := of(pi), of(codex)
+	p := b.newRig().serve().newProject("small", files)
+	_, script := p.look(each(commands, scripted.Bash)...)
+	ours := overhead(p.model, script)
+	compare("Overhead per step", ours, unsandboxed, target{atMost: 0.5})
+	compare("  beside a peer with a sandbox", ours, sandboxed, target{})
+}
+
+func bytesSent(b *bench) {
+	const errorLine, floodAt, readAt = "error: the widget has no handle", 4, 14
+	files := projectFiles(smallSources)
+	files["src/long.c"] = sourceFile(0, 300)
+	files["build.sh"] = "seq -f 'compiling unit %06g' 50000; echo '" + errorLine + "'; seq -f 'compiling unit %06g' 50000\n"
+	commands := make([]string, 20)
+	for i := range commands {
+		commands[i] = fmt.Sprintf("head -n 3 src/area0/part0/file%d.c", i)
+	}
+	commands[floodAt], commands[readAt] = "sh build.sh", "cat src/long.c"
+
+	// The last request is the one that follows the last step. Output may be quoted as JSON in it.
+	sent := func(who string, script *scripted.Server) (total figure, complete bool) {
+		requests := script.Requests()[:len(commands)+1]
+		for _, request := range requests {
+			total = figure{total.value + float64(len(request.Raw))/1000, "KB"}
+		}
+		text, whole := requests[len(commands)].Text(), true
+		for line := range strings.Lines(files["src/long.c"]) {
+			whole = whole && strings.Contains(text, strings.TrimSpace(line))
+		}
+		note("%s: first request %d bytes; kept the error line: %t; kept a 300-line file whole: %t",
+			who, len(requests[0].Raw), strings.Contains(text, errorLine), whole)
+		return total, whole && strings.Contains(text, errorLine)
+	}
+	theirs := b.peer(mini.name, func(b *bench) figure {
+		_, script := mini.look(b, files, commands)
+		total, _ := sent(mini.name, script)
+		return total
+	})
+	_, script := b.newRig().serve().newProject("small", files).look(each(commands, scripted.Bash)...)
+	ours, complete := sent("agentfix", script)
+	insist(complete, "the model was not shown all that it needs")
+	compare("Bytes sent to the model over 20 steps, one printing 2 MB", ours, theirs, target{atMost: 0.8})
+}
+
+func finish(b *bench) {
+	r := b.newRig().serve()
+	for i, suite := range []struct {
+		what, command string
+		times         int
+	}{{"instant tests", testCommand, 7}, {"tests that sleep 1 s", "sleep 1; " + testCommand, 3}} {
+		files := projectFiles(smallSources)
+		files[".ai/config.yaml"] = "test_command: " + suite.command + "\n"
+		p := r.newProject(fmt.Sprint("suite", i), files)
+		checkout, _ := b.clone(p.repo.Dir)
+		// The proof needs two runs: one without the fix, and one with it.
+		tests := 2 * median(1, func() time.Duration { return b.run(launch{dir: checkout, args: []string{"bash", "-c", suite.command}}) })
+		took := median(suite.times, func() time.Duration { return p.fixIssue(p.openIssue()).toPull })
+		bound("Finish to open pull request, "+suite.what, took, tests*12/10+300*time.Millisecond)
+	}
+}
+
+// review has a maintainer leave that many comments on a pull request, and scripts a turn that replies to each.
+func (p project) review(pull, comments int) {
+	spec := localhub.ReviewSpec{State: localhub.ChangesRequested}
+	for i := range comments {
+		spec.Comments = append(spec.Comments, localhub.Inline{Path: "greet.sh", Line: 1, Body: fmt.Sprintf("Please quote all of it (%d).", i)})
+	}
+	p.hub.Hold()
+	defer p.hub.Release()
+	done := scripted.Finished{Summary: "The greeting is quoted."}
+	for _, id := range p.repo.Review(maintainer, pull, spec).Comments {
+		done.Replies = append(done.Replies, task.Reply{ID: id, Body: "Quoted.", Resolved: true})
+	}
+	p.model.play(scripted.Write("greet.sh", "echo \"Hello $1\"\n"), scripted.Finish(done))
+}
+
+func calls(b *bench) {
+	p := b.newRig().serve().newProject("small", projectFiles(smallSources))
+	p.fixIssue(p.openIssue()) // the token, and what the server learns of its App, outlast a turn
+	count := func(what string, turn func()) {
+		p.settle()
+		before := len(p.hub.Requests())
+		turn()
+		p.settle()
+		showCalls(what, p.hub.Requests()[before:])
+	}
+	var pull int
+	count("first turn", func() { pull = p.fixIssue(p.openIssue()).pull })
+	count("feedback turn, one comment", func() {
+		p.review(pull, 1)
+		p.await(pull, task.Satisfied)
+	})
+}
+
+var particulars = regexp.MustCompile(`^` + localhub.APIPath + `(/repos/\w+/\w+)?|/[0-9a-f]{40}\b|/\d+\b`)
+
+func showCalls(what string, requests []localhub.Request) {
+	var reads, writes, git float64
+	seen := map[string]int{}
+	for _, r := range requests {
+		switch {
+		case !strings.HasPrefix(r.Path, "/api/"):
+			git++
+			continue
+		case r.Method == http.MethodGet, strings.HasSuffix(r.Path, "/graphql") && !strings.Contains(string(r.Body), "mutation"):
+			reads++
+		default:
+			writes++
+		}
+		seen[r.Method+" "+particulars.ReplaceAllString(r.Path, "")]++
+	}
+	show("GitHub API calls, "+what, figure{reads + writes, "calls"})
+	note("%g reads and %g writes, and %g requests by git", reads, writes, git)
+	for _, call := range slices.Sorted(maps.Keys(seen)) {
+		note("%3d %s", seen[call], call)
+	}
+}
