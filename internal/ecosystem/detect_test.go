@@ -115,7 +115,7 @@ var detections = []struct {
 	{
 		name:  "a package that needs only pytest",
 		files: files{"pyproject.toml": "[project]\nname = 'calc'\n[project.optional-dependencies]\ntest = ['pytest>=7']\n", "tests/test_calc.py": pytestFile},
-		test:  pytestCommand, setup: []string{"if ! python3 -c 'import pytest'"}, notSetup: []string{" -e ."}, tools: []string{"python"},
+		test:  pytestCommand, setup: []string{"if ! " + hasPytest}, notSetup: []string{" -e ."}, tools: []string{"python"},
 	},
 	{
 		name: "extras for tests and no others",

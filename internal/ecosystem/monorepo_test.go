@@ -31,6 +31,10 @@ func TestMonorepoRunsAffectedProjects(t *testing.T) {
 		"packages/core/package.json":  `{"name": "@x/core", "scripts": {"test": "jest"}, "dependencies": {"@x/types": "*"}}`,
 		"packages/ui/package.json":    `{"name": "@x/ui", "scripts": {"test": "jest"}}`,
 	}
+	pnpm := files{
+		"package.json": `{"scripts": {"test": "pnpm -r test"}}`, "pnpm-workspace.yaml": "packages: ['./apps/**', '!**/old']\n",
+		"apps/website/package.json": jestPackage, "apps/old/package.json": jestPackage, "other/package.json": jestPackage,
+	}
 	everything := []string{"api", "cli", "jobs", "lib", "web"}
 	for _, tt := range []struct {
 		name    string
@@ -46,6 +50,7 @@ func TestMonorepoRunsAffectedProjects(t *testing.T) {
 		{"a directory with a longer name", mixed, []string{"webhooks/a.js"}, everything},
 		{"a workspace member", workspace, []string{"packages/ui/a.js"}, []string{"packages/ui"}},
 		{"a member without tests", workspace, []string{"packages/types/a.ts"}, []string{"packages/core"}},
+		{"exactly the listed members", pnpm, nil, []string{"apps/website"}},
 		{"the workspace's root", workspace, []string{"packages/ui/a.js", "tsconfig.json"}, []string{"packages/core", "packages/ui"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -2,9 +2,13 @@ package ecosystem
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 var (
@@ -69,35 +73,55 @@ func nodeProjects(t *tree, _ string) []project {
 		}
 		pkg := t.packageJSON(dir)
 		manager, install := nodeManager(t, dir, pkg)
+		memberDirs := workspaceMembers(t, dir, pkg)
+		if len(memberDirs) == 0 && !pkg.hasDependencies() && !pkg.broken {
+			manager, install = "npm", "" // with nothing to install, no other manager is worth a download
+		}
 		root := nodeProject(t, dir, pkg, manager)
-		workspace := pkg.Workspaces != nil || t.has(dir, "pnpm-workspace.yaml")
-		if workspace || pkg.hasDependencies() || pkg.broken {
-			root.setup = install
-		} else if pkg.hasTestScript() {
-			root.test = "npm test" // with nothing to install, no other manager is worth a download
-		}
-		if workspace || pkg.hasTestScript() {
-			covered = append(covered, dir)
-		}
-		if !workspace {
-			projects = append(projects, root)
-			continue
-		}
-		root.manifests = append(root.manifests, t.find(dir, named("package.json"))...)
+		root.setup = install
 		var members []project
-		if !pkg.hasTestScript() || fansOut.MatchString(pkg.Scripts["test"]) {
-			for _, member := range dirs {
-				if member != dir && within(dir, member) {
-					members = append(members, nodeProject(t, member, t.packageJSON(member), manager))
-				}
-			}
+		for _, member := range memberDirs {
+			members = append(members, nodeProject(t, member, t.packageJSON(member), manager))
 		}
-		if slices.ContainsFunc(members, func(p project) bool { return p.test != "" }) {
+		if slices.ContainsFunc(members, func(p project) bool { return p.test != "" }) &&
+			(!pkg.hasTestScript() || fansOut.MatchString(pkg.Scripts["test"])) {
 			root.test = ""
+		} else {
+			for _, member := range members {
+				root.manifests = append(root.manifests, member.manifests...)
+			}
+			members = nil
+		}
+		if len(memberDirs) > 0 || pkg.hasTestScript() {
+			covered = append(covered, dir)
 		}
 		projects = append(append(projects, root), members...)
 	}
 	return projects
+}
+
+// workspaceMembers returns the directories of the packages that dir installs along with its own.
+func workspaceMembers(t *tree, dir string, pkg packageJSON) []string {
+	// The globs are a list, or the "packages" of an object. Whichever is not there adds nothing.
+	var globs struct{ Packages []string }
+	_ = json.Unmarshal(pkg.Workspaces, &globs.Packages)
+	_ = json.Unmarshal(pkg.Workspaces, &globs)
+	_ = yaml.Unmarshal([]byte(t.text(dir, "pnpm-workspace.yaml")), &globs)
+
+	var members []string
+	for _, file := range t.find(dir, named("package.json")) {
+		member, listed := path.Dir(file), false
+		for _, pattern := range globs.Packages {
+			pattern, excludes := strings.CutPrefix(pattern, "!")
+			if doublestar.MatchUnvalidated(path.Clean(pattern), relative(dir, member)) {
+				listed = !excludes
+			}
+		}
+		if listed && member != dir {
+			members = append(members, member)
+		}
+	}
+	return members
 }
 
 func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {

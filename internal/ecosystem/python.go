@@ -30,7 +30,7 @@ func pythonProjects(t *tree, ownCommand string) []project {
 	}
 	root.tests = slices.DeleteFunc(root.tests, func(file string) bool { return withinAny(dirs, file) })
 	manifests := nested
-	if len(root.tests) > 0 || root.isPackage || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
+	if len(root.tests) > 0 || root.isPackage || root.namesPytest || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
 		manifests = append([]*pythonManifest{root}, nested...)
 	}
 	var projects []project
@@ -87,7 +87,7 @@ func pythonProject(t *tree, m *pythonManifest, ownCommand string) project {
 	switch {
 	case len(m.tests) > 0:
 		p.test = pythonTestCommand(t, m)
-	case m.dir == "." && m.isPackage:
+	case m.dir == "." && (m.isPackage || m.namesPytest):
 		p.test, p.empty = pytestCommand, true
 	}
 	wantsPytest := p.test == pytestCommand

@@ -7,6 +7,9 @@ import "strings"
 const (
 	makeVenv   = `[ -x "$HOME/.venv/bin/pip" ] || python3 -m venv "$HOME/.venv"`
 	pipInstall = `"$HOME/.venv/bin/pip" install --progress-bar off`
+	hasPytest  = `{ hash -r; python3 -c 'import pytest' 2>/dev/null; }`
+	// seeHostPackages lets the host's pytest serve where a private index has none.
+	seeHostPackages = `echo 'include-system-site-packages = true' >>"$HOME/.venv/pyvenv.cfg"`
 )
 
 // setup returns the script that installs what the manifest asks for.
@@ -15,7 +18,7 @@ func (m *pythonManifest) setup(wantsPytest bool) string {
 		if !wantsPytest {
 			return ""
 		}
-		return "if ! python3 -c 'import pytest' 2>/dev/null; then\n" + makeVenv + "\n" + pipInstall + " pytest\nfi"
+		return "if ! " + hasPytest + "; then\n" + makeVenv + "\n" + pipInstall + " pytest\nfi"
 	}
 	steps := []string{makeVenv}
 	switch m.installer {
@@ -27,7 +30,7 @@ func (m *pythonManifest) setup(wantsPytest bool) string {
 		steps = append(steps, m.pipInstalls()...)
 	}
 	if wantsPytest {
-		steps = append(steps, `[ -x "$HOME/.venv/bin/pytest" ] || `+pipInstall+" pytest")
+		steps = append(steps, hasPytest+" || "+pipInstall+" pytest || { "+seeHostPackages+"; "+hasPytest+"; }")
 	}
 	return strings.Join(steps, "\n")
 }
