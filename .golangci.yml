@@ -57,6 +57,12 @@ linters:
         handlers:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/handlers$}]
+        web:
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server}/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/web$}]
+        account:
+          files: ["!$test", "!**/*test/*.go", "!**/{web,worker}/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/account$}]
         worker:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/worker$}]
@@ -64,7 +70,7 @@ linters:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/agent$}]
         publish:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,web,runs,worker,agent}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/publish$}]
         discussion:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish}/*.go"]

@@ -46,6 +46,8 @@ type Job struct {
 	Journal  task.Journal
 	Inbox    task.Inbox
 	Observer task.Observer
+	// Screenshots, if set, has the model offered a directory for pictures, and receives those that it saved.
+	Screenshots func([]task.Screenshot)
 }
 
 func (j Job) validate() error {

@@ -33,13 +33,14 @@ func (t *turn) work(ctx context.Context) error {
 		refuseNextCall(tools, prompt.FilesLost())
 	}
 	options := loop.Options{
-		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem, Prompt: first, Tools: tools,
+		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem + t.offerScreenshots(ctx), Prompt: first, Tools: tools,
 		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: t.currentDiff,
 	}
 	if t.Task.Issue != nil {
 		options.Images = t.Task.Issue.Images
 	}
 	t.phase(task.PhaseWork)
+	defer t.collectScreenshots(ctx)
 	return loop.Run(ctx, options)
 }
 

@@ -11,7 +11,7 @@ type pull struct {
 	User   user `json:"user"`
 }
 
-// pullRequest follows our pull requests as they close and reopen.
+// pullRequest follows our pull requests as they close and reopen, and keeps their badges current.
 type pullRequest struct{ intake }
 
 func (pullRequest) Handles() []string { return []string{"pull_request"} }
@@ -19,9 +19,15 @@ func (pullRequest) Handles() []string { return []string{"pull_request"} }
 func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []byte) error {
 	var event struct {
 		envelope
-		Pull pull `json:"pull_request"`
+		Pull struct {
+			pull
+			store.PullStatus
+		} `json:"pull_request"`
 	}
 	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	if err := h.db.NotePull(ctx, event.Repository.ID, event.Pull.Number, event.Pull.PullStatus); err != nil {
 		return err
 	}
 	r := event.request(store.Trigger(event.Action), delivery, payload)

@@ -12,7 +12,7 @@ import (
 )
 
 func newDemoCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch an issue become a reviewed pull request, with no account and no key",
 		Long: `Runs the real server, sandbox, git and proof on a small bundled repository,
@@ -21,6 +21,8 @@ without one it replays a script. It exits 0 if both turns end as satisfied.`,
 		Args: cobra.NoArgs,
 		RunE: runDemo,
 	}
+	cmd.Flags().Bool("serve", false, "keep the demo's dashboard open until interrupted")
+	return cmd
 }
 
 func runDemo(cmd *cobra.Command, _ []string) error {
@@ -33,8 +35,11 @@ func runDemo(cmd *cobra.Command, _ []string) error {
 	defer steps.stop()
 	log := newLogger(cmd.ErrOrStderr()).Level(zerolog.WarnLevel)
 
-	err = demo.Run(cmd.Context(), demo.Options{Settings: settings, Out: out, Observer: steps.show, Log: log})
+	serve, _ := cmd.Flags().GetBool("serve") // declared above
+	err = demo.Run(cmd.Context(), demo.Options{Settings: settings, Out: out, Observer: steps.show, Log: log, Serve: serve})
 	switch {
+	case err == nil:
+		return nil
 	case cmd.Context().Err() != nil:
 		return &exitError{code: 1, err: errors.New("the demo was stopped")}
 	case errors.Is(err, demo.ErrNotSatisfied):

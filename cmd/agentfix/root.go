@@ -33,6 +33,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newServeCommand())
 	root.AddCommand(newDBCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
+	root.AddCommand(newRunsCommand())
 	return root
 }
 

@@ -9,6 +9,7 @@ package demo
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,8 @@ type Options struct {
 	Out      io.Writer
 	Observer task.Observer
 	Log      zerolog.Logger
+	// Serve keeps the dashboard open after the story, until the context ends.
+	Serve bool
 }
 
 // ErrNotSatisfied means that the demo ran, but a turn ended short of a proven, graded change.
@@ -75,7 +78,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer replay.Close()
 		settings.Models, settings.Limits = scriptedModels(replay.URL), config.Defaults().Limits
 	}
-	return s.playAgainst(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer})
+	return s.playAgainst(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer}, options.Serve)
 }
 
 func scriptedModels(url string) config.Models {
@@ -83,14 +86,18 @@ func scriptedModels(url string) config.Models {
 	return config.Models{OpenAI: config.Provider{Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
 }
 
-// playAgainst runs a server for as long as the story lasts.
-func (s *story) playAgainst(ctx context.Context, options server.Options) error {
+// playAgainst runs a server for as long as the story lasts or, with serve, until ctx ends.
+func (s *story) playAgainst(ctx context.Context, options server.Options, serve bool) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("listening for webhooks: %w", err)
 	}
 	defer listener.Close()
-	s.hub.SetWebhookURL("http://" + listener.Addr().String() + handlers.Route)
+	address := "http://" + listener.Addr().String()
+	s.hub.SetWebhookURL(address + handlers.Route)
+	if serve {
+		options.Settings.Server.PublicURL, options.Settings.Server.APIToken = address, rand.Text()
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -102,6 +109,10 @@ func (s *story) playAgainst(ctx context.Context, options server.Options) error {
 	group.Go(func() error { return bot.Serve(ctx, listener) })
 	group.Go(func() error {
 		err := s.play(ctx)
+		if serve && (err == nil || errors.Is(err, ErrNotSatisfied)) {
+			s.invite(options.Settings.Server)
+			<-ctx.Done()
+		}
 		if err == nil {
 			stop()
 		}

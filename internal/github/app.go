@@ -43,6 +43,8 @@ type AppInfo struct {
 	ID    int64  `json:"id"`
 	Slug  string `json:"slug"`
 	Owner User   `json:"owner"`
+	// URL is the App's public page.
+	URL string `json:"html_url"`
 }
 
 // BotLogin is the account under which the App acts.

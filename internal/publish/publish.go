@@ -52,6 +52,8 @@ type Work struct {
 	Draft bool
 	// Requester is credited in the commit and asked for a review, unless it is zero.
 	Requester github.User
+	// Author, if set, opens the pull request in place of the Publisher, unless GitHub refuses them.
+	Author *github.Repo
 	// Earlier is what the run's earlier turns used.
 	Earlier task.Usage
 	// Link leads to the run's page, if there is one.

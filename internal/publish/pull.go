@@ -1,10 +1,12 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -26,7 +28,7 @@ func (p *Publisher) Open(ctx context.Context, w Work, commit, branch string) (pu
 		return record(pull), found && (pull.IsOpen() || pull.Head.SHA == commit), err
 	}
 	result, err := p.once(ctx, write{name: w.ID + "/pull/" + branch, find: find, make: func() (string, error) {
-		pull, err := p.create(ctx, wanted)
+		pull, err := p.create(ctx, w.Author, wanted)
 		if errors.Is(err, github.ErrPullExists) {
 			if existing, found, _ := find(); found {
 				return existing, nil
@@ -47,11 +49,14 @@ func (p *Publisher) Open(ctx context.Context, w Work, commit, branch string) (pu
 	return pull, err
 }
 
-func (p *Publisher) create(ctx context.Context, wanted github.NewPull) (github.Pull, error) {
-	pull, err := p.GitHub.CreatePull(ctx, wanted)
+func (p *Publisher) create(ctx context.Context, author *github.Repo, wanted github.NewPull) (github.Pull, error) {
+	pull, err := cmp.Or(author, p.GitHub).CreatePull(ctx, wanted)
+	if status := github.Status(err); author != nil && status != 0 && status != http.StatusUnprocessableEntity && !github.IsTransient(err) {
+		return p.create(ctx, nil, wanted)
+	}
 	if errors.Is(err, github.ErrDraftUnsupported) && wanted.Draft {
 		wanted.Draft, wanted.Title = false, draftPrefix+wanted.Title
-		return p.create(ctx, wanted)
+		return p.create(ctx, author, wanted)
 	}
 	return pull, err
 }

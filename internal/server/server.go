@@ -3,7 +3,6 @@ package server
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,8 @@ import (
 	"github.com/agentfix/agentfix/internal/metrics"
 	"github.com/agentfix/agentfix/internal/setup"
 	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/web"
+	"github.com/agentfix/agentfix/internal/web/api"
 	"github.com/agentfix/agentfix/internal/worker"
 )
 
@@ -96,7 +97,9 @@ func (s *Server) addWeb(settings config.Settings, app *github.App) error {
 		return err
 	}
 	s.routes.Handle("POST "+handlers.Route, webhook)
-	s.tasks = append(s.tasks, redelivery{app, s.db, webhook.Uses}.run)
+	dashboard := web.New(settings, s.db, app, s.log)
+	s.routes.Handle("/", dashboard)
+	s.tasks = append(s.tasks, redelivery{app, s.db, webhook.Uses}.run, dashboard.Run)
 	return nil
 }
 
@@ -120,7 +123,7 @@ func (s *Server) close() (err error) {
 
 func needsToken(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+		if !api.HasToken(r, token) {
 			http.Error(w, "send AGENTFIX_API_TOKEN as a bearer token", http.StatusUnauthorized)
 			return
 		}
@@ -139,7 +142,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 // Serve serves until ctx ends. It then finishes the deliveries in flight, hands back
 // the turns under way so that they resume at the next start, and closes the Server.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{
+	httpServer := &http.Server{
 		Handler: s.routes, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
 	}
@@ -149,7 +152,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	group.Go(func() error {
 		s.log.Info().Str("address", listener.Addr().String()).Str("webhook", handlers.Route).Msg("listening")
-		if err := web.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+		if err := httpServer.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
 			return fmt.Errorf("serving HTTP: %w", err)
 		}
 		return nil
@@ -159,8 +162,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		s.log.Info().Msg("shutting down")
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
-		if web.Shutdown(grace) != nil {
-			return web.Close()
+		if httpServer.Shutdown(grace) != nil {
+			return httpServer.Close()
 		}
 		return nil
 	})

@@ -80,6 +80,8 @@ type Request struct {
 	RunID         string   `json:"run_id,omitempty"`
 	Rubric        []string `json:"rubric,omitempty"`
 	MaxIterations int      `json:"max_iterations,omitempty"`
+	// Source is set for a linked run whose issue is in another repository.
+	Source *Source `json:"source,omitempty"`
 	// Intent is set on admission, or by the API.
 	Intent Intent `json:"intent,omitempty"`
 

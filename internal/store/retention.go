@@ -12,7 +12,7 @@ const (
 	redeliveryWindow = 8 * 24 * time.Hour
 )
 
-// Prune deletes the transcripts of the turns that ended before a time: their task, conversation and timeline.
+// Prune deletes the transcripts of the turns that ended before a time: their task, conversation, timeline and screenshots.
 // Outcomes, proofs, costs and patches stay.
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	for {
@@ -42,6 +42,7 @@ func pruneTurn(ctx context.Context, tx *sql.Tx, id string) error {
 	for _, statement := range []string{
 		`DELETE FROM journal WHERE turn_id = $1`,
 		`DELETE FROM events WHERE run_id = (SELECT run_id FROM turns WHERE id = $1) AND turn_id = $1`,
+		`DELETE FROM screenshots WHERE turn_id = $1`,
 		`UPDATE turns SET brief = '' WHERE id = $1`,
 	} {
 		if _, err := tx.ExecContext(ctx, statement, id); err != nil {

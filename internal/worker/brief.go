@@ -93,6 +93,9 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 	}
 	t.earlier.remind(&b.Task)
 	if t.run.Issue == 0 {
+		if err := t.readLinkedIssue(ctx, b, repo, ever); err != nil {
+			return nil, err
+		}
 		if t.run.Pull != 0 {
 			return b, nil
 		}

@@ -66,6 +66,8 @@ func (t *turn) published(ctx context.Context) (publish.Work, error) {
 	work.Policy, work.BaseBranch, work.Requester = b.Policy.PullRequest, b.BaseBranch, b.Requester
 	if work.Issue = t.run.Issue; b.Stacked {
 		work.Issue, work.StackedOn = 0, t.run.Issue
+	} else if t.run.Issue == 0 && b.Task.Issue != nil {
+		work.IssueURL = b.Task.Issue.URL
 	}
 	switch {
 	case t.run.Pull != 0 && b.Merging:
@@ -234,15 +236,19 @@ func (t *turn) open(ctx context.Context, work publish.Work) error {
 	if err := t.save(ctx); err != nil {
 		return err
 	}
-	pull, err := t.Open(ctx, work, t.Progress.Commit, t.run.Branch)
+	pull, err := t.openAsWished(ctx, work)
 	if b := t.brief; errors.Is(err, github.ErrInvalidBase) && b.BaseBranch == b.DefaultBranch {
 		// The default branch may have been renamed meanwhile.
 		if repo, getErr := t.GitHub.Get(ctx); getErr == nil && repo.DefaultBranch != b.BaseBranch {
 			work.BaseBranch = repo.DefaultBranch
-			pull, err = t.Open(ctx, work, t.Progress.Commit, t.run.Branch)
+			pull, err = t.openAsWished(ctx, work)
 		}
 	}
 	if err != nil {
+		return err
+	}
+	status := store.PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt}
+	if err := t.lease.NoteOpened(ctx, t.run.ID, status, time.Since(t.Created)); err != nil {
 		return err
 	}
 	t.pull, t.run.Pull, t.run.BaseBranch = &pull, pull.Number, work.BaseBranch

@@ -72,6 +72,11 @@ func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox)
 		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Conflicts: b.Conflicts, Claim: b.Claim,
 		Spent: t.Progress.Spent, Journal: steps, Inbox: steering,
 		Observer: func(event task.Event) { t.observe(ctx, event) },
+		Screenshots: func(shots []task.Screenshot) {
+			if err := t.lease.SaveScreenshots(ctx, shots); err != nil {
+				zerolog.Ctx(ctx).Warn().Err(err).Msg("storing the screenshots")
+			}
+		},
 	}
 }
 

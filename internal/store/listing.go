@@ -1,0 +1,154 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strconv"
+	"time"
+)
+
+// Viewer is whom a listing is for. The operator sees every run, a person those in the
+// repositories of their grants, and the zero value none.
+type Viewer struct {
+	User
+	Operator bool
+}
+
+// Summary is a run with what a list shows of it.
+type Summary struct {
+	Run
+	Title string
+	// State is "queued", "working" or an outcome.
+	State     string
+	CostUSD   float64
+	PullState PullState
+	// LinkID is shared by runs that were started together.
+	LinkID           string
+	Created, Updated time.Time
+}
+
+// Filter narrows a listing. Its zero fields match everything.
+type Filter struct {
+	ID, LinkID string
+	RepoID     int64
+	State      string
+	// Before is the id of the last run on the previous page.
+	Before string
+}
+
+// conditions builds a WHERE clause. Each is left out unless it applies, so that the planner can choose an index.
+type conditions struct {
+	sql  string
+	args []any
+}
+
+// and adds a condition that ends in an argument, or has it in a last bracket.
+func (c *conditions) and(applies bool, before string, arg any, after string) {
+	if applies {
+		c.args = append(c.args, arg)
+		c.sql += " AND " + before + " $" + strconv.Itoa(len(c.args)) + after
+	}
+}
+
+func (v Viewer) sees(repoID string) conditions {
+	c := conditions{sql: "WHERE TRUE"}
+	c.and(!v.Operator, repoID+" IN (SELECT repo_id FROM grants WHERE user_id =", v.ID, ")")
+	return c
+}
+
+// Summaries returns up to limit runs, newest first.
+func (s *Store) Summaries(ctx context.Context, v Viewer, f Filter, limit int) ([]Summary, error) {
+	where := v.sees("repo_id")
+	where.and(f.ID != "", "id =", f.ID, "")
+	where.and(f.LinkID != "", "link_id <> '' AND link_id =", f.LinkID, "")
+	where.and(f.RepoID != 0, "repo_id =", f.RepoID, "")
+	where.and(f.State != "", "state =", f.State, "")
+	where.and(f.Before != "", "id <", f.Before, "")
+	scan := func(rows *sql.Rows) (r Summary, err error) {
+		var created, updated int64
+		err = rows.Scan(&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.BaseBranch, &r.Branch,
+			&r.Pull, &r.Title, &r.State, &r.CostUSD, &r.PullState, &r.LinkID, &created, &updated)
+		r.Created, r.Updated = moment(created), moment(updated)
+		return r, err
+	}
+	// The page is picked from an index alone, and only then are its rows read.
+	return all(ctx, s.reads, scan, `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0),
+		base_branch, branch, pull_number, title, state, cost_usd, pull_state, link_id, created_at, updated_at FROM runs
+		WHERE id IN (SELECT id FROM runs `+where.sql+` ORDER BY id DESC LIMIT `+strconv.Itoa(limit)+`) ORDER BY id DESC`, where.args...)
+}
+
+// Summary returns one run, or ErrNotFound if the viewer may not see it.
+func (s *Store) Summary(ctx context.Context, v Viewer, id string) (Summary, error) {
+	if id == "" {
+		return Summary{}, ErrNotFound
+	}
+	return first(s.Summaries(ctx, v, Filter{ID: id}, 1))
+}
+
+// ReposWithRuns returns the repositories in which the viewer can see a run, as their newest run names them.
+func (s *Store) ReposWithRuns(ctx context.Context, v Viewer) ([]Repo, error) {
+	where := v.sees("known")
+	scan := func(rows *sql.Rows) (r Repo, err error) {
+		err = rows.Scan(&r.ID, &r.Owner, &r.Name, &r.InstallationID)
+		return r, err
+	}
+	// DISTINCT would read every run. This hops from one repository to the next.
+	return all(ctx, s.reads, scan, `WITH RECURSIVE hops (known) AS (
+			SELECT MIN(repo_id) FROM runs
+			UNION ALL SELECT (SELECT MIN(repo_id) FROM runs WHERE repo_id > known) FROM hops WHERE known IS NOT NULL)
+		SELECT repo_id, repo_owner, repo_name, installation_id FROM runs
+		WHERE id IN (SELECT (SELECT MAX(id) FROM runs WHERE repo_id = known) FROM hops `+where.sql+`)
+		ORDER BY repo_owner, repo_name`, where.args...)
+}
+
+// Tally adds up the runs that started on one UTC day and stand the same way now.
+type Tally struct {
+	Day       time.Time
+	State     string
+	PullState PullState
+	Runs      int
+	CostUSD   float64
+	// PullWait is the sum of their times from request to pull request.
+	PullWait time.Duration
+}
+
+// Tallies covers the days from that of since.
+func (s *Store) Tallies(ctx context.Context, v Viewer, since time.Time) ([]Tally, error) {
+	const dayMillis = 86400000
+	where := v.sees("+repo_id") // the plus keeps SQLite on runs_by_day
+	where.and(true, "created_at / 86400000 >=", since.UnixMilli()/dayMillis, "")
+	scan := func(rows *sql.Rows) (t Tally, err error) {
+		var day, wait int64
+		err = rows.Scan(&day, &t.State, &t.PullState, &t.Runs, &t.CostUSD, &wait)
+		t.Day, t.PullWait = time.UnixMilli(day*dayMillis).UTC(), time.Duration(wait)*time.Millisecond
+		return t, err
+	}
+	return all(ctx, s.reads, scan, `SELECT created_at / 86400000, state, pull_state, COUNT(*), SUM(cost_usd), SUM(pull_wait)
+		FROM runs `+where.sql+` GROUP BY created_at / 86400000, state, pull_state`, where.args...)
+}
+
+// ShownTurns returns a run's turns, oldest first, less those that found nothing to do.
+// active reports whether the last of them has yet to finish.
+func (s *Store) ShownTurns(ctx context.Context, runID string) (turns []Turn, active bool, err error) {
+	// Asked first, so that a turn which ends in between is read with its result.
+	current, err := all(ctx, s.reads, column[string], `SELECT id FROM turns WHERE run_id = $1 AND finished_at = 0`, runID)
+	if err != nil {
+		return nil, false, err
+	}
+	id := append(current, "")[0]
+	turns, err = all(ctx, s.reads, scanTurn,
+		selectTurns+`WHERE run_id = $1 AND (id = $2 OR finished_at <> 0 AND result <> 'null') ORDER BY seq`, runID, id)
+	return turns, len(turns) > 0 && turns[len(turns)-1].ID == id, err
+}
+
+// EventCount is the Seq of a run's latest event.
+func (s *Store) EventCount(ctx context.Context, runID string) (int64, error) {
+	return first(all(ctx, s.reads, column[int64], `SELECT COALESCE(MAX(seq), 0) FROM events WHERE run_id = $1`, runID))
+}
+
+// LatestPatch returns the change of the newest turn that made one, up to and including
+// a given turn unless that is empty. It is ErrNotFound if none did.
+func (s *Store) LatestPatch(ctx context.Context, runID, upToTurnID string) ([]byte, error) {
+	return first(all(ctx, s.reads, column[[]byte], `SELECT patch FROM turns WHERE run_id = $1 AND length(patch) > 0
+		AND ($2 = '' OR seq <= (SELECT seq FROM turns WHERE id = $2)) ORDER BY seq DESC LIMIT 1`, runID, upToTurnID))
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// PullState is how a run's pull request stands. It is empty while there is none.
+type PullState string
+
+// The states of a pull request.
+const (
+	PullDraft  PullState = "draft"
+	PullOpen   PullState = "open"
+	PullMerged PullState = "merged"
+	PullClosed PullState = "closed"
+)
+
+// PullStatus is what GitHub said of a pull request at some time.
+type PullStatus struct {
+	// State is "open" or "closed".
+	State     string    `json:"state"`
+	Draft     bool      `json:"draft"`
+	Merged    bool      `json:"merged"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+func (p PullStatus) state() PullState {
+	switch {
+	case p.Merged:
+		return PullMerged
+	case p.State == "closed":
+		return PullClosed
+	case p.Draft:
+		return PullDraft
+	default:
+		return PullOpen
+	}
+}
+
+// NotePull stores how a run's pull request stands, unless something later is known.
+// For anyone else's pull request it writes nothing.
+func (s *Store) NotePull(ctx context.Context, repoID int64, number int, p PullStatus) error {
+	const ours = `WHERE repo_id = $1 AND pull_number = $2 AND pull_number <> 0
+		AND pull_state <> 'merged' AND pull_state <> $3 AND pull_updated_at <= $4`
+	args := []any{repoID, number, string(p.state()), millis(p.UpdatedAt)}
+	if behind, err := all(ctx, s.reads, column[string], `SELECT id FROM runs `+ours, args...); err != nil || len(behind) == 0 {
+		return err
+	}
+	_, err := s.writes.ExecContext(ctx, `UPDATE runs SET pull_state = $3, pull_updated_at = $4 `+ours, args...)
+	return err
+}
+
+// NoteOpened stores how the pull request that the leased turn has just opened stands, and how long it took.
+func (l *Lease) NoteOpened(ctx context.Context, runID string, p PullStatus, wait time.Duration) error {
+	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE runs SET pull_state = $2, pull_updated_at = $3, pull_wait = $4 WHERE id = $1`,
+			runID, string(p.state()), millis(p.UpdatedAt), wait.Milliseconds())
+		return err
+	})
+}

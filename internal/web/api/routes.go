@@ -1,0 +1,172 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/web/runs"
+	"github.com/agentfix/agentfix/internal/web/sse"
+)
+
+// The sizes of a page of events.
+const (
+	defaultEvents = 200
+	maxEvents     = 1000
+)
+
+func (s server) routes() map[string]route {
+	return map[string]route{
+		"/openapi.yaml":       {get: describe},
+		"/runs":               {get: s.list, post: s.start},
+		"/runs/{id}":          {get: s.get},
+		"/runs/{id}/events":   {get: s.events},
+		"/runs/{id}/patch":    {get: s.patch},
+		"/runs/{id}/messages": {post: s.message},
+		"/runs/{id}/cancel":   {post: s.cancel},
+	}
+}
+
+// Accepted says where to watch a request that has been stored.
+type Accepted struct {
+	ID         string `json:"id"`
+	StatusPath string `json:"status_path"`
+	// Runs lists all the linked runs, this one first, when several were started.
+	Runs []Accepted `json:"runs,omitempty"`
+}
+
+func accept(w http.ResponseWriter, ids ...string) {
+	at := func(id string) Accepted { return Accepted{ID: id, StatusPath: Root + "/runs/" + id} }
+	answer := at(ids[0])
+	if len(ids) > 1 {
+		for _, id := range ids {
+			answer.Runs = append(answer.Runs, at(id))
+		}
+	}
+	w.Header().Set("Location", answer.StatusPath)
+	reply(w, http.StatusAccepted, answer)
+}
+
+func describe(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, err := w.Write(Description)
+	return err
+}
+
+func (s server) start(w http.ResponseWriter, r *http.Request) error {
+	var order runs.Order
+	if err := decode(w, r, &order); err != nil {
+		return err
+	}
+	ids, err := s.runs.Start(r.Context(), operator, r.Header.Get(runs.KeyField), order)
+	if err == nil {
+		accept(w, ids...)
+	}
+	return err
+}
+
+func (s server) list(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.runs.List(r.Context(), operator, r.URL.Query())
+	if err == nil {
+		reply(w, http.StatusOK, page)
+	}
+	return err
+}
+
+func (s server) get(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.runs.Get(r.Context(), operator, r.PathValue("id"))
+	if err == nil {
+		reply(w, http.StatusOK, run)
+	}
+	return err
+}
+
+// EventPage is a stretch of a timeline.
+type EventPage struct {
+	Events []runs.Event `json:"events"`
+	// Next is the "after" of the following page, if there is one.
+	Next int64 `json:"next,omitempty"`
+}
+
+// Ending is the last event of a stream.
+type Ending struct {
+	State string `json:"state"`
+}
+
+func (s server) events(w http.ResponseWriter, r *http.Request) error {
+	id, query := r.PathValue("id"), r.URL.Query()
+	after, err := runs.Number("after", cmp.Or(r.Header.Get("Last-Event-ID"), query.Get("after")), 0, 0, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	if strings.Contains(r.Header.Get("Accept"), sse.MediaType) {
+		return s.runs.Stream(w, r, operator, id, after, func(stream *sse.Stream, update runs.Update) (bool, error) {
+			for _, event := range update.Events {
+				if err := stream.Send("message", event.Seq, event); err != nil {
+					return false, err
+				}
+			}
+			if update.Over {
+				return false, stream.Send("end", 0, Ending{update.State})
+			}
+			return true, nil
+		})
+	}
+	limit, err := runs.Number("limit", query.Get("limit"), defaultEvents, 1, maxEvents)
+	if err != nil {
+		return err
+	}
+	var page EventPage
+	if page.Events, err = s.runs.Events(r.Context(), operator, id, after, int(limit)+1); err != nil {
+		return err
+	}
+	if len(page.Events) > int(limit) {
+		page.Events, page.Next = page.Events[:limit], page.Events[limit-1].Seq
+	}
+	reply(w, http.StatusOK, page)
+	return nil
+}
+
+func (s server) patch(w http.ResponseWriter, r *http.Request) error {
+	patch, err := s.runs.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(w, patch) // only a caller that has gone can make it fail
+	return nil
+}
+
+func (s server) message(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Message string `json:"message"`
+		// Scripts that were written for a chat, a comment or a new run can keep their own name for it.
+		Text    string `json:"text"`
+		Body    string `json:"body"`
+		Prompt  string `json:"prompt"`
+		Stacked bool   `json:"stacked"`
+		Retry   bool   `json:"retry"`
+	}
+	if err := decode(w, r, &body); err != nil {
+		return err
+	}
+	followUp := runs.FollowUp{Message: strings.TrimSpace(cmp.Or(body.Message, body.Text, body.Body, body.Prompt)), Stacked: body.Stacked}
+	if followUp.Message == "" && (!body.Retry || body.Stacked) {
+		return runs.Invalid("message", `is missing: say what to do next, or send {"retry": true}.`)
+	}
+	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
+	if err == nil {
+		accept(w, id)
+	}
+	return err
+}
+
+func (s server) cancel(w http.ResponseWriter, r *http.Request) error {
+	err := s.runs.Stop(r.Context(), operator, r.PathValue("id"))
+	if err == nil {
+		accept(w, r.PathValue("id"))
+	}
+	return err
+}

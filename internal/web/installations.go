@@ -1,0 +1,115 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/web/runs"
+)
+
+type installationsPage struct {
+	frame
+	Installations []installation
+	InstallURL    string
+}
+
+type installation struct {
+	ID      int64
+	Account string
+	// Covers says which repositories, as far as the viewer may know.
+	Covers    string
+	Suspended bool
+	CanCheck  bool
+	// Spend is today's against the cap, for the operator only.
+	Spend string
+	// Verdict is the result of a check that was just made.
+	Verdict, Tone string
+}
+
+func (d *Dashboard) installationsPage(v *visit) (installationsPage, error) {
+	page := installationsPage{frame: v.frame("installations", "Installations")}
+	app, err := d.app.Info(v.ctx())
+	if err != nil {
+		return page, err
+	}
+	page.InstallURL = app.URL + "/installations/new"
+	if v.viewer.Operator {
+		page.Installations, err = d.allInstallations(v)
+	} else {
+		page.Installations, err = d.ownInstallations(v)
+	}
+	return page, err
+}
+
+func (d *Dashboard) allInstallations(v *visit) (all []installation, err error) {
+	listed, err := d.app.Installations(v.ctx())
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range listed {
+		usd, err := d.db.Spend(v.ctx(), in.ID, time.Now())
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, installation{
+			ID: in.ID, Account: in.Account.Login, Covers: label(in.Selection) + " repositories", Suspended: !in.SuspendedAt.IsZero(),
+			CanCheck: true, Spend: dollars(usd) + " of " + dollars(d.settings.Limits.MaxDailyCost),
+		})
+	}
+	return all, nil
+}
+
+func (d *Dashboard) ownInstallations(v *visit) (own []installation, err error) {
+	const named = 5
+	grants, err := d.db.Grants(v.ctx(), v.viewer.ID)
+	names := map[int64][]string{}
+	for _, grant := range grants {
+		id := grant.Repo.InstallationID
+		if names[id] == nil {
+			own = append(own, installation{ID: id, Account: grant.Repo.Owner})
+		}
+		// Grants come by owner, and an owner has one installation.
+		last := &own[len(own)-1]
+		names[id], last.CanCheck = append(names[id], grant.Repo.Name), last.CanCheck || grant.CanWrite
+	}
+	for i, in := range own {
+		repos := names[in.ID]
+		if own[i].Covers = strings.Join(repos[:min(len(repos), named)], ", "); len(repos) > named {
+			own[i].Covers += " and " + strconv.Itoa(len(repos)-named) + " more"
+		}
+	}
+	return own, err
+}
+
+func (d *Dashboard) showInstallations(v *visit) error {
+	page, err := d.installationsPage(v)
+	if err != nil {
+		return err
+	}
+	return v.render("installations", page)
+}
+
+func (d *Dashboard) checkInstallation(v *visit) error {
+	page, err := d.installationsPage(v)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(page.Installations, func(in installation) bool { return in.CanCheck && strconv.FormatInt(in.ID, 10) == v.field("id") })
+	if i < 0 {
+		return &runs.Refusal{Status: http.StatusForbidden, Message: "Checking an installation takes write access to one of its repositories."}
+	}
+	checked := &page.Installations[i]
+	switch missing, err := d.app.CheckInstallation(v.ctx(), checked.ID); {
+	case err != nil:
+		checked.Tone, checked.Verdict = "bad", "It issued no token. "+d.runs.Explain(err).Message
+	case len(missing) > 0:
+		checked.Tone, checked.Verdict = "warn", "It issued a token that cannot write: "+strings.Join(missing, ", ")+
+			". An owner of the account can grant that in the installation's settings."
+	default:
+		checked.Tone, checked.Verdict = "good", "It issued a token with every permission that agentfix needs."
+	}
+	return v.render("installations", page)
+}

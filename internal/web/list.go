@@ -1,0 +1,61 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/web/runs"
+)
+
+type listPage struct {
+	frame
+	runs.Page
+	Repository, State string
+	Repositories      []store.Repo
+	States            []string
+	// Refresh, Newest and Older are addresses that keep the filters. The last two may be empty.
+	Refresh, Newest, Older string
+}
+
+func (d *Dashboard) showList(v *visit) (err error) {
+	query := v.r.URL.Query()
+	page := listPage{
+		frame: v.frame("runs", "Runs"), Repository: query.Get("repository"), State: query.Get("state"),
+		States: runs.States, Refresh: "/refresh?" + query.Encode(),
+	}
+	if page.Page, err = d.runs.List(v.ctx(), v.viewer, query); err != nil {
+		return err
+	}
+	if page.Repositories, err = d.db.ReposWithRuns(v.ctx(), v.viewer); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(page.Repositories, func(r store.Repo) bool { return strings.EqualFold(r.FullName(), page.Repository) }); i >= 0 {
+		page.Repository = page.Repositories[i].FullName()
+	}
+	if query.Has("before") {
+		query.Del("before")
+		page.Newest = listAt(query)
+	}
+	if page.Next != "" {
+		query.Set("before", page.Next)
+		page.Older = listAt(query)
+	}
+	return v.render("list", page)
+}
+
+func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Encode(), "?") }
+
+// refresh asks GitHub what the viewer may see, and how the listed pull requests stand.
+func (d *Dashboard) refresh(v *visit) error {
+	if !v.viewer.Operator {
+		if err := d.accounts.Check(v.ctx(), v.viewer.ID); err != nil {
+			return err
+		}
+	}
+	if err := d.runs.RefreshPulls(v.ctx(), v.viewer, v.r.URL.Query()); err != nil {
+		return err
+	}
+	return v.redirect(listAt(v.r.URL.Query()))
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/web/runs"
+)
+
+const day = 24 * time.Hour
+
+// periods are the numbers of days that the overview offers. The second is the default.
+var periods = []int{7, 30, 90}
+
+type overviewPage struct {
+	frame
+	Days     int
+	Periods  []int
+	Plots    []plot
+	Outcomes []outcomeCount
+}
+
+type outcomeCount struct {
+	State string
+	Runs  int64
+	Share string
+}
+
+// totals add up tallies.
+type totals struct {
+	byState                     map[string]int
+	runs, pulls, merged, closed int
+	wait                        time.Duration
+	usd                         float64
+}
+
+func (t *totals) add(tally store.Tally) {
+	if t.byState == nil {
+		t.byState = map[string]int{}
+	}
+	t.byState[tally.State] += tally.Runs
+	t.runs, t.usd, t.wait = t.runs+tally.Runs, t.usd+tally.CostUSD, t.wait+tally.PullWait
+	if tally.PullState != "" {
+		t.pulls += tally.Runs
+	}
+	switch tally.PullState {
+	case store.PullMerged:
+		t.merged += tally.Runs
+	case store.PullClosed:
+		t.closed += tally.Runs
+	default:
+	}
+}
+
+// measure is one plot's way of reading totals.
+type measure struct {
+	title, note string
+	// parts returns the bar, from the bottom up, or nothing where there is nothing to measure.
+	parts  func(totals) []part
+	format func(float64) string
+}
+
+var measures = []measure{
+	{"Runs", "By the day they started, coloured by outcome.", outcomeParts, func(n float64) string { return humanize.Comma(int64(n)) }},
+	{
+		"Merge rate", "Of the pull requests that were merged or closed.",
+		func(t totals) []part { return ratio("merged", float64(t.merged), t.merged+t.closed) }, percent,
+	},
+	{
+		"Time to pull request", "Mean time from the request to its pull request.",
+		func(t totals) []part { return ratio("busy", t.wait.Seconds(), t.pulls) },
+		func(seconds float64) string { return duration(time.Duration(seconds * float64(time.Second))) },
+	},
+	{"Spend", "On models whose price is known.", func(t totals) []part { return ratio("busy", t.usd, min(t.runs, 1)) }, dollars},
+}
+
+func outcomeParts(t totals) (parts []part) {
+	for _, colour := range []string{"good", "warn", "bad", "calm", "busy"} {
+		count := 0
+		for state, n := range t.byState {
+			if tone(state) == colour {
+				count += n
+			}
+		}
+		if count > 0 {
+			parts = append(parts, part{colour, float64(count)})
+		}
+	}
+	return parts
+}
+
+func ratio(colour string, sum float64, count int) []part {
+	if count == 0 {
+		return nil
+	}
+	return []part{{colour, sum / float64(count)}}
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+func (d *Dashboard) showOverview(v *visit) error {
+	page := overviewPage{frame: v.frame("overview", "Overview"), Days: periods[1], Periods: periods}
+	if days, _ := strconv.Atoi(v.r.FormValue("days")); slices.Contains(periods, days) {
+		page.Days = days
+	}
+	first := time.Now().UTC().Truncate(day).AddDate(0, 0, 1-page.Days)
+	tallies, err := d.db.Tallies(v.ctx(), v.viewer, first)
+	if err != nil {
+		return err
+	}
+	var whole totals
+	days := make([]totals, page.Days)
+	for _, tally := range tallies {
+		whole.add(tally)
+		days[min(int(tally.Day.Sub(first)/day), len(days)-1)].add(tally) // another machine's clock may be past midnight
+	}
+	for _, state := range runs.States {
+		if n := whole.byState[state]; n > 0 {
+			page.Outcomes = append(page.Outcomes, outcomeCount{state, int64(n), percent(float64(n) / float64(whole.runs))})
+		}
+	}
+	for _, m := range measures {
+		page.Plots = append(page.Plots, m.plot(first, days, whole))
+	}
+	return v.render("overview", page)
+}

@@ -1,0 +1,76 @@
+package runs
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// FollowUp is more to do on a run. With no Message, it is a retry.
+type FollowUp struct {
+	// Message steers the turn under way, answers the run's question, or starts a turn.
+	Message string
+	// Stacked starts a new run instead, whose pull request is based on this run's branch.
+	Stacked bool
+}
+
+// FollowUp stores one, and returns the id of the run that will deal with it.
+func (s *Service) FollowUp(ctx context.Context, v store.Viewer, key, id string, f FollowUp) (string, error) {
+	run, err := s.summary(ctx, v, id)
+	if err != nil {
+		return "", err
+	}
+	if err := checkText("message", f.Message); err != nil {
+		return "", err
+	}
+	asked := struct {
+		Run string
+		FollowUp
+	}{id, f}
+	ids, err := s.once(ctx, v, key, asked, func() ([]submission, error) {
+		if err := s.mayAsk(ctx, v, run.Repo, ""); err != nil {
+			return nil, err
+		}
+		next := submission{run: run.Run, request: store.Request{
+			Intent: store.Ask, Repo: run.Repo, Sender: v.User,
+			Command: &command.Command{Name: command.Fix, Instructions: strings.TrimSpace(f.Message)},
+		}}
+		switch {
+		case (Pull{State: run.PullState}).Ended():
+			return nil, refuse(http.StatusConflict, "", "The pull request is %s. Start a new run instead.", run.PullState)
+		case f.Stacked && run.Pull == 0:
+			return nil, refuse(http.StatusConflict, "stacked", "Nothing can be stacked on this run until it has a pull request.")
+		case f.Stacked:
+			next.run, next.request.Command.Base = store.Run{}, run.Branch
+		}
+		return []submission{next}, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return ids[0], nil
+}
+
+// Stop cancels the turn that is queued or under way, or withdraws the run's question.
+func (s *Service) Stop(ctx context.Context, v store.Viewer, id string) error {
+	run, err := s.summary(ctx, v, id)
+	if err != nil {
+		return err
+	}
+	if err := s.mayWrite(ctx, v, run.Repo); err != nil {
+		return err
+	}
+	active, err := s.db.HasActiveTurn(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !active && !isActive(run.State) && run.State != string(task.Question) {
+		return refuse(http.StatusConflict, "", "There is nothing to stop: the run has ended as %s.", run.State)
+	}
+	_, err = s.db.Submit(ctx, store.Request{Intent: store.Stop, Repo: run.Repo, Sender: v.User}, run.Run)
+	return err
+}

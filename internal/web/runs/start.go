@@ -1,0 +1,177 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// linkedNotice names no other repository, since a private one's name is private too.
+const linkedNotice = "This request spans several repositories, each with a run of its own. Do only this repository's part."
+
+// Start starts a run in each repository of the order, or none, and returns their ids.
+// With a key, the same order again returns the same ids.
+func (s *Service) Start(ctx context.Context, v store.Viewer, key string, o Order) ([]string, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	return s.once(ctx, v, key, o, func() ([]submission, error) { return s.plan(ctx, v, o) })
+}
+
+// target is a repository in which the viewer may start work.
+type target struct {
+	store.Repo
+	private bool
+}
+
+func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []submission, err error) {
+	var targets []target
+	for _, w := range o.wanted() {
+		t, err := s.resolve(ctx, v, w)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(targets, t) {
+			targets = append(targets, t)
+		}
+	}
+	var source *store.Source
+	if o.Issue != nil {
+		if source, err = s.readIssue(ctx, targets[0].Repo, *o.Issue); err != nil {
+			return nil, err
+		}
+	}
+	for i, t := range targets {
+		next := submission{request: o.request(v, t.Repo, len(targets) > 1)}
+		switch {
+		case source == nil:
+		case i == 0:
+			next.request.Subject = &source.Subject
+			if next.run, err = s.runFor(ctx, t.ID, source.Number); err != nil {
+				return nil, err
+			}
+		case t.private || !targets[0].private:
+			next.request.Source, next.title = source, source.Title
+		case strings.TrimSpace(o.Prompt) == "":
+			return nil, refuse(http.StatusUnprocessableEntity, "repositories",
+				"The issue is private and %s is public, so its run will not be shown the issue. Add a prompt that may be published.", t.FullName())
+		}
+		planned = append(planned, next)
+	}
+	return planned, nil
+}
+
+func (o Order) request(v store.Viewer, repo store.Repo, linked bool) store.Request {
+	r := store.Request{
+		Intent: store.Ask, Repo: repo, Sender: v.User, Rubric: o.Rubric,
+		Command: &command.Command{
+			Name: command.Fix, Instructions: strings.TrimSpace(o.Prompt), Base: o.Base, Draft: o.Draft, Workflow: strings.ToLower(o.Workflow),
+		},
+	}
+	if linked {
+		r.Command.Instructions = strings.TrimSpace(r.Command.Instructions + "\n\n" + linkedNotice)
+	}
+	if o.MaxIterations != nil {
+		r.MaxIterations = *o.MaxIterations
+	}
+	return r
+}
+
+func (s *Service) resolve(ctx context.Context, v store.Viewer, w wanted) (target, error) {
+	// A person learns nothing of a repository that is not theirs, not even that it exists.
+	if !v.Operator {
+		grants, err := s.db.Grants(ctx, v.ID)
+		if err != nil {
+			return target{}, err
+		}
+		if !slices.ContainsFunc(grants, func(g store.Grant) bool { return g.CanWrite && strings.EqualFold(g.Repo.FullName(), w.name) }) {
+			return target{}, refuse(http.StatusForbidden, w.field, "You have no write access to a repository named %s that has the App.", w.name)
+		}
+	}
+	owner, name, _ := strings.Cut(w.name, "/")
+	var repo github.Repository
+	installation, err := s.app.InstallationID(ctx, owner, name)
+	if err == nil {
+		repo, err = s.app.Repo(installation, 0, owner, name).Get(ctx)
+	}
+	if github.IsNotFound(err) || errors.Is(err, github.ErrNoAccess) {
+		return target{}, refuse(http.StatusUnprocessableEntity, w.field, "The App is not installed on a repository named %s, or is suspended there.", w.name)
+	}
+	if err != nil {
+		return target{}, err
+	}
+	t := target{store.Repo{ID: repo.ID, Owner: repo.Owner.Login, Name: repo.Name, InstallationID: installation}, repo.Private}
+	return t, s.mayAsk(ctx, v, t.Repo, w.field)
+}
+
+// mayAsk checks that the viewer may spend money on the repository.
+func (s *Service) mayAsk(ctx context.Context, v store.Viewer, repo store.Repo, field string) error {
+	app, err := s.app.Info(ctx)
+	if err != nil {
+		return err
+	}
+	if !s.settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name) {
+		return refuse(http.StatusForbidden, field, "This server does not work on %s. Its operator can add it to AGENTFIX_ALLOWED_OWNERS.", repo.FullName())
+	}
+	return s.mayWrite(ctx, v, repo)
+}
+
+// mayWrite asks GitHub too, since a grant may be minutes old.
+func (s *Service) mayWrite(ctx context.Context, v store.Viewer, repo store.Repo) error {
+	writes, err := s.CanWrite(ctx, v, repo.ID)
+	if writes && !v.Operator {
+		writes, err = s.client(repo).CanWrite(ctx, v.Login)
+	}
+	if err == nil && !writes {
+		err = refuse(http.StatusForbidden, "", "This takes write access to %s.", repo.FullName())
+	}
+	return err
+}
+
+// CanWrite reports whether the viewer's grants let them act in a repository.
+func (s *Service) CanWrite(ctx context.Context, v store.Viewer, repoID int64) (bool, error) {
+	if v.Operator {
+		return true, nil
+	}
+	grants, err := s.db.Grants(ctx, v.ID)
+	return slices.ContainsFunc(grants, func(g store.Grant) bool { return g.CanWrite && g.Repo.ID == repoID }), err
+}
+
+func (s *Service) readIssue(ctx context.Context, repo store.Repo, number int) (*store.Source, error) {
+	name := fmt.Sprintf("%s#%d", repo.FullName(), number)
+	issue, err := s.client(repo).Issue(ctx, number)
+	switch {
+	case github.IsNotFound(err):
+		return nil, refuse(http.StatusUnprocessableEntity, "issue", "There is no issue %s.", name)
+	case err != nil:
+		return nil, err
+	case issue.State == "closed":
+		return nil, refuse(http.StatusUnprocessableEntity, "issue", "The issue %s is closed. Reopen it first.", name)
+	}
+	return &store.Source{Repo: repo, Number: number, Subject: store.Subject{Title: issue.Title, Body: issue.Body}, At: issue.UpdatedAt}, nil
+}
+
+// runFor is the issue's run, or its next one if that run's pull request has been closed.
+func (s *Service) runFor(ctx context.Context, repoID int64, issue int) (store.Run, error) {
+	run, err := s.db.RunAt(ctx, repoID, issue)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return run, err
+	}
+	if run.ID != "" && run.Pull == 0 {
+		return run, nil
+	}
+	if run.ID != "" {
+		pull, err := s.client(run.Repo).Pull(ctx, run.Pull)
+		if err == nil && pull.IsOpen() || err != nil && !github.IsNotFound(err) {
+			return run, err
+		}
+	}
+	return store.Run{Issue: issue, Generation: run.Generation + 1}, nil
+}

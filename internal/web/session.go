@@ -1,0 +1,125 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/web/api"
+	"github.com/agentfix/agentfix/internal/web/runs"
+)
+
+const (
+	sessionCookie = "agentfix_session"
+	sessionLife   = 14 * 24 * time.Hour
+)
+
+var (
+	errStaleForm = &runs.Refusal{Status: http.StatusForbidden, Message: "This form is from another session, or another site. Go back and reload it."}
+	errBadForm   = &runs.Refusal{Status: http.StatusBadRequest, Message: "The form could not be read. It may hold up to 1 MB."}
+)
+
+// signedIn lets through the operator and people with a session, and their POSTs only from our own forms.
+func (d *Dashboard) signedIn(handle func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		// No other site can make a browser send this header.
+		if api.HasToken(v.r, d.settings.Server.APIToken) {
+			v.viewer.Operator = true
+			return handle(v)
+		}
+		err := d.resume(v)
+		switch {
+		case errors.Is(err, http.ErrNoCookie), errors.Is(err, store.ErrNotFound), errors.Is(err, github.ErrSignedOut):
+			if v.r.Method == http.MethodPost || v.r.URL.RequestURI() == "/" {
+				return v.redirect("/login")
+			}
+			return v.redirect("/login?next=" + url.QueryEscape(v.r.URL.RequestURI()))
+		case err != nil:
+			return err
+		case v.r.Method != http.MethodPost:
+		case v.r.ParseForm() != nil:
+			return errBadForm
+		case !hmac.Equal([]byte(v.field("csrf")), []byte(csrfToken(v.session))):
+			return errStaleForm
+		}
+		return handle(v)
+	}
+}
+
+func (d *Dashboard) resume(v *visit) error {
+	cookie, err := v.r.Cookie(sessionCookie)
+	if err != nil {
+		return err
+	}
+	userID, err := d.db.Session(v.ctx(), d.digest(cookie.Value))
+	if err != nil {
+		return err
+	}
+	viewer := store.Viewer{Operator: userID == 0}
+	if !viewer.Operator {
+		account, err := d.accounts.Current(v.ctx(), userID)
+		if err != nil {
+			return err
+		}
+		viewer.User = account.User
+	}
+	v.viewer, v.session = viewer, cookie.Value
+	return nil
+}
+
+// begin starts a session, for the operator if userID is zero, and sends the browser on.
+func (d *Dashboard) begin(v *visit, userID int64, next string) error {
+	session := rand.Text()
+	if err := d.db.AddSession(v.ctx(), d.digest(session), userID, time.Now().Add(sessionLife)); err != nil {
+		return err
+	}
+	d.setCookie(v, sessionCookie, session, sessionLife)
+	return v.redirect(localPath(next))
+}
+
+func (d *Dashboard) signOut(v *visit) error {
+	if err := d.db.DropSession(v.ctx(), d.digest(v.session)); err != nil {
+		return err
+	}
+	d.setCookie(v, sessionCookie, "", -time.Second)
+	return v.redirect("/login")
+}
+
+// digest is what the store knows a session by. A copy of the database opens none, and a new API token ends them all.
+func (d *Dashboard) digest(session string) string { return mac(d.settings.Server.APIToken, session) }
+
+func csrfToken(session string) string { return mac(session, "csrf") }
+
+func mac(key, message string) string {
+	h := hmac.New(sha256.New, []byte(key))
+	h.Write([]byte(message))
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+func (d *Dashboard) setCookie(v *visit, name, value string, life time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: d.overTLS(v.r),
+	})
+}
+
+// overTLS reports whether the browser's end of the connection is encrypted. Ours never is: a proxy does that.
+func (d *Dashboard) overTLS(r *http.Request) bool {
+	return r.Header.Get("X-Forwarded-Proto") == "https" || strings.EqualFold(d.settings.Server.PublicURL, "https://"+r.Host)
+}
+
+// localPath keeps a link from using the sign-in to send someone to another site.
+func localPath(path string) string {
+	if _, err := url.Parse(path); err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) {
+		return "/"
+	}
+	return path
+}

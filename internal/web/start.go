@@ -1,0 +1,72 @@
+package web
+
+import (
+	"crypto/rand"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/web/runs"
+)
+
+type startPage struct {
+	frame
+	// Form is what was typed, so that a refusal loses none of it.
+	Form         url.Values
+	Repositories []store.Repo
+	// Key makes a form that is sent twice start one run.
+	Key string
+}
+
+func (d *Dashboard) showStart(v *visit) error { return d.renderStart(v, v.r.URL.Query(), nil) }
+
+func (d *Dashboard) renderStart(v *visit, form url.Values, refusal *runs.Refusal) (err error) {
+	page := startPage{frame: v.frame("runs", "New run"), Form: form, Key: rand.Text()}
+	page.Refusal = refusal
+	if page.Repositories, err = d.writable(v); err != nil {
+		return err
+	}
+	return v.render("start", page)
+}
+
+// writable suggests repositories. The operator may name others too.
+func (d *Dashboard) writable(v *visit) (repos []store.Repo, err error) {
+	if v.viewer.Operator {
+		return d.db.ReposWithRuns(v.ctx(), v.viewer)
+	}
+	grants, err := d.db.Grants(v.ctx(), v.viewer.ID)
+	for _, grant := range grants {
+		if grant.CanWrite {
+			repos = append(repos, grant.Repo)
+		}
+	}
+	return repos, err
+}
+
+func (d *Dashboard) start(v *visit) error {
+	order := runs.Order{
+		Repository: v.field("repository"), Repositories: strings.Fields(strings.ReplaceAll(v.field("repositories"), ",", " ")),
+		Issue: number(strings.TrimPrefix(v.field("issue"), "#")), Prompt: v.field("prompt"), MaxIterations: number(v.field("max_iterations")),
+		Base: v.field("base"), Draft: v.field("draft") != "", Workflow: v.field("workflow"),
+	}
+	for line := range strings.Lines(v.field("rubric")) {
+		if criterion := strings.TrimSpace(strings.TrimPrefix(line, "- ")); criterion != "" {
+			order.Rubric = append(order.Rubric, criterion)
+		}
+	}
+	ids, err := d.runs.Start(v.ctx(), v.viewer, v.field("key"), order)
+	if err != nil {
+		return d.renderStart(v, v.r.PostForm, d.explain(v, err))
+	}
+	return v.redirect("/runs/" + ids[0])
+}
+
+// number is nil for an empty field, and zero, which no field accepts, for anything but a number.
+func number(text string) *int {
+	if text == "" {
+		return nil
+	}
+	n, _ := strconv.Atoi(text)
+	return &n
+}
