@@ -53,7 +53,7 @@ func (t *tree) scriptsBehind(commands []string, projects []project) []string {
 			}
 		}
 	}
-	for i := 0; i < len(scripts); i++ {
+	for i := 0; i < len(scripts); i++ { //nolint:intrange // the list grows
 		if file := scripts[i]; shellFile.MatchString(file) {
 			text := t.text(".", file)
 			add(append(t.namedBy(".", text), t.namedBy(path.Dir(file), text)...), false)
