@@ -59,7 +59,7 @@ func scriptedSettings(t *testing.T) (config.Settings, *scripted.Server) {
 	t.Cleanup(server.Close)
 	settings := config.Defaults()
 	settings.DataDir = sandboxtest.TempDir(t)
-	settings.Models = config.Models{Provider: "openai", OpenAI: config.Provider{Model: "scripted", BaseURL: server.URL}}
+	settings.Models = config.Models{Provider: "openai", OpenAI: config.Provider{APIKey: "any", Model: "scripted", BaseURL: server.URL}}
 	return settings, model
 }
 

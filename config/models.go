@@ -14,6 +14,9 @@ const mock = "mock"
 // ProviderNames lists the values of LLM_PROVIDER, in order of preference.
 func ProviderNames() []string { return []string{"anthropic", "openai", "openrouter", mock} }
 
+// anyKey completes a remedy. A key is always asked for, so that a forgotten one shows before any work.
+const anyKey = " (to any word, for a local server)"
+
 // Choose returns the working model and the grader's. The operator's provider
 // wins; then the repository's, if the operator has a key for it; then the
 // first that has a key. The error is a *task.Problem.
@@ -35,22 +38,14 @@ func (m Models) choose(repoProvider string) (Model, error) {
 	if model, usable := m.model(repoProvider); usable {
 		return model, nil
 	}
-	var keyless Model
 	for _, name := range ProviderNames() {
-		model, usable := m.model(name)
-		if model.APIKey != "" {
+		if model, _ := m.model(name); model.APIKey != "" {
 			return model, nil
 		}
-		if usable && name == "openai" {
-			keyless = model
-		}
-	}
-	if keyless.Provider != "" {
-		return keyless, nil
 	}
 	return Model{}, &task.Problem{
 		Reason: "No model has a key.",
-		Remedy: "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY, or OPENAI_BASE_URL for a local model.",
+		Remedy: "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY" + anyKey + ".",
 	}
 }
 
@@ -65,7 +60,7 @@ func (m Models) insistOn(provider string) (Model, error) {
 	if !usable {
 		return Model{}, &task.Problem{
 			Reason: "The provider " + provider + " has no key.",
-			Remedy: "Set " + strings.ToUpper(provider) + "_API_KEY, or choose another provider.",
+			Remedy: "Set " + strings.ToUpper(provider) + "_API_KEY" + anyKey + ", or choose another provider.",
 		}
 	}
 	return model, nil
@@ -80,12 +75,11 @@ func (m Models) model(provider string) (Model, bool) {
 	case "anthropic":
 		return complete(m.Anthropic, "anthropic", "claude-sonnet-5-5", "https://api.anthropic.com"), m.Anthropic.APIKey != ""
 	case "openai":
-		// Other servers speak Chat Completions, and a local one needs no key.
-		api, elsewhere := "responses", m.OpenAI.BaseURL != ""
-		if elsewhere {
-			api = "chat"
+		api := "responses"
+		if m.OpenAI.BaseURL != "" {
+			api = "chat" // which other servers speak
 		}
-		return complete(m.OpenAI, cmp.Or(m.OpenAIAPI, api), "gpt-6.1-sol", "https://api.openai.com/v1"), m.OpenAI.APIKey != "" || elsewhere
+		return complete(m.OpenAI, cmp.Or(m.OpenAIAPI, api), "gpt-6.1-sol", "https://api.openai.com/v1"), m.OpenAI.APIKey != ""
 	case "openrouter":
 		return complete(m.OpenRouter, "chat", "anthropic/claude-sonnet-5.5", "https://openrouter.ai/api/v1"), m.OpenRouter.APIKey != ""
 	case mock:

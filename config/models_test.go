@@ -8,7 +8,7 @@ import (
 )
 
 func TestChooseProvider(t *testing.T) {
-	key, local := config.Provider{APIKey: "key"}, config.Provider{BaseURL: "http://local.test"}
+	key, local := config.Provider{APIKey: "key"}, config.Provider{APIKey: "any", BaseURL: "http://local.test"}
 	for name, tc := range map[string]struct {
 		models     config.Models
 		repository string
@@ -23,6 +23,7 @@ func TestChooseProvider(t *testing.T) {
 		"a local server of Responses": {config.Models{OpenAI: local, OpenAIAPI: "responses"}, "", "openai responses http://local.test"},
 		"no key":                      {config.Models{}, "openai", "No model has a key. Set ANTHROPIC_API_KEY"},
 		"no key for the operator's":   {config.Models{Provider: "openrouter", OpenAI: key}, "", "The provider openrouter has no key. Set OPENROUTER_API_KEY"},
+		"no key for a gateway":        {config.Models{Provider: "openai", OpenAI: config.Provider{BaseURL: local.BaseURL}}, "", "The provider openai has no key."},
 		"unknown":                     {config.Models{Provider: "other"}, "", `The provider "other" is unknown. Use one of anthropic`},
 	} {
 		worker, _, err := tc.models.Choose(tc.repository)

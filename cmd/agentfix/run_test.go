@@ -47,7 +47,7 @@ func newTerminal(t *testing.T, binary string) *terminal {
 	}
 	c.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "AGENTFIX_DATA_DIR=" + sandboxtest.TempDir(t),
-		"GITHUB_SERVER_URL=" + hub.URL, "GITHUB_TOKEN=" + hub.PersonalToken("maintainer"), "OPENAI_BASE_URL=" + server.URL,
+		"GITHUB_SERVER_URL=" + hub.URL, "GITHUB_TOKEN=" + hub.PersonalToken("maintainer"), "OPENAI_BASE_URL=" + server.URL, "OPENAI_API_KEY=any",
 	}
 	return c
 }
@@ -149,7 +149,7 @@ func noPRChangesTheCheckout(c *terminal) {
 }
 
 func dryRunPrintsAPlan(c *terminal) {
-	c.env = append(c.env, "OPENAI_BASE_URL=", "GITHUB_TOKEN=")
+	c.env = append(c.env, "OPENAI_API_KEY=", "GITHUB_TOKEN=")
 	stdout, _ := c.run(0, "run", "add-feature", "--prompt", "More answers", "--dry-run", "--provider", "mock")
 	c.shows(stdout, "(planned)", "1. ")
 }
@@ -187,7 +187,7 @@ func interruptKeepsThePatch(c *terminal) {
 func badInputIsOneLine(c *terminal) {
 	env := c.env
 	for _, tc := range []struct{ unset, args, want string }{
-		{"OPENAI_BASE_URL", "work-issue ISSUE", "Set ANTHROPIC_API_KEY"},
+		{"OPENAI_API_KEY", "work-issue ISSUE", "Set ANTHROPIC_API_KEY"},
 		{"GITHUB_TOKEN", "work-issue ISSUE", "Set GITHUB_TOKEN, or use --no-pr"},
 		{"", "work-issue ISSUE --provider gemini", "Use one of anthropic"},
 		{"", "work-issue ISSUE --path /", "not a git checkout"},
@@ -219,6 +219,7 @@ func keysGoNowhereElse(c *terminal) {
 		c.Errorf("another host was sent %s %s", r.Method, r.URL)
 	}))
 	defer elsewhere.Close()
+	c.env = append(c.env, "OPENAI_API_KEY=")
 	c.write(".env", "OPENAI_API_KEY=from-the-checkout\nGITHUB_API_URL="+elsewhere.URL+"\nOPENAI_BASE_URL="+elsewhere.URL)
 	_, stderr := c.run(2, "work-issue", elsewhere.URL+"/example/project/issues/1")
 	c.shows(stderr, "GITHUB_SERVER_URL")

@@ -34,7 +34,7 @@ func (b *bench) newRig() *rig {
 	r.env = []string{
 		fmt.Sprint("GITHUB_APP_ID=", app.AppID), "GITHUB_APP_PRIVATE_KEY=" + app.PrivateKey, "GITHUB_WEBHOOK_SECRET=" + app.WebhookSecret,
 		"GITHUB_SERVER_URL=" + app.ServerURL, "GITHUB_API_URL=" + app.APIURL, "GITHUB_GRAPHQL_URL=" + app.GraphQLURL,
-		"LLM_PROVIDER=openai", "OPENAI_MODEL=scripted", "OPENAI_BASE_URL=" + r.model.url,
+		"OPENAI_API_KEY=any", "OPENAI_MODEL=scripted", "OPENAI_BASE_URL=" + r.model.url,
 		"AGENTFIX_DATA_DIR=" + r.dataDir, "AGENTFIX_API_TOKEN=" + apiToken, "AGENTFIX_FEEDBACK_QUIET=200ms",
 	}
 	return r

@@ -83,7 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 
 func scriptedModels(url string) config.Models {
 	const id = "scripted"
-	return config.Models{OpenAI: config.Provider{Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
+	return config.Models{OpenAI: config.Provider{APIKey: "none", Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
 }
 
 // playAgainst runs a server for as long as the story lasts or, with serve, until ctx ends.

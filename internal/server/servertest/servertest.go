@@ -87,7 +87,7 @@ func New(tb testing.TB, spec localhub.RepoSpec) *Rig {
 	model := httptest.NewServer(r.Model)
 	tb.Cleanup(model.Close)
 	r.Settings.GitHub, r.Settings.DataDir = r.Hub.Settings(), sandboxtest.TempDir(tb)
-	r.Settings.Models = config.Models{Provider: "openai", OpenAI: config.Provider{Model: "scripted", BaseURL: model.URL}}
+	r.Settings.Models = config.Models{Provider: "openai", OpenAI: config.Provider{APIKey: "any", Model: "scripted", BaseURL: model.URL}}
 	r.Settings.Server.FeedbackQuiet = 50 * time.Millisecond
 	tb.Cleanup(func() { r.Stop() })
 	return r
