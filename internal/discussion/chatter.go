@@ -15,13 +15,15 @@ var (
 	praise = strings.Fields(`lgtm sgtm lg ack approved approve approving thanks thank thx ty tysm cheers good great
 		nice perfect awesome excellent cool neat lovely fine ok okay ship shipit merging merged done wonderful
 		brilliant fantastic amazing appreciated 1 tada rocket heart thumbsup`)
-	filler = strings.Fields(`a all and catch change everything fix fixing for i is it job looking look looks lot many me
-		much now one quick really s so sounds that the this to update very well work works you`)
+	filler = strings.Fields(`a agentfix all and bot catch change everything fix fixing for help i indeed is it job looking look
+		looks lot many me much now one pr quick really s so sounds stuff that the this to turnaround update very well work works
+		you your`)
 )
 
 var (
-	mention      = regexp.MustCompile(`(?:^|[^\w/])@([A-Za-z0-9][\w/-]*(?:\[bot\])?)`)
-	leadMention  = regexp.MustCompile(`(?i)^(?:/?(?:cc|fyi|hey|hi|ping)[\s:,]+)?@[A-Za-z0-9]`)
+	mention = regexp.MustCompile(`(?:^|[^\w/])@([A-Za-z0-9][\w/-]*(?:\[bot\])?)`)
+	// leadMention is not a decorator, such as @cache(1) or @pytest.fixture.
+	leadMention  = regexp.MustCompile(`(?i)^(?:/?(?:cc|fyi|hey|hi|ping)[\s:,]+)?@[A-Za-z0-9][\w/-]*(?:$|[^\w/.(-]|\.(?:\s|$))`)
 	otherCommand = regexp.MustCompile(`^/[A-Za-z][\w-]*(?:[ \t]+\S+){0,3}$`)
 	paragraphEnd = regexp.MustCompile(`\n\s*\n`)
 )

@@ -9,7 +9,7 @@ import (
 func TestOnlyBarePraiseIsThanks(t *testing.T) {
 	for body, want := range map[string]bool{
 		"LGTM": true, "Looks good to me, thanks!": true, "👍": true, ":+1:": true, "Thanks for the quick fix @agentfix": true,
-		"Nice work 🎉": true, "ship it": true, "Thank you very much.": true,
+		"Nice work 🎉": true, "ship it": true, "Thank you very much.": true, "Great stuff, thanks for the PR!": true,
 		"LGTM, but rename x": false, "Thanks, fix this": false, "Is this ok?": false, "👎": false, "-1": false, "no": false,
 		"ok, change it": false, "not good": false, "名前を変えてください": false, "```suggestion\n```": false, "this too": false,
 		"![screenshot](https://example.com/a.png)": false,
@@ -26,6 +26,7 @@ func TestCommentIsForOthersOnlyIfAllOfItIs(t *testing.T) {
 		"> rename it\n\n@reviewer agreed?": true,
 		"@agentfix rename it":              false, "@reviewer said so, @AgentFix[bot]: rename it": false, "Rename it, as @reviewer says": false,
 		"@reviewer thanks.\n\nAlso rename it.": false, "/fix rename it": false, "/api returns 500 when the body is empty": false,
+		"@pytest.mark.parametrize would be shorter": false, "@lru_cache(1) would do": false, "Thanks @reviewer.": false, "cc @reviewer.": true,
 		"`@decorator` is missing": false, "@reviewer\n```suggestion\nx\n```": false,
 	} {
 		if got := IsForOthers(body, "agentfix[bot]"); got != want {
