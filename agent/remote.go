@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/discussion"
@@ -41,7 +40,7 @@ func (l *local) readIssue(ctx context.Context) error {
 		return &task.Problem{Reason: name + " is a pull request.", Remedy: "Give the URL of an issue."}
 	}
 	if err == nil {
-		l.job.Task.Issue, err = discussion.NewReader(client, "").Issue(ctx, issue, time.Time{})
+		l.job.Task.Issue, err = discussion.NewReader(client, "").Issue(ctx, issue, discussion.Approval{})
 	}
 	if err != nil {
 		return unreadable("The issue "+name, err)

@@ -1,6 +1,7 @@
 package discussion
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,10 +15,15 @@ import (
 
 const maxImages = 8
 
+// Approval is when a maintainer asked for the work. The zero value means now.
+type Approval struct {
+	// At is by GitHub's clock, and Heard, the arrival of the event, by ours.
+	At, Heard time.Time
+}
+
 // Issue returns the issue with the comments of its author and of people with write access.
-// An author without write access is heard only up to approved, the time at which a maintainer
-// asked for the work. A zero time means now.
-func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved time.Time) (*task.Issue, error) {
+// An author without write access is heard only up to the approval.
+func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approval) (*task.Issue, error) {
 	comments, err := r.github.Comments(ctx, issue.Number)
 	if err != nil {
 		return nil, fmt.Errorf("reading the comments: %w", err)
@@ -36,7 +42,7 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved time.Ti
 	}
 	for _, comment := range comments {
 		byAuthor := comment.User.Login == issue.User.Login && !r.isSelf(comment.User)
-		if r.isWriter(comment.User) || byAuthor && stoodAt(comment, approved) {
+		if r.isWriter(comment.User) || byAuthor && approved.covers(comment, issue) {
 			read.Comments = append(read.Comments, r.comment(comment))
 		}
 	}
@@ -44,16 +50,21 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved time.Ti
 	return read, nil
 }
 
-// stoodAt reports whether the comment read then as it reads now.
-// GitHub's times are whole seconds, so an edit in that same second may have come after.
-func stoodAt(comment github.Comment, then time.Time) bool {
-	if then.IsZero() {
+// covers reports whether the comment read at the approval as it reads now.
+func (a Approval) covers(comment github.Comment, issue github.Issue) bool {
+	then := cmp.Or(a.At, a.Heard)
+	switch {
+	case then.IsZero():
 		return true
-	}
-	if comment.UpdatedAt.After(comment.CreatedAt) {
+	case comment.UpdatedAt.After(comment.CreatedAt):
+		// GitHub's times are whole seconds, so an edit in that same second may have come after.
 		return comment.UpdatedAt.Before(then)
+	case !comment.CreatedAt.After(then):
+		return true
+	default:
+		// A label has no time but its issue's. If even a comment has not moved that, only our own clock is left.
+		return issue.UpdatedAt.Equal(a.At) && comment.CreatedAt.Before(a.Heard)
 	}
-	return !comment.CreatedAt.After(then)
 }
 
 func (r *Reader) comment(c github.Comment) task.Comment {
@@ -93,7 +104,7 @@ func (r *Reader) FixingPull(ctx context.Context, issue github.Issue) (pull githu
 	here := r.github.Owner + "/" + r.github.Name
 	for _, pull := range pulls {
 		for _, ref := range markup.ClosedIssues(pull.Body) {
-			if ref.Number == issue.Number && (ref.Repository == "" || strings.EqualFold(ref.Repository, here)) {
+			if pull.IsOpen() && ref.Number == issue.Number && (ref.Repository == "" || strings.EqualFold(ref.Repository, here)) {
 				return pull, true, nil
 			}
 		}

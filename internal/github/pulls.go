@@ -80,13 +80,12 @@ func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bo
 	return pull, true, nil
 }
 
-// OpenPullsUpdatedSince lists the open pull requests that changed at or after a time, latest first.
+// OpenPullsUpdatedSince lists open pull requests, latest first, up to the page on which one last changed before a time.
 func (r *Repo) OpenPullsUpdatedSince(ctx context.Context, since time.Time) ([]Pull, error) {
 	since = since.Truncate(time.Second) // GitHub's times hold no fraction
 	query := url.Values{"state": {"open"}, "sort": {"updated"}, "direction": {"desc"}}
 	return collect(ctx, r.client, r.path("/pulls"), query, func(page []Pull) ([]Pull, bool) {
-		recent := slices.DeleteFunc(page, func(p Pull) bool { return p.UpdatedAt.Before(since) })
-		return recent, len(recent) == len(page)
+		return page, !slices.ContainsFunc(page, func(p Pull) bool { return p.UpdatedAt.Before(since) })
 	})
 }
 

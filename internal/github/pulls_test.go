@@ -86,13 +86,13 @@ func TestRecentPullsStopAtTheFirstOldOne(t *testing.T) {
 	f.hub.SetPageSize(1)
 	oldest := f.openPull("a").Number
 	f.openPull("b")
-	f.openPull("c")
+	newest := f.openPull("c").Number
 	f.hub.Advance(10 * time.Minute)
 	f.remote.Comment(maintainer, oldest, "ping")
 
 	since := f.remote.Pull(oldest).UpdatedAt.Add(time.Second / 2)
 	pulls := must(f.client.OpenPullsUpdatedSince(t.Context(), since))(f)
-	f.equal("numbers", pluck(pulls, func(p github.Pull) int { return p.Number }), []int{oldest})
+	f.equal("numbers", pluck(pulls, func(p github.Pull) int { return p.Number }), []int{oldest, newest})
 	f.equal("pages", f.hub.Count("GET", `/pulls$`), 2)
 }
 

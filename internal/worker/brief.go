@@ -215,6 +215,6 @@ func (t *turn) readIssue(ctx context.Context, b *brief, issue github.Issue, ever
 	if approval.Subject != nil && (!trusted || t.run.Pull == 0) {
 		issue.Title, issue.Body = approval.Subject.Title, approval.Subject.Body
 	}
-	b.Task.Issue, err = t.reader.Issue(ctx, issue, cmp.Or(approval.At, approval.Received))
+	b.Task.Issue, err = t.reader.Issue(ctx, issue, discussion.Approval{At: approval.At, Heard: approval.Received})
 	return err
 }
