@@ -78,6 +78,9 @@ func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
 		t.end(task.GaveUp, "The whole change is to protected paths, which agentfix never pushes: "+some(t.ledger.Withheld)+".",
 			"Review the withheld patch, and apply it yourself.")
 		return objection{}, nil
+	case t.Task.Unaccepted:
+		// What was amiss may have been put right outside the change: in the configuration, say, or by an instruction.
+		return objection{}, t.adopt(ctx, t.startTree)
 	default:
 		return objection{prompt.Unchanged(), "no file was changed"}, nil
 	}

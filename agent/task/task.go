@@ -24,6 +24,8 @@ type Task struct {
 	Kind Kind `json:"kind,omitempty"`
 	// ChangedTests were declared by earlier turns and need no new declaration.
 	ChangedTests []ChangedTest `json:"changed_tests,omitempty"`
+	// Unaccepted is set when the change so far fell short in proof or grade. It may then be handed in again unedited.
+	Unaccepted bool `json:"unaccepted,omitempty"`
 	// Earlier lists the run's finished turns, oldest first.
 	Earlier []EarlierTurn `json:"earlier,omitempty"`
 	// Feedback is what reviewers said and nobody has answered yet.

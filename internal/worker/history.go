@@ -69,7 +69,8 @@ func (h history) remind(t *task.Task) {
 		}
 		t.Earlier = append(t.Earlier, earlier)
 	}
-	published, _ := h.lastPublished()
+	published, found := h.lastPublished()
+	t.Unaccepted = found && published.Result.Outcome != task.Satisfied
 	t.Kind, t.ChangedTests = published.Result.Kind, published.Result.ChangedTests
 	if proof := published.Result.Proof; proof != nil && len(proof.ChangedTests) > 0 {
 		t.ChangedTests = proof.ChangedTests
