@@ -1,12 +1,18 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
+	"strconv"
+	"strings"
+	"time"
 
+	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// review wakes a run for a review or an inline comment. Their text is not
+// review wakes a run for a review or an inline comment. Of their text only a /fix is
 // stored: the turn reads all feedback from the API, in whatever order it was delivered.
 type review struct{ intake }
 
@@ -16,20 +22,25 @@ func (review) Handles() []string {
 
 func (h review) Handle(ctx context.Context, eventType, delivery string, payload []byte) error {
 	type item struct {
-		ID int64 `json:"id"`
+		ID          int64     `json:"id"`
+		Body        string    `json:"body"`
+		Path        string    `json:"path"`
+		Line        int       `json:"line"`
+		CreatedAt   time.Time `json:"created_at"`
+		SubmittedAt time.Time `json:"submitted_at"`
 	}
 	var event struct {
 		envelope
-		Pull    pull `json:"pull_request"`
-		Review  item `json:"review"`
-		Comment item `json:"comment"`
+		Pull    issue `json:"pull_request"`
+		Review  item  `json:"review"`
+		Comment item  `json:"comment"`
 	}
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	trigger, action, id := store.ReviewComment, "created", event.Comment.ID
+	trigger, action, said := store.ReviewComment, "created", event.Comment
 	if eventType == "pull_request_review" {
-		trigger, action, id = store.Review, "submitted", event.Review.ID
+		trigger, action, said = store.Review, "submitted", event.Review
 	}
 	if event.Action != action {
 		return nothing("only a new review or comment counts")
@@ -39,6 +50,18 @@ func (h review) Handle(ctx context.Context, eventType, delivery string, payload 
 	}
 	r := event.request(trigger, delivery, payload)
 	r.Number, r.OnPull = event.Pull.Number, true
-	about(&r, id)
-	return h.addIfFollowed(ctx, r)
+	about(&r, said.ID)
+
+	parsed, _ := command.Parse(said.Body)
+	if parsed.Name != command.Fix || r.Sender.Bot {
+		return h.addIfFollowed(ctx, r)
+	}
+	if place := said.Path; place != "" {
+		if said.Line != 0 {
+			place += ":" + strconv.Itoa(said.Line)
+		}
+		parsed.Instructions = strings.TrimSpace(parsed.Instructions + "\n\nThis is about " + markup.Code(place) + ".")
+	}
+	r.Command, r.Subject, r.At = &parsed, event.Pull.subject(), cmp.Or(said.SubmittedAt, said.CreatedAt)
+	return h.add(ctx, r)
 }

@@ -69,3 +69,6 @@ func Parse(body string) (Command, bool) {
 	c.Instructions = strings.TrimRight(strings.TrimLeft(before+after, "\n"), " \t\n")
 	return c, true
 }
+
+// IsPlain reports whether it is /fix with nothing but words.
+func (c Command) IsPlain() bool { return c == Command{Name: Fix, Instructions: c.Instructions} }

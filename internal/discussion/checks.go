@@ -79,11 +79,11 @@ func (r *Reader) examine(ctx context.Context, failure *Failure, job int64, handl
 }
 
 func (r *Reader) checks(ctx context.Context, commit string) ([]check, error) {
+	// An installation that may not read one kind of check still has the other kind, and its reviews, followed.
 	runs, err := r.github.CheckRuns(ctx, commit)
-	if err != nil {
+	if err != nil && !refused(err) {
 		return nil, fmt.Errorf("reading the checks: %w", err)
 	}
-	// An installation that has not granted access to statuses still has its check runs followed.
 	statuses, err := r.github.Statuses(ctx, commit)
 	if github.IsTransient(err) || ctx.Err() != nil {
 		return nil, fmt.Errorf("reading the commit statuses: %w", err)

@@ -55,7 +55,7 @@ func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
 		group.Go(func() error {
 			writes, err := r.github.CanWrite(ctx, user.Login)
 			// GitHub tells only those who can push who else can, and a personal token may not be one of them.
-			untold := r.self == "" && github.Status(err) != 0 && !github.IsTransient(err)
+			untold := r.self == "" && refused(err)
 			if err != nil && !untold {
 				return fmt.Errorf("checking the access of %s: %w", user.Login, err)
 			}
@@ -77,3 +77,6 @@ func (r *Reader) isWriter(user github.User) bool {
 func (r *Reader) isSelf(user github.User) bool {
 	return r.self != "" && strings.EqualFold(user.Login, r.self)
 }
+
+// refused reports whether GitHub has answered no, and would do so again.
+func refused(err error) bool { return github.Status(err) != 0 && !github.IsTransient(err) }

@@ -106,7 +106,28 @@ func (r *Reader) Feedback(ctx context.Context, pull int, handled map[string]bool
 			found.Points = append(found.Points, s.point(ConversationComment, c))
 		}
 	}
+	tellApart(found.Points, inline)
 	return found, nil
+}
+
+// tellApart gives each point outside a thread an id that nothing else has, since the model
+// answers by id alone and GitHub numbers each kind of comment separately.
+func tellApart(points []Point, inline []github.ReviewComment) {
+	taken, highest := map[int64]bool{}, int64(0)
+	for _, c := range inline {
+		taken[c.ID], highest = true, max(highest, c.ID)
+	}
+	for _, point := range points {
+		highest = max(highest, point.ID)
+	}
+	for i := range points {
+		point := &points[i]
+		if len(point.ThreadComments) == 0 && taken[point.ID] {
+			highest++
+			point.ID = highest
+		}
+		taken[point.ID] = true
+	}
 }
 
 // sieve keeps the feedback that counts.
@@ -124,7 +145,13 @@ func (s sieve) counts(user github.User) bool {
 // needsAnswer is told whether we have just asked something, to which "ok" would be the answer.
 func (s sieve) needsAnswer(kind ItemKind, c github.Comment, asked bool) bool {
 	return !s.handled[Item(kind, c.ID)] && s.counts(c.User) && strings.TrimSpace(markup.Visible(c.Body)) != "" &&
-		(asked || !isThanks(c.Body)) && !IsForOthers(c.Body, s.self)
+		(asked || !isThanks(c.Body)) && !IsForOthers(c.Body, s.self) && !hasFlags(c)
+}
+
+// hasFlags reports whether the comment is a /fix with flags, which is a request of its own wherever it stands.
+func hasFlags(c github.Comment) bool {
+	parsed, _ := command.Parse(c.Body)
+	return parsed.Name == command.Fix && !parsed.IsPlain()
 }
 
 func (s sieve) commands(c github.Comment) bool {

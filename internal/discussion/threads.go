@@ -31,8 +31,9 @@ func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewCo
 		return nil, nil
 	}
 
+	// Where GraphQL is refused, every thread counts as open and none can be resolved, but each is answered.
 	threads, err := s.github.ReviewThreads(ctx, pull)
-	if err != nil {
+	if err != nil && !refused(err) {
 		return nil, fmt.Errorf("reading the review threads: %w", err)
 	}
 	byRoot := make(map[int64]github.Thread, len(threads))

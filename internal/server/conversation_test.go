@@ -159,3 +159,40 @@ func TestCommandGradesAnUngradedPullRequestAgain(t *testing.T) {
 	r.Lacks(pull.Body, "grader_failed")
 	equal(t, "calc.sh", content(r, pull.Head, "calc.sh"), servertest.Fixed)
 }
+
+func TestDraftIsProvenAgainUneditedOnceItsRemedyIsFollowed(t *testing.T) {
+	r := start(t, files{".ai/config.yaml": ""})
+	r.Play(addTest, fixBug, finish, changed())
+	issue := labelled(r)
+	r.Outcome(issue, 1, task.Unverified)
+	r.Repo.Push(maintainer, localhub.Commit{Branch: "main", Files: configured("")})
+	r.Repo.Comment(maintainer, issue, "/fix")
+	r.Outcome(issue, 2, task.Satisfied)
+	r.Has(r.Prompt(), "and no edit")
+	equal(t, "draft", r.Repo.Pulls()[0].Draft, false)
+	equal(t, "pushes", botPushes(r), 1)
+}
+
+func TestCommandInAReviewIsObeyed(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	paused, reached, _ := r.Pause(finish)
+	r.Play(paused)
+	remark(r, reviewer, pull.Number, "/fix quote this")
+	reached()
+	remark(r, outsider, pull.Number, "/fix --stop")
+	r.Repo.Review(reviewer, pull.Number, localhub.ReviewSpec{Body: "/fix --help"})
+	remark(r, maintainer, pull.Number, "/fix --stop")
+	r.Has(r.Outcome(pull.Number, 1, task.Cancelled).Body, "`maintainer` asked to stop")
+	r.Idle()
+	equal(t, "turns", len(r.Statuses(pull.Number)), 1)
+	equal(t, "refusal and help", len(r.Notices(pull.Number)), 2)
+
+	r.Repo.Push(reviewer, localhub.Commit{Branch: "feature", Files: files{"calc.sh": "add() { echo 0; }\n"}})
+	theirs := r.Repo.OpenPull(reviewer, localhub.PullSpec{Title: "A feature", Head: "feature"})
+	r.Play(addTest, fixBug, finish)
+	remark(r, maintainer, theirs, "/fix this never adds")
+	r.Outcome(theirs, 1, task.Satisfied)
+	r.Has(r.Prompt(), "this never adds", "calc.sh:1")
+	equal(t, "base", r.Repo.Pulls()[2].Base, "feature")
+}

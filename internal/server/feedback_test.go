@@ -255,3 +255,48 @@ func TestEveryCommentIsAnsweredOnceHoweverItIsDelivered(t *testing.T) {
 		})
 	}
 }
+
+func TestFeedbackIsAnsweredWhereThreadsAndChecksCannotBeRead(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	r.Hub.Inject(localhub.Fault{Path: `/graphql$|/check-runs$`, Times: localhub.Always, Status: 404})
+	r.Play(answerAll())
+	remark(r, reviewer, pull.Number, "Why this way?")
+	r.Outcome(pull.Number, 1, task.NoChange)
+	equal(t, "answers", len(answers(r.Repo.Threads(pull.Number)[0])), 1)
+}
+
+func TestClosingAndReopeningMayBeDeliveredBackwards(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	r.Idle()
+	r.Hub.Hold()
+	r.Repo.Close(maintainer, pull.Number)
+	r.Repo.Reopen(maintainer, pull.Number)
+	for _, d := range slices.Backward(r.Hub.TakeHeld()) {
+		r.Hub.Deliver(d)
+	}
+	r.Hub.Release()
+	r.Idle()
+	r.Play(answerAll())
+	remark(r, reviewer, pull.Number, "Why this way?")
+	r.Outcome(pull.Number, 1, task.NoChange)
+}
+
+func TestMergeRightAfterAnApprovalSaysNothing(t *testing.T) {
+	r := prepare(t, nil)
+	r.Settings.Server.FeedbackQuiet = time.Hour
+	issue, pull := r.Start().Fix()
+	r.Repo.Review(reviewer, pull.Number, localhub.ReviewSpec{State: localhub.Approved})
+	r.Admitted()
+	r.Hub.Hold()
+	r.Repo.Merge(maintainer, pull.Number)
+	for _, d := range r.Hub.TakeHeld() {
+		if d.Event == "issues" {
+			r.Hub.Deliver(d)
+		}
+	}
+	r.Hub.Release()
+	r.Idle()
+	equal(t, "turns", len(r.Statuses(issue))+len(r.Statuses(pull.Number)), 1)
+}

@@ -135,7 +135,7 @@ func (a *admission) waitForEarlier(ctx context.Context) error {
 
 func (a *admission) findRun(ctx context.Context) (err error) {
 	r := a.request
-	if r.Trigger != store.Review && r.Trigger != store.ReviewComment {
+	if r.Command != nil || r.Trigger != store.Review && r.Trigger != store.ReviewComment {
 		if err := a.waitForEarlier(ctx); err != nil {
 			return err
 		}
@@ -168,7 +168,10 @@ func (a *admission) decideOnPage(ctx context.Context) error {
 	r := a.request
 	switch r.Trigger {
 	case store.Review, store.ReviewComment:
-		return a.wake(ctx)
+		// On our own pull request a plain /fix is feedback, which is answered where it was given.
+		if r.Command == nil || a.onOurPull() && r.Command.IsPlain() {
+			return a.wake(ctx)
+		}
 	case store.Closed, store.Reopened:
 		return a.closedOrReopened(ctx)
 	}
@@ -207,7 +210,8 @@ func (a *admission) remark(ctx context.Context) error {
 
 // wake leaves it to the turn to read what was said on our pull request, and to decide whose words count.
 func (a *admission) wake(ctx context.Context) error {
-	if !a.onOurPull() || a.run.PullClosed {
+	// Our own comments come this far on a pull request that was opened in someone else's name.
+	if !a.onOurPull() || a.run.PullClosed || a.request.Sender.Login == a.Self {
 		return a.lease.Finish(ctx)
 	}
 	a.request.Body, a.request.Subject, a.request.Command = "", nil, nil
@@ -218,10 +222,14 @@ func (a *admission) wake(ctx context.Context) error {
 func (a *admission) closedOrReopened(ctx context.Context) error {
 	closed := a.request.Trigger == store.Closed
 	if a.onOurPull() {
-		if err := a.lease.SetPullClosed(ctx, a.run.ID, closed); err != nil {
+		// Closing and reopening, as people do to run CI again, can be delivered in either order.
+		a.run.PullClosed = closed
+		if pull, err := a.GitHub.Pull(ctx, a.run.Pull); err == nil {
+			a.run.PullClosed = !pull.IsOpen()
+		}
+		if err := a.lease.SetPullClosed(ctx, a.run.ID, a.run.PullClosed); err != nil {
 			return err
 		}
-		a.run.PullClosed = closed
 	}
 	if closed {
 		return a.stop(ctx)

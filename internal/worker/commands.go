@@ -70,7 +70,7 @@ func (a *admission) stop(ctx context.Context) error {
 			return err
 		}
 	}
-	if a.request.Trigger == store.Comment {
+	if a.request.ItemID != 0 {
 		return a.reply(ctx, publish.NothingToStop())
 	}
 	return a.lease.Finish(ctx)
@@ -106,10 +106,13 @@ func (a *admission) ask(ctx context.Context) error {
 		}
 	}
 
-	if r.Trigger == store.Labeled {
-		err = a.GitHub.ReactToIssue(github.Optional(ctx), r.Number, github.Eyes)
-	} else {
+	switch r.Trigger {
+	case store.Comment:
 		err = a.GitHub.ReactToComment(github.Optional(ctx), r.ItemID, github.Eyes)
+	case store.ReviewComment:
+		err = a.GitHub.ReactToReviewComment(github.Optional(ctx), r.ItemID, github.Eyes)
+	default:
+		err = a.GitHub.ReactToIssue(github.Optional(ctx), r.Number, github.Eyes)
 	}
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("reacting")

@@ -20,7 +20,7 @@ import (
 
 const (
 	// One turn takes this much feedback, and the next turn the rest.
-	pointsPerTurn = 50
+	pointsPerTurn = 125
 	bytesPerTurn  = 100 << 10
 	// GitHub's lists can lag behind its webhooks. Other work waits briefly for a comment
 	// that is not listed yet, and after the longer time it is taken to have been deleted.

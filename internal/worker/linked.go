@@ -39,6 +39,6 @@ func (t *turn) readLinkedIssue(ctx context.Context, b *brief, here github.Reposi
 		return err
 	}
 	b.Outsider, issue.Title, issue.Body = !trusted, source.Title, source.Body
-	b.Task.Issue, err = discussion.NewReader(client, t.Self).Issue(ctx, issue, source.At)
+	b.Task.Issue, err = discussion.NewReader(client, t.Self).Issue(ctx, issue, discussion.Approval{At: source.At})
 	return err
 }

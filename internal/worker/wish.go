@@ -84,7 +84,7 @@ func (t *turn) stopRequest() (stop store.Request, found bool) {
 func (t *turn) cancel(ctx context.Context, stop store.Request) error {
 	before := slices.DeleteFunc(slices.Clone(t.requests), func(r store.Request) bool { return r.Seq > stop.Seq })
 	t.consume(before...)
-	if stop.Trigger == store.Closed && t.Progress.Page == 0 && len(wishOf(before).asks) == 0 && (stop.OnPull || t.run.PullClosed) {
+	if stop.Trigger == store.Closed && t.Progress.Page == 0 && len(wishOf(before).asks) == 0 && (stop.OnPull || t.pullIsOver(ctx)) {
 		return errNothingToDo
 	}
 	did := "asked to stop"
@@ -97,4 +97,13 @@ func (t *turn) cancel(ctx context.Context, stop store.Request) error {
 		did = "closed the issue"
 	}
 	return t.conclude(ctx, task.Cancelled, task.Problem{Reason: cmp.Or(markup.Code(stop.Sender.Login), "The operator") + " " + did + "."})
+}
+
+// pullIsOver asks GitHub, since the issue that a merge closes may be reported before the merge.
+func (t *turn) pullIsOver(ctx context.Context) bool {
+	if t.run.Pull == 0 || t.run.PullClosed {
+		return t.run.PullClosed
+	}
+	pull, err := t.GitHub.Pull(ctx, t.run.Pull)
+	return err == nil && !pull.IsOpen()
 }
