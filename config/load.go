@@ -166,6 +166,8 @@ func (s *Server) read(vs *variables) error {
 		set(&s.Workers, vs.Workers, count),
 		set(&s.AllowedOwners, vs.AllowedOwners, listOf(ownerGlob)),
 		set(&s.FeedbackQuiet, vs.FeedbackQuiet, duration),
+		set(&s.ForceDraft, vs.ForceDraft, boolean),
+		set(&s.PullLabels, vs.PullLabels, listOf(verbatim)),
 		set(&s.Role, vs.Role, oneOf("all", "web", "worker")),
 		set(&s.Retention, vs.Retention, timeout),
 		set(&s.LogLevel, vs.LogLevel, oneOf("debug", "info", "warn", "error")),

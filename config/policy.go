@@ -17,6 +17,10 @@ import (
 // maxConfigFile is far above any real configuration.
 const maxConfigFile = 256 << 10
 
+const defaultTrailer = "Co-authored-by"
+
+var configFiles = []string{".ai/config.yaml", ".ai/config.yml"}
+
 // alwaysProtected decide what CI runs and what agentfix itself does.
 var alwaysProtected = []string{".github/workflows/**", ".ai/**"}
 
@@ -70,7 +74,7 @@ func DefaultPolicy() Policy {
 		ProtectedPaths:   slices.Clone(alwaysProtected),
 		InstructionFiles: []string{"AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md", "README.md", "CONTRIBUTING.md"},
 		RulesGlob:        ".ai/rules/*.md",
-		PullRequest:      PullRequest{Trailer: "Co-authored-by"},
+		PullRequest:      PullRequest{Trailer: defaultTrailer},
 		Autofix:          Autofix{Reviews: true, CI: true, Conflicts: true, MaxTurns: 10},
 		Guidance:         Guidance{Workflows: builtInWorkflows()},
 	}
@@ -78,8 +82,10 @@ func DefaultPolicy() Policy {
 
 // LoadPolicy reads a repository's configuration and guidance. files must not
 // follow links out of the repository. The error is a *task.Problem.
-func LoadPolicy(files fs.FS) (Policy, error) {
-	p := DefaultPolicy()
+func LoadPolicy(files fs.FS) (Policy, error) { return loadPolicy(DefaultPolicy(), files) }
+
+// loadPolicy reads the files on top of p.
+func loadPolicy(p Policy, files fs.FS) (Policy, error) {
 	if err := p.readConfig(files); err != nil {
 		return Policy{}, err
 	}
@@ -93,7 +99,7 @@ func LoadPolicy(files fs.FS) (Policy, error) {
 }
 
 func (p *Policy) readConfig(files fs.FS) error {
-	for _, name := range []string{".ai/config.yaml", ".ai/config.yml"} {
+	for _, name := range configFiles {
 		text, whole, err := readRepositoryFile(files, name, maxConfigFile)
 		switch {
 		case absent(err):
@@ -101,14 +107,18 @@ func (p *Policy) readConfig(files fs.FS) error {
 		case err != nil:
 			return &task.Problem{Reason: fmt.Sprintf("`%s` cannot be read: %v.", name, cause(err)), Remedy: "Make it an ordinary file."}
 		case !whole:
-			return &task.Problem{
-				Reason: fmt.Sprintf("`%s` is larger than %d KB.", name, maxConfigFile>>10),
-				Remedy: "Move long commands into scripts, and name those.",
-			}
+			return configTooLarge(name)
 		}
 		return p.decode(name, text)
 	}
 	return nil
+}
+
+func configTooLarge(name string) error {
+	return &task.Problem{
+		Reason: fmt.Sprintf("`%s` is larger than %d KB.", name, maxConfigFile>>10),
+		Remedy: "Move long commands into scripts, and name those.",
+	}
 }
 
 // Protected reports whether the model must leave a path alone. A glob that

@@ -38,7 +38,7 @@ func (p *Policy) decode(name, text string) error {
 		return file.problem(roots[0].Line, "this is not a list of settings", "Write each as `key: value`, such as `test_command: npm test`.")
 	}
 	err := file.readSection(roots[0], "", p.keys())
-	p.Warnings = file.warnings
+	p.Warnings = append(p.Warnings, file.warnings...)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -102,7 +103,7 @@ func (pr *PullRequest) readTrailer(node *yaml.Node) error {
 		return err
 	}
 	if on, err := boolean(text); err == nil || text == "" || strings.EqualFold(text, "none") {
-		if !on {
+		if pr.Trailer = cmp.Or(pr.Trailer, defaultTrailer); !on {
 			pr.Trailer = ""
 		}
 		return nil

@@ -127,6 +127,9 @@ type Server struct {
 	FeedbackQuiet time.Duration
 	APIToken      string
 	LogLevel      string
+	// ForceDraft and PullLabels apply to every pull request, whatever its repository says.
+	ForceDraft bool
+	PullLabels []string
 	// Role is "all", "web" or "worker".
 	Role string
 	// Retention is how long transcripts and patch files are kept.

@@ -72,6 +72,8 @@ type variables struct {
 	Workers       variable `envconfig:"AGENTFIX_WORKERS"`
 	AllowedOwners variable `envconfig:"AGENTFIX_ALLOWED_OWNERS"`
 	FeedbackQuiet variable `envconfig:"AGENTFIX_FEEDBACK_QUIET"`
+	ForceDraft    variable `envconfig:"AGENTFIX_FORCE_DRAFT"`
+	PullLabels    variable `envconfig:"AGENTFIX_PULL_LABELS"`
 	APIToken      variable `envconfig:"AGENTFIX_API_TOKEN"`
 	LogLevel      variable `envconfig:"AGENTFIX_LOG_LEVEL"`
 	Role          variable `envconfig:"AGENTFIX_ROLE"`

@@ -82,6 +82,10 @@ func (in intake) add(ctx context.Context, r store.Request) error {
 	if r.Repo.InstallationID == 0 {
 		return nothing("the delivery does not come from an installation of the App")
 	}
+	return in.store(ctx, r)
+}
+
+func (in intake) store(ctx context.Context, r store.Request) error {
 	added, err := in.db.Add(ctx, r)
 	if err == nil && !added {
 		return nothing("it is stored already")

@@ -5,11 +5,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
 // Label starts a run when it is added to an issue.
-const Label = "agent-fix"
+const Label = command.Label
 
 type issue struct {
 	Number    int       `json:"number"`

@@ -65,7 +65,7 @@ func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhoo
 	in := intake{db}
 	w := &Webhook{secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{}, large: make(chan struct{}, largeAtOnce)}
 	for _, handler := range []EventHandler{
-		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in},
+		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in}, installation{in}, repository{in},
 	} {
 		for _, event := range handler.Handles() {
 			w.handlers[event] = handler

@@ -46,7 +46,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level)})
 		return err
 	}
-	if settings.GitHub.HasApp() {
+	if settings.GitHub.HasApp() || settings.Server.Role == "worker" { // a worker faces no browser
 		err = start()
 	} else {
 		err = setup.Run(ctx, listener, setup.Options{

@@ -15,6 +15,9 @@ import (
 // Fix is the name of the main command. Every other name stands for a workflow.
 const Fix = "fix"
 
+// Label on an issue asks for the same as a bare /fix.
+const Label = "agent-fix"
+
 // Command is what a comment asks for.
 type Command struct {
 	// Name is the word after the slash, in lower case.

@@ -62,6 +62,8 @@ type request struct {
 	body any
 	// repeatable marks a request that does no harm when it takes effect twice.
 	repeatable bool
+	// oftenAbsent marks a read whose 404 is believed at once, even with a new token.
+	oftenAbsent bool
 }
 
 func (r request) String() string {
@@ -134,7 +136,7 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 
 		var wait time.Duration
 		switch unauthorized := failure.Status == http.StatusUnauthorized; {
-		case (unauthorized || failure.Status == http.StatusNotFound) && token.mayBeUnknown(c.pace.spread) && early < maxRetries:
+		case (unauthorized || failure.Status == http.StatusNotFound && !req.oftenAbsent) && token.mayBeUnknown(c.pace.spread) && early < maxRetries:
 			wait = c.pace.backoff << early
 			early++
 		case unauthorized && token.renewable() && !renewed:

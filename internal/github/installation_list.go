@@ -12,8 +12,9 @@ type Installation struct {
 	ID      int64 `json:"id"`
 	Account User  `json:"account"`
 	// Selection is "all" or "selected" repositories.
-	Selection   string    `json:"repository_selection"`
-	SuspendedAt time.Time `json:"suspended_at"`
+	Selection   string            `json:"repository_selection"`
+	SuspendedAt time.Time         `json:"suspended_at"`
+	Permissions map[string]string `json:"permissions"`
 	// URL is its settings page.
 	URL string `json:"html_url"`
 }

@@ -68,6 +68,7 @@ func (r *Repo) RenameBranch(from, to string) {
 }
 
 // RejectPushes adds a ruleset that every push over HTTP breaks, with rule as its words. An empty rule removes it.
+// Only [SignedCommits] can be met, by a commit that the API has signed.
 func (r *Repo) RejectPushes(rule string) {
 	defer r.hub.write()()
 	r.rule = rule

@@ -61,24 +61,25 @@ type Hub struct {
 	cancel       context.CancelFunc
 	running      sync.WaitGroup
 
-	mu            sync.Mutex
-	changed       chan struct{}
-	lastID        int64
-	advanced      time.Duration
-	skew          time.Duration
-	pageSize      int
-	users         map[string]*User
-	installations map[string]*installation
-	tokens        map[string]*token
-	vouchers      map[string]voucher
-	repos         []*Repo
-	downloads     map[string]download
-	lagging       map[int64]int
-	faults        []*activeFault
-	requests      []Request
-	webhooks      webhooks
-	app           registration
-	proposals     map[string]*proposal
+	mu                     sync.Mutex
+	changed                chan struct{}
+	lastID                 int64
+	advanced               time.Duration
+	skew                   time.Duration
+	pageSize               int
+	users                  map[string]*User
+	installations          map[string]*installation
+	tokens                 map[string]*token
+	vouchers               map[string]voucher
+	repos                  []*Repo
+	downloads              map[string]download
+	lagging                map[int64]int
+	faults                 []*activeFault
+	requests               []Request
+	webhooks               webhooks
+	app                    registration
+	unsigned, losesEntries bool
+	proposals              map[string]*proposal
 }
 
 // Start starts a hub. It needs git.

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -118,4 +119,23 @@ func (c *call) convertManifest() *answer {
 		"pem": settings.PrivateKey, "webhook_secret": settings.WebhookSecret,
 		"client_id": settings.ClientID, "client_secret": settings.ClientSecret,
 	}))
+}
+
+// Unsubscribe takes an event out of the App's settings. It is sent all the same.
+func (h *Hub) Unsubscribe(event string) {
+	defer h.write()()
+	h.app.Events = slices.DeleteFunc(h.app.Events, func(name string) bool { return name == event })
+}
+
+// SetAppPermission changes what the App asks for, but not what its installations have granted.
+func (h *Hub) SetAppPermission(name string, level Role) {
+	defer h.write()()
+	h.app.Permissions[name] = level
+}
+
+func (c *call) getWebhook() *answer {
+	if c.webhooks.url == "" {
+		return notFound()
+	}
+	return ok(object{"url": c.webhooks.url, "content_type": "json", "secret": "********", "insecure_ssl": "0"})
 }

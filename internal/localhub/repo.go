@@ -29,6 +29,7 @@ type Repo struct {
 
 	branches       map[string]string
 	pushes         []Push
+	signed         []string
 	issues         []*Issue
 	comments       []*Comment
 	reviews        []*Review

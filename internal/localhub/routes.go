@@ -24,6 +24,7 @@ func globalRoutes() []route {
 		{"GET", APIPath + "/user", need{}, (*call).getSelf},
 		{"GET", APIPath + "/user/installations", need{}, (*call).listOwnInstallations},
 		{"GET", APIPath + "/user/installations/{id}/repositories", need{}, (*call).listOwnRepositories},
+		{"GET", APIPath + "/app/hook/config", asApp, (*call).getWebhook},
 		{"POST", APIPath + "/app-manifests/{code}/conversions", need{}, (*call).convertManifest},
 		{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
 		{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
@@ -38,6 +39,13 @@ func repoRoutes() []route {
 		{"GET", "", need{"metadata", Read}, func(c *call) *answer { return ok(c.repo.json()) }},
 		{"GET", "/installation", asApp, (*call).getInstallation},
 		{"GET", "/collaborators/{login}/permission", need{"metadata", Read}, (*call).getPermission},
+
+		{"GET", "/contents/{path...}", need{"contents", Read}, (*call).getContent},
+		{"POST", "/git/blobs", need{"contents", Write}, (*call).createBlob},
+		{"POST", "/git/trees", need{"contents", Write}, (*call).createTree},
+		{"POST", "/git/commits", need{"contents", Write}, (*call).createCommit},
+		{"POST", "/git/refs", need{"contents", Write}, (*call).setRef},
+		{"PATCH", "/git/refs/heads/{branch...}", need{"contents", Write}, (*call).setRef},
 
 		{"POST", "/labels", need{"issues", Write}, (*call).createLabel},
 		{"GET", "/issues/{number}", need{"issues", Read}, (*call).getIssue},

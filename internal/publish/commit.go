@@ -114,7 +114,10 @@ func (p *Publisher) FreeBranch(ctx context.Context, w Work, commit string) (stri
 
 // Push fast-forwards the branch to the commit. IsPush tells the ways in which it can fail.
 func (p *Publisher) Push(ctx context.Context, w Work, commit, branch string) error {
-	err := p.ensure(ctx, w.ID+"/push/"+branch+"/"+commit, func() error { return p.Mirror.Push(ctx, p.Remote(), commit, branch) })
+	return explainPush(p.ensure(ctx, w.ID+"/push/"+branch+"/"+commit, func() error { return p.Mirror.Push(ctx, p.Remote(), commit, branch) }))
+}
+
+func explainPush(err error) error {
 	var refused *git.PushError
 	if !errors.As(err, &refused) {
 		return err

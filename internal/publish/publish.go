@@ -3,6 +3,7 @@
 // A new pull request takes Commit, FreeBranch, Push, Open and Announce, in that order.
 // A later turn takes Commit, Push, Refresh and Announce. Each step can be repeated:
 // what has landed already is found, not made again. Pushes are fast-forward only.
+// Where Push is refused for want of a signature, Sign and PushSigned take its place.
 //
 // Nothing leaves without being redacted, and no text from a model or a
 // repository can mention anyone or close an issue.

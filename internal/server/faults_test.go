@@ -165,6 +165,7 @@ func TestUnpublishedWorkCanBeRecoveredAsTheCommentSays(t *testing.T) {
 		}},
 		"commits must be signed": {says: "signed commits", spoil: func(r *servertest.Rig) func() {
 			r.Repo.RejectPushes(localhub.SignedCommits)
+			r.Hub.StopSigning()
 			return func() { r.Repo.RejectPushes("") }
 		}},
 	} {

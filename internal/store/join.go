@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -17,12 +16,8 @@ const longestQuiet = 12
 // A run with no ID is created, unless its issue has one of that generation already.
 // A turn that was only woken waits for a quiet period.
 func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Duration) (turnIDs []string, err error) {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
 	err = l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `UPDATE requests SET data = $2 WHERE id = $1`, r.ID, string(data)); err != nil {
+		if err := l.saveRequest(ctx, tx, r); err != nil {
 			return err
 		}
 		for _, run := range runs {

@@ -76,6 +76,9 @@ type Request struct {
 	Command *command.Command `json:"command,omitempty"`
 	Commit  string           `json:"commit,omitempty"`
 	Branch  string           `json:"branch,omitempty"`
+	// Repos are the repositories that an installation has gained or lost. Those dealt with leave it, and count in Done.
+	Repos []Repo `json:"repos,omitempty"`
+	Done  int    `json:"done,omitempty"`
 	// RunID, Rubric and MaxIterations come only through the API.
 	RunID         string   `json:"run_id,omitempty"`
 	Rubric        []string `json:"rubric,omitempty"`

@@ -45,6 +45,8 @@ type Progress struct {
 	// Commit holds the result's tree. It is stored before it is pushed.
 	Commit string `json:"commit,omitempty"`
 	Pushed bool   `json:"pushed,omitempty"`
+	// Signed is set when Commit is GitHub's signed copy, which the mirror may lack.
+	Signed bool `json:"signed,omitempty"`
 	// Opened is set when the turn opened the pull request.
 	Opened bool `json:"opened,omitempty"`
 	// Settled is set once nothing can change the outcome, and only telling people is left.

@@ -47,6 +47,10 @@ func (w *Worker) admit(ctx context.Context, lease *store.Lease) (time.Duration, 
 		return 0, lease.Finish(ctx)
 	}
 
+	if aboutRepositories(request) {
+		return w.followInstallation(ctx, lease, request)
+	}
+
 	a := &admission{Worker: w, lease: lease, request: request}
 	if a.repository, err = w.repository(ctx, request.Repo, lease); err == nil {
 		defer a.close()

@@ -134,5 +134,8 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 	result := *held
 	result.Usage = task.Usage{}
 	t.Result, t.Progress.Ended, t.Progress.Dated = &result, time.Now(), last.Progress.Dated
+	if last.Progress.Signed {
+		t.Progress.Commit, t.Progress.Signed = last.Progress.Commit, true
+	}
 	return before, nil
 }

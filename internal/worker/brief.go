@@ -62,6 +62,7 @@ func (e ended) Error() string { return e.why.Reason }
 
 // readBrief reads from GitHub and git what the turn has to do.
 func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
+	go t.inherited() //nolint:errcheck // policyAt gets the result, which is then ready
 	repo, err := t.writableRepository(ctx)
 	if err != nil {
 		return nil, err

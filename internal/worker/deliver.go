@@ -103,6 +103,9 @@ func (t *turn) commit(ctx context.Context, work publish.Work) error {
 	if err := t.restore(ctx, t.ID, b, t.Result.Tree); err != nil {
 		return err
 	}
+	if t.Progress.Signed {
+		return nil
+	}
 	headTree, err := t.Mirror.Tree(ctx, b.Head)
 	if err != nil {
 		return err
@@ -175,7 +178,7 @@ func (t *turn) pushToPull(ctx context.Context, work publish.Work) error {
 	if head == t.brief.Head {
 		return t.push(ctx, work, pull.Head.Ref)
 	}
-	if landed, err := t.Mirror.IsAncestor(ctx, t.Progress.Commit, head); err != nil {
+	if landed, err := t.Mirror.IsAncestor(ctx, t.Progress.Commit, head); err != nil && t.Mirror.Has(ctx, t.Progress.Commit) {
 		return err
 	} else if landed {
 		t.Progress.Pushed, t.run.Head = true, t.Progress.Commit
@@ -211,7 +214,7 @@ func (t *turn) push(ctx context.Context, work publish.Work, branch string) error
 	if err := t.lease.SaveRun(ctx, t.run); err != nil {
 		return err
 	}
-	if err := t.Push(ctx, work, t.Progress.Commit, branch); err != nil {
+	if err := t.pushOrSign(ctx, work, branch); err != nil {
 		t.run.Head = previous
 		return errors.Join(err, t.lease.SaveRun(ctx, t.run))
 	}
@@ -227,7 +230,7 @@ func (t *turn) replay(ctx context.Context, next *brief) (err error) {
 	claim := t.Result.Claim
 	next.Claim, next.Replays = &claim, next.Replays+1
 	t.Progress.Round, t.Progress.Spent, t.Progress.Commit = t.Progress.Round+1, t.Result.Usage, ""
-	t.brief, t.Result, t.Progress.Dated = next, nil, time.Time{}
+	t.brief, t.Result, t.Progress.Dated, t.Progress.Signed = next, nil, time.Time{}, false
 	return t.checkpoint(ctx)
 }
 

@@ -43,6 +43,9 @@ func refusedForGood(err error) bool {
 // patience returns how long to wait before a failed step is tried again, or zero to give it up.
 // An outage or a rate limit is waited out, however long it lasts.
 func (t *turn) patience(ctx context.Context, err error) time.Duration {
+	if t.wasTransferred(ctx) {
+		return soon
+	}
 	if !passing(err) {
 		return 0
 	}

@@ -55,6 +55,9 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, w, ever wish) error 
 	baseTip, head := commits[1], commits[2]
 	// Broken files are reported only by a turn that has something to do.
 	policy, policyErr := t.policyAt(ctx, commits[0])
+	if passing(policyErr) {
+		return policyErr
+	}
 	if b.Policy = policy; policyErr != nil {
 		b.Policy = config.DefaultPolicy()
 	}

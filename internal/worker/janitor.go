@@ -16,11 +16,15 @@ const (
 	patchDir   = "patches"
 )
 
+// patchFile is relative to the data directory.
+func patchFile(turnID string) string { return patchDir + "/" + turnID + ".patch" }
+
 // sweep frees what is left over or past its time, at start and then on a timer.
 func (w *Worker) sweep(ctx context.Context) {
 	for {
 		before := time.Now().Add(-w.Settings.Server.Retention)
-		err := errors.Join(w.Agent.Sweep(ctx), w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, patchDir), before))
+		_, err := w.purge(ctx)
+		err = errors.Join(err, w.Agent.Sweep(ctx), w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, patchDir), before))
 		if err != nil && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("cleaning up")
 		}

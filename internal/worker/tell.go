@@ -123,7 +123,7 @@ func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
 	if err != nil || len(patch) == 0 {
 		return err
 	}
-	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, patchDir+"/"+t.ID+".patch"
+	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, patchFile(t.ID)
 	path := filepath.Join(t.Settings.DataDir, end.PatchFile)
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 		err = os.WriteFile(path, patch, 0o600)

@@ -89,6 +89,8 @@ func (t *turn) cancel(ctx context.Context, stop store.Request) error {
 	}
 	did := "asked to stop"
 	switch {
+	case aboutRepositories(stop):
+		did = "took the repository away from agentfix"
 	case stop.Trigger == store.Unlabeled:
 		did = "removed the label"
 	case stop.Trigger == store.Closed && stop.OnPull:

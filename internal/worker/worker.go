@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -64,6 +65,11 @@ type repository struct {
 	// key names its mirror and caches, whatever the repository is called today.
 	key     string
 	release func()
+
+	installationID int64
+	server         config.Server
+	// inherited reads the organisation's defaults, once.
+	inherited func() (config.Inherited, error)
 }
 
 func (w *Worker) repository(ctx context.Context, repo store.Repo, lease *store.Lease) (*repository, error) {
@@ -75,7 +81,7 @@ func (w *Worker) repository(ctx context.Context, repo store.Repo, lease *store.L
 	if _, err := client.Token(ctx, false); errors.Is(err, github.ErrNoAccess) {
 		// The repository may have moved to another installation. If not, each call says what is wrong.
 		if id, err := w.App.InstallationID(ctx, repo.Owner, repo.Name); err == nil {
-			client = w.App.Repo(id, repo.ID, repo.Owner, repo.Name)
+			client, repo.InstallationID = w.App.Repo(id, repo.ID, repo.Owner, repo.Name), id
 		}
 	}
 	return &repository{
@@ -85,6 +91,10 @@ func (w *Worker) repository(ctx context.Context, repo store.Repo, lease *store.L
 		},
 		app: app, reader: discussion.NewReader(client, app.BotLogin()),
 		dataDir: w.Settings.DataDir, key: strconv.FormatInt(repo.ID, 10), release: func() {},
+		installationID: repo.InstallationID, server: w.Settings.Server,
+		inherited: sync.OnceValues(func() (config.Inherited, error) {
+			return w.App.OrganisationDefaults(ctx, repo.InstallationID, repo.Owner, repo.Name)
+		}),
 	}, nil
 }
 
@@ -126,7 +136,13 @@ func (r *repository) policyAt(ctx context.Context, commit string) (config.Policy
 		return config.Policy{}, fmt.Errorf("reading the default branch: %w", err)
 	}
 	defer files.Close()
-	return config.LoadPolicy(files)
+	inherited, err := r.inherited()
+	if err != nil {
+		return config.Policy{}, err
+	}
+	policy, err := inherited.LoadPolicy(files)
+	policy.PullRequest.Force(r.server.ForceDraft, r.server.PullLabels)
+	return policy, err
 }
 
 func account(u store.User) github.User {

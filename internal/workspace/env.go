@@ -115,8 +115,8 @@ func (e *Env) setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
 
 // setupKey is the same for two turns that may share the result of setup.
 func (e *Env) setupKey() string {
-	return digest(
-		string(e.manager.data), e.Key, e.BaseBranch, e.inputs, e.Plan.Warm, digest(e.Plan.Env...), digest(e.Policy.AllowHosts...),
+	return digest(e.Key) + "-" + digest( // Purge goes by the first part.
+		string(e.manager.data), e.BaseBranch, e.inputs, e.Plan.Warm, digest(e.Plan.Env...), digest(e.Policy.AllowHosts...),
 		e.manager.engine.Name(), e.Policy.Image, e.toolchain.Fingerprint,
 	)
 }

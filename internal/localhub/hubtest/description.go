@@ -50,9 +50,15 @@ var readDescription = sync.OnceValues(func() (*description, error) {
 	return d, nil
 })
 
+// spansSlashes matches the paths whose last parameter may hold slashes.
+var spansSlashes = regexp.MustCompile(`^(/repos/[^/]+/[^/]+/(?:contents|git/refs))/(.+)$`)
+
 // match finds the template of a path, and the values of its parameters. Fixed words win over parameters.
 func (d *description) match(path string) (template string, parameters map[string]string) {
 	segments := strings.Split(path, "/")
+	if spanning := spansSlashes.FindStringSubmatch(path); spanning != nil {
+		segments = append(strings.Split(spanning[1], "/"), spanning[2])
+	}
 candidates:
 	for candidate := range d.Paths {
 		if strings.Count(candidate, "/") != len(segments)-1 {

@@ -1,0 +1,58 @@
+package handlers
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// listedRepo is a repository as the events of an installation list it.
+type listedRepo struct {
+	ID       int64  `json:"id"`
+	FullName string `json:"full_name"`
+}
+
+// installation follows the App as it gains and loses repositories.
+type installation struct{ intake }
+
+func (installation) Handles() []string { return []string{"installation", "installation_repositories"} }
+
+func (h installation) Handle(ctx context.Context, _, delivery string, payload []byte) error {
+	var event struct {
+		envelope
+		All     []listedRepo `json:"repositories"`
+		Added   []listedRepo `json:"repositories_added"`
+		Removed []listedRepo `json:"repositories_removed"`
+	}
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	var trigger store.Trigger
+	var listed []listedRepo
+	switch event.Action {
+	case "created":
+		trigger, listed = store.Installed, event.All
+	case "added":
+		trigger, listed = store.Installed, event.Added
+	case "removed":
+		trigger, listed = store.Removed, event.Removed
+	case "deleted", "suspend":
+		trigger, listed = store.Uninstalled, event.All
+	default:
+		return nothing("the App has neither gained nor lost a repository")
+	}
+	r := event.request(trigger, delivery, payload)
+	if r.Repo.InstallationID == 0 {
+		return fmt.Errorf("%w: it names no installation", ErrBadPayload)
+	}
+	if len(listed) == 0 && trigger != store.Uninstalled {
+		return nothing("it lists no repository")
+	}
+	for _, repo := range listed {
+		owner, name, _ := strings.Cut(repo.FullName, "/")
+		r.Repos = append(r.Repos, store.Repo{ID: repo.ID, Owner: owner, Name: name, InstallationID: r.Repo.InstallationID})
+	}
+	return h.store(ctx, r)
+}

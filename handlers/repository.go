@@ -1,0 +1,29 @@
+package handlers
+
+import (
+	"context"
+
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+// repository follows a repository to its new name or owner, and lets go of a deleted one.
+type repository struct{ intake }
+
+func (repository) Handles() []string { return []string{"repository"} }
+
+func (h repository) Handle(ctx context.Context, _, delivery string, payload []byte) error {
+	var event envelope
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	r := event.request(store.Moved, delivery, payload)
+	switch event.Action {
+	case "renamed", "transferred":
+	case "deleted":
+		r.Trigger = store.Removed
+	default:
+		return nothing("the repository was neither moved nor deleted")
+	}
+	r.Repos = []store.Repo{r.Repo}
+	return h.add(ctx, r)
+}
