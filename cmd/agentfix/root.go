@@ -30,7 +30,7 @@ func newRootCommand() *cobra.Command {
 	})
 
 	root.AddCommand(newDemoCommand())
-	root.AddCommand(newServeCommand())
+	root.AddCommand(newServeCommand(), newDoctorCommand())
 	root.AddCommand(newDBCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
 	root.AddCommand(newRunsCommand())

@@ -1,0 +1,97 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+const (
+	databaseTimeout = 30 * time.Second
+	// modelTimeout lets a local model load.
+	modelTimeout = 3 * time.Minute
+
+	checkDataDir = "Check that this user can write to AGENTFIX_DATA_DIR."
+)
+
+func (e *examination) checkDatabase(ctx context.Context) Finding {
+	kind, remedy := "SQLite", checkDataDir
+	if e.Settings.Server.DatabaseURL != "" {
+		kind, remedy = "PostgreSQL", "Check AGENTFIX_DATABASE_URL, and that the database is running."
+	}
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	db, err := store.Open(ctx, e.Settings.DataDir, e.Settings.Server.DatabaseURL)
+	if err == nil {
+		err = errors.Join(db.Ping(ctx), db.Close())
+	}
+	if err != nil {
+		return e.failure(err, remedy)
+	}
+	return pass("%s answers, and its tables are up to date.", kind)
+}
+
+// checkSandbox leans on sandbox.New, which runs a command in one before it returns.
+func (e *examination) checkSandbox(ctx context.Context) Finding {
+	engine, err := sandbox.New(ctx, e.Settings.Sandbox, filepath.Join(e.Settings.DataDir, "sandbox"))
+	if err != nil {
+		return e.failure(err, checkDataDir)
+	}
+	e.engine = engine
+	return pass("A command ran under %s.", engine.Name())
+}
+
+func (e *examination) examineModels(ctx context.Context) {
+	worker, grader, err := e.Settings.Models.Choose("")
+	if err != nil {
+		e.note("model", e.failure(err, ""))
+		return
+	}
+	e.note("model", e.checkModel(ctx, worker))
+	if grader != worker {
+		e.note("grader", e.checkModel(ctx, grader))
+	}
+}
+
+// probe offers the worker's own tool, so that whatever stands in for a model knows it. The call is never run.
+var probe = llm.Request{
+	System:   "This is a test of the connection. Answer only by calling the tool.",
+	Messages: []llm.Message{{Role: llm.RoleUser, Text: "Call bash with the command: echo ready"}},
+	Tools: []llm.Tool{{
+		Name: "bash", Description: "Runs a shell command.",
+		Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`),
+	}},
+}
+
+func (e *examination) checkModel(ctx context.Context, choice config.Model) Finding {
+	if choice.Provider == "mock" {
+		return warn("The provider is mock, which calls no model. Unset LLM_PROVIDER for real work.")
+	}
+	const remedy = "Check the provider's key, model and address; see docs/models.md."
+	model, err := llm.New(choice)
+	if err != nil {
+		return e.failure(err, remedy)
+	}
+	ctx, cancel := context.WithTimeout(ctx, modelTimeout)
+	defer cancel()
+	response, err := model.Complete(ctx, probe)
+	if refusal, ok := errors.AsType[*llm.Error](err); ok {
+		return e.failure(err, cmp.Or(refusal.Remedy, remedy))
+	}
+	if err != nil {
+		return e.failure(err, remedy)
+	}
+	if !slices.ContainsFunc(response.Message.Calls, llm.Call.Valid) {
+		return fail("%s answered without a well-formed tool call. Choose a model that can call tools, and switch that on in a local server; see docs/models.md.", choice.ID)
+	}
+	return pass("%s of %s made a tool call.", choice.ID, choice.Provider)
+}

@@ -1,0 +1,152 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/testreport"
+	"github.com/agentfix/agentfix/internal/workspace"
+)
+
+// examineRepository does what a turn does before it calls the model. It uses the server's caches, so the first turn finds them warm.
+func (e *examination) examineRepository(ctx context.Context) {
+	if e.app == nil {
+		e.skip("It needs the App's key.", "repository", "setup", "tests")
+		return
+	}
+	var source workspace.Source
+	installation, err := e.findRepository(ctx, &source)
+	if err == nil {
+		var release func()
+		if source.Repo, release, err = workspace.HoldMirror(ctx, e.Settings.DataDir, source.Key); err == nil {
+			defer release()
+			err = e.readRepository(ctx, installation, &source)
+		}
+	}
+	if !e.note("repository", e.repositoryFinding(source, err)) {
+		e.skip("It needs the repository.", "setup", "tests")
+		return
+	}
+	if e.engine == nil {
+		e.skip("It needs a sandbox.", "setup", "tests")
+		return
+	}
+
+	began := time.Now()
+	env, err := workspace.New(e.Settings.DataDir, e.engine).Prepare(ctx, source)
+	if err != nil {
+		e.note("setup", e.failure(err, checkDataDir))
+		e.skip("They need setup.", "tests")
+		return
+	}
+	defer env.Close()
+	if source.Plan.Setup == "" {
+		e.note("setup", pass("There is nothing to install."))
+	} else {
+		e.note("setup", pass("It is done after %s, and cached.", since(began)))
+	}
+	e.note("tests", e.checkTests(ctx, env))
+}
+
+// findRepository fills in what GitHub's API knows, and returns the installation that covers it.
+func (e *examination) findRepository(ctx context.Context, source *workspace.Source) (installation int64, err error) {
+	installation, err = e.app.InstallationID(ctx, e.Owner, e.Name)
+	if github.IsNotFound(err) {
+		return 0, &task.Problem{
+			Reason: fmt.Sprintf("%s/%s does not exist, or the App is not installed on it.", e.Owner, e.Name),
+			Remedy: "Add it at " + e.registration.URL + "/installations/new.",
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	client := e.app.Repo(installation, 0, e.Owner, e.Name)
+	repo, err := client.Get(ctx)
+	switch {
+	case err != nil:
+		return 0, err
+	case !e.Settings.Server.Serves(e.registration.Owner.Login, repo.Owner.Login, repo.Name):
+		return 0, &task.Problem{Reason: "This server does not serve " + repo.FullName + ".", Remedy: "Add it to AGENTFIX_ALLOWED_OWNERS."}
+	case repo.Archived:
+		return 0, &task.Problem{Reason: repo.FullName + " is archived.", Remedy: "Unarchive it."}
+	}
+	source.Key, source.BaseBranch = strconv.FormatInt(repo.ID, 10), repo.DefaultBranch
+	source.Remote = git.Remote{URL: client.GitURL(), Token: client.Token}
+	return installation, nil
+}
+
+// readRepository fills in what the default branch says.
+func (e *examination) readRepository(ctx context.Context, installation int64, source *workspace.Source) error {
+	commits, err := source.Repo.Fetch(ctx, source.Remote, source.BaseBranch)
+	if errors.Is(err, git.ErrNoBranch) {
+		return &task.Problem{Reason: "It has no commits.", Remedy: "Push a first one."}
+	}
+	if err != nil {
+		return err
+	}
+	source.Base = commits[0]
+	inherited, err := e.app.OrganisationDefaults(ctx, installation, e.Owner, e.Name)
+	if err != nil {
+		return err
+	}
+	files, err := source.Repo.Files(ctx, source.Base)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	if source.Policy, err = inherited.LoadPolicy(files); err == nil {
+		source.Plan, err = ecosystem.Detect(files, source.Policy)
+	}
+	return err
+}
+
+func (e *examination) repositoryFinding(source workspace.Source, err error) Finding {
+	switch {
+	case err != nil:
+		return e.failure(err, reachGitHub)
+	case len(source.Policy.Warnings) > 0:
+		return warn("%s", strings.Join(source.Policy.Warnings, " "))
+	}
+	return pass("%s/%s is fetched and read at %s.", e.Owner, e.Name, source.BaseBranch)
+}
+
+func (e *examination) checkTests(ctx context.Context, env *workspace.Env) Finding {
+	command := env.Plan.TestCommand(nil)
+	if command == "" {
+		return fail("No test command was found, so nothing can be proven. Set test_command in .ai/config.yaml.")
+	}
+	box, err := env.OpenForTests(ctx, env.Base)
+	if err != nil {
+		return e.failure(err, checkDataDir)
+	}
+	defer box.Close()
+	began := time.Now()
+	report, err := testreport.RunPlain(ctx, box, testreport.Options{Command: command, Timeout: env.Policy.TestTimeout})
+	exit, problem := report.Exit, &task.Problem{Log: report.Log}
+	switch named := markup.Code(markup.Head(command, 100)); {
+	case err != nil:
+		return e.failure(err, checkDataDir)
+	case exit.TimedOut:
+		problem.Reason, problem.Remedy = fmt.Sprintf("%s took more than %s.", named, env.Policy.TestTimeout), "Raise test_timeout in .ai/config.yaml."
+	case exit.Code != 0:
+		problem.Reason = fmt.Sprintf("%s exits with %d on %s. %s", named, exit.Code, env.BaseBranch, exit.Limit)
+		problem.Remedy = "Mend the tests, or set test_command, setup_command or service_command in .ai/config.yaml."
+	default:
+		return pass("%s passed in %s.", named, since(began))
+	}
+	if blocked := box.BlockedHosts(); len(blocked) > 0 {
+		problem.Remedy += " If they need " + strings.Join(blocked, ", ") + ", add that to allow_hosts."
+	}
+	return e.failure(problem, "")
+}
+
+func since(began time.Time) time.Duration { return time.Since(began).Round(100 * time.Millisecond) }

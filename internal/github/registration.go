@@ -1,0 +1,46 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// Registration is the App as its settings page has it.
+type Registration struct {
+	AppInfo
+	URL         string            `json:"html_url"`
+	Permissions map[string]string `json:"permissions"`
+	Events      []string          `json:"events"`
+}
+
+// Registration reads the App's settings. now is GitHub's time, which a refusal carries too; it is zero if nothing did.
+func (a *App) Registration(ctx context.Context) (registration Registration, now time.Time, err error) {
+	req := read("app")
+	rep, err := a.client.send(ctx, req)
+	now, _ = http.ParseTime(rep.header.Get("Date"))
+	if err == nil {
+		registration, err = decode[Registration](req, rep)
+	}
+	return registration, now, err
+}
+
+// WebhookURL is where GitHub sends the App's webhooks. It is empty if they are switched off.
+func (a *App) WebhookURL(ctx context.Context) (string, error) {
+	hook, err := callAsApp[struct {
+		URL string `json:"url"`
+	}](ctx, a, read("app/hook/config"))
+	if IsNotFound(err) {
+		return "", nil
+	}
+	return hook.URL, err
+}
+
+// LatestDelivery returns GitHub's newest attempt to deliver a webhook, if it remembers any.
+func (a *App) LatestDelivery(ctx context.Context) (latest Delivery, found bool, err error) {
+	attempts, err := callAsApp[[]Delivery](ctx, a, read("app/hook/deliveries?per_page=1"))
+	if len(attempts) == 0 {
+		return latest, false, err
+	}
+	return attempts[0], true, nil
+}
