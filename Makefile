@@ -6,7 +6,7 @@ RUNNERS := .cache/runners
 PEERS   := .cache/peers
 OPENAPI := .cache/github-openapi.json
 
-.PHONY: help demo run test lint build openapi runners sandbox bench peers
+.PHONY: help demo run test lint build dist openapi runners sandbox bench peers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -27,6 +27,14 @@ lint: $(LINT) ## Run go vet and golangci-lint
 
 build: ## Build bin/agentfix
 	CGO_ENABLED=0 go build -o bin/agentfix ./cmd/agentfix
+
+dist: ## Build a binary for each platform, and their checksums, into dist
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -trimpath -ldflags='-s -w' -o dist/agentfix-$$platform ./cmd/agentfix; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) agentfix-* > SHA256SUMS
 
 sandbox:
 	@.ci/install bwrap:bubblewrap
