@@ -36,10 +36,8 @@ func (w *Worker) followInstallation(ctx context.Context, lease *store.Lease, r s
 	case err != nil:
 	case r.Trigger == store.Installed:
 		err = w.createLabels(ctx, lease, r, app.Owner.Login)
-	case r.Trigger == store.Moved && w.Settings.Server.Serves(app.Owner.Login, r.Repo.Owner, r.Repo.Name):
-		if err = lease.MoveRepo(ctx, r.Repo); err == nil {
-			err = lease.Finish(ctx)
-		}
+	case r.Trigger == store.Moved:
+		err = w.followMove(ctx, lease, r, app.Owner.Login)
 	default:
 		err = w.letGo(ctx, lease, r)
 	}
@@ -54,6 +52,25 @@ func (w *Worker) followInstallation(ctx context.Context, lease *store.Lease, r s
 	}
 	zerolog.Ctx(ctx).Error().Err(err).Msg("dropping an installation event")
 	return 0, lease.Finish(ctx)
+}
+
+// followMove asks GitHub for the repository's name, since events come in any order.
+func (w *Worker) followMove(ctx context.Context, lease *store.Lease, r store.Request, appOwner string) error {
+	repo := r.Repo
+	now, err := w.App.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name).Get(ctx)
+	switch {
+	case r.Intent == store.Stop, err == nil && !w.Settings.Server.Serves(appOwner, now.Owner.Login, now.Name):
+		return w.letGo(ctx, lease, r)
+	case refusedForGood(err):
+		return lease.Finish(ctx) // it has moved on again, and another event says where
+	case err != nil:
+		return err
+	}
+	repo.Owner, repo.Name = now.Owner.Login, now.Name
+	if err := lease.MoveRepo(ctx, repo); err != nil {
+		return err
+	}
+	return lease.Finish(ctx)
 }
 
 // letGo cancels the work in repositories that are no longer ours to serve, and then deletes what is kept of them.
