@@ -6,6 +6,8 @@ RUNNERS := .cache/runners
 PEERS   := .cache/peers
 OPENAPI := .cache/github-openapi.json
 
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
 .PHONY: help demo run test lint build dist openapi runners sandbox bench peers
 
 help: ## List these targets

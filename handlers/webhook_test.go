@@ -2,6 +2,7 @@ package handlers_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/hmac"
 	"crypto/sha1" //nolint:gosec // the signature that must be refused
 	"crypto/sha256"
@@ -154,4 +155,14 @@ func FuzzSignedPayloadIsStoredIgnoredOrRefused(f *testing.F) {
 			t.Errorf("got %d: %s", got, text)
 		}
 	})
+}
+
+func TestVerifiedDeliveryIsStoredThoughItsSenderHasGone(t *testing.T) {
+	webhook, db := newWebhook(t)
+	gone, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	got, text := answer(webhook, delivery(t, "issues", "1", labelled).WithContext(gone))
+	if backlog, err := db.Backlog(t.Context()); err != nil || got != http.StatusAccepted || backlog.Requests != 1 {
+		t.Errorf("answered %d (%s), and %d requests are stored (%v)", got, text, backlog.Requests, err)
+	}
 }
