@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -158,8 +160,10 @@ func (t *turn) grade(ctx context.Context) (err error) {
 	if grading.Nested, err = t.nestedRules(ctx, state.ChangedFiles); err != nil {
 		return err
 	}
+	// The proof is left out of the name, since its timings differ when it is run again after a crash.
+	name := sha256.Sum256(fmt.Append(nil, state.Attempts, state.Tree, state.Claim, state.Steering, state.Rejection, state.Proof.Status))
 	state.Criteria, err = grader.Grade(ctx, grader.Input{
-		Grading: grading, Model: t.grader, Budget: t.budget, Journal: t.ledger, Emit: t.emit,
+		Grading: grading, Model: t.grader, Budget: t.budget, Journal: t.ledger, Name: hex.EncodeToString(name[:8]), Emit: t.emit,
 		Open: func(ctx context.Context) (sandbox.Sandbox, error) {
 			defer t.budget.Pause()()
 			return t.env.Open(ctx, state.Tree)

@@ -17,28 +17,39 @@ const (
 	backupDelay = 500 * time.Millisecond
 	// maxBackupSize bounds one patch in the journal. A larger change is not backed up.
 	maxBackupSize = 512 << 10
+	// maxRedone bounds the tool calls that are run again to bring a backup up to date.
+	maxRedone = 20
 )
 
-// backupRecord is the state of the backup. In the journal, one with no Tree keeps the patch before it.
+// backupRecord is either a backup, or the tool calls that have run since the record before it.
+// In the journal, a backup with no Tree has the same files as the last.
 type backupRecord struct {
-	Tree  string `json:"tree,omitempty"`
-	Patch []byte `json:"patch,omitempty"`
-	// Stale means that a tool has run since, so the patch may lack its edits.
-	Stale bool `json:"stale,omitempty"`
+	Tree  string     `json:"tree,omitempty"`
+	Patch []byte     `json:"patch,omitempty"`
+	Since []toolCall `json:"since,omitempty"`
+	// HalfMade has a record to itself.
+	HalfMade *bool `json:"half_made,omitempty"`
+}
+
+type toolCall struct {
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args"`
 }
 
 // backup copies the worker's change into the journal while the model thinks, so
 // that the turn can go on where its workspace is not. It wraps the job's
-// journal, to record in the same write as a tool's result that the copy is stale.
+// journal, to record in the same write as a tool's result that the copy lacks that call.
 type backup struct {
 	task.Journal
 	wake chan struct{}
 
-	mu     sync.Mutex
-	stored backupRecord
+	mu       sync.Mutex
+	stored   backupRecord
+	halfMade bool
 	// ticks counts the starts and ends of tool calls, so it is odd during one.
-	// savedAt is its value at the last backup.
-	ticks, savedAt int
+	ticks int
+	// unstored are the calls whose results are about to be journaled.
+	unstored []toolCall
 }
 
 func newBackup(journal task.Journal) *backup {
@@ -61,20 +72,48 @@ func (b *backup) Load(ctx context.Context) ([]task.Entry, error) {
 }
 
 func (b *backup) apply(record backupRecord) {
-	if record.Tree != "" {
+	switch {
+	case record.HalfMade != nil:
+		b.halfMade = *record.HalfMade
+	case len(record.Since) > 0:
+		b.stored.Since = append(b.stored.Since, record.Since...)
+	case record.Tree != "":
 		b.stored = record
+	default:
+		b.stored.Since = nil
 	}
-	b.stored.Stale = record.Stale
 }
 
-// Append stores the entries, and that the backup is stale if it has just become so.
+// Append stores the entries, with the calls that the backup has come to lack.
 func (b *backup) Append(ctx context.Context, entries ...task.Entry) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.ticks == b.savedAt || b.stored.Stale {
+	calls := b.unstored
+	if b.unstored = nil; len(calls) == 0 || len(b.stored.Since) > maxRedone {
 		return b.Journal.Append(ctx, entries...)
 	}
-	return b.store(ctx, backupRecord{Stale: true}, entries...)
+	return b.store(ctx, backupRecord{Since: calls}, entries...)
+}
+
+// markHalfMade records whether a workspace that is found from now on may be one that redo did not finish.
+func (b *backup) markHalfMade(ctx context.Context, halfMade bool) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if halfMade == b.halfMade {
+		return nil
+	}
+	return b.store(ctx, backupRecord{HalfMade: &halfMade})
+}
+
+// redo runs calls again, in a workspace that was made from the backup before them.
+func redo(ctx context.Context, tools []loop.Tool, calls []toolCall) error {
+	for _, call := range calls {
+		tool := tools[slices.IndexFunc(tools, func(t loop.Tool) bool { return t.Name == call.Tool })]
+		if _, err := tool.Run(ctx, call.Args); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // store needs b.mu held.
@@ -89,13 +128,13 @@ func (b *backup) store(ctx context.Context, record backupRecord, with ...task.En
 	return err
 }
 
-// watch has each call of the tool make the backup stale, and ask for a new one.
+// watch has each call of the tool noted, and ask for a new backup.
 func (b *backup) watch(tool loop.Tool) loop.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
 		b.advance(1)
 		defer func() {
-			b.advance(1)
+			b.advance(1, toolCall{tool.Name, args})
 			select {
 			case b.wake <- struct{}{}:
 			default:
@@ -106,14 +145,14 @@ func (b *backup) watch(tool loop.Tool) loop.Tool {
 	return tool
 }
 
-func (b *backup) advance(ticks int) int {
+func (b *backup) advance(ticks int, done ...toolCall) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.ticks += ticks
+	b.ticks, b.unstored = b.ticks+ticks, append(b.unstored, done...)
 	return b.ticks
 }
 
-// keep makes backups with take until ctx ends. One that fails leaves the last in place, marked stale.
+// keep makes backups with take until ctx ends. One that fails leaves the last in place.
 func (b *backup) keep(ctx context.Context, take func(context.Context) (backupRecord, error)) {
 	var due <-chan time.Time
 	for {
@@ -139,13 +178,11 @@ func (b *backup) save(ctx context.Context, take func(context.Context) (backupRec
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.ticks != began || len(b.unstored) > 0 {
+		return nil // it may hold part of a call that the journal does not
+	}
 	if record.Tree == b.stored.Tree {
 		record = backupRecord{}
 	}
-	record.Stale = b.ticks != began
-	if err := b.store(ctx, record); err != nil {
-		return err
-	}
-	b.savedAt = began
-	return nil
+	return b.store(ctx, record)
 }

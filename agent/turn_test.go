@@ -177,11 +177,23 @@ func TestATurnGoesOnElsewhereFromItsBackup(t *testing.T) {
 	}
 }
 
-func TestATurnThatMayHaveLostEditsIsToldSo(t *testing.T) {
+func TestEditsSinceTheLastBackupAreMadeAgainElsewhere(t *testing.T) {
 	r := newRig(t, nil)
 	r.job.Journal = &journal{noBackups: true}
 	ctx, cancel := context.WithCancel(t.Context())
 	r.runUntil(ctx, task.Cancelled, addTest, fixBug, interrupt(cancel))
+
+	r.moveMachine()
+	if got := r.run(task.Satisfied, finish); got.Attempts != 1 {
+		t.Errorf("%d attempts", got.Attempts)
+	}
+}
+
+func TestATurnThatMayHaveLostEditsIsToldSo(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Journal = &journal{noBackups: true}
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, scripted.Together(slices.Repeat([]scripted.Step{addTest}, 21)...), fixBug, interrupt(cancel))
 
 	r.moveMachine()
 	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)

@@ -13,7 +13,7 @@ import (
 
 // work lets the model use its tools until finish ends the turn.
 func (t *turn) work(ctx context.Context) error {
-	lost, err := t.openWorkspace(ctx)
+	tools, lost, err := t.openWorkspace(ctx)
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,6 @@ func (t *turn) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tools := []loop.Tool{loop.Bash(t.workspace), loop.Edit(t.workspace), loop.Write(t.workspace)}
 	if t.backup != nil {
 		for i, tool := range tools {
 			tools[i] = t.backup.watch(tool)
@@ -44,24 +43,50 @@ func (t *turn) work(ctx context.Context) error {
 	return loop.Run(ctx, options)
 }
 
-// openWorkspace starts the worker's sandbox, which is kept only if the job can resume.
-// It reports whether edits of an earlier Run may have been lost.
-func (t *turn) openWorkspace(ctx context.Context) (lost bool, err error) {
+// openWorkspace starts the worker's sandbox, which is kept only if the job can resume, and returns
+// the tools that act in it. It reports whether edits of an earlier Run may have been lost.
+func (t *turn) openWorkspace(ctx context.Context) (tools []loop.Tool, lost bool, err error) {
 	defer t.budget.Pause()()
-	if t.backup == nil {
-		t.workspace, err = t.env.Resume(ctx, "", t.startTree)
-		return false, err
+	if t.backup != nil {
+		return t.reopenWorkspace(ctx)
 	}
+	t.workspace, err = t.env.Resume(ctx, "", t.startTree)
+	return t.fileTools(), false, err
+}
+
+// reopenWorkspace takes the files that were kept, or else makes them again from the journal.
+func (t *turn) reopenWorkspace(ctx context.Context) (tools []loop.Tool, lost bool, err error) {
 	tree, stored := t.startTree, t.backup.stored
 	if len(stored.Patch) > 0 {
 		if tree, err = t.repo.Apply(ctx, tree, stored.Patch); err != nil {
-			return false, fmt.Errorf("restoring the change from the journal: %w", err)
+			return nil, false, fmt.Errorf("restoring the change from the journal: %w", err)
 		}
 	}
-	if t.workspace, err = t.env.Resume(ctx, t.ID, tree); err != nil {
-		return false, err
+	if t.backup.halfMade {
+		if err := t.agent.Discard(t.ID); err != nil {
+			return nil, false, err
+		}
 	}
-	return stored.Stale && !t.workspace.Reattached, nil
+	if err := t.backup.markHalfMade(ctx, len(stored.Since) > 0); err != nil {
+		return nil, false, err
+	}
+	if t.workspace, err = t.env.Resume(ctx, t.ID, tree); err != nil {
+		return nil, false, err
+	}
+	tools = t.fileTools()
+	if !t.workspace.Reattached {
+		if lost = len(stored.Since) > maxRedone; !lost {
+			err = redo(ctx, tools, stored.Since)
+		}
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return tools, lost, t.backup.markHalfMade(ctx, false)
+}
+
+func (t *turn) fileTools() []loop.Tool {
+	return []loop.Tool{loop.Bash(t.workspace), loop.Edit(t.workspace), loop.Write(t.workspace)}
 }
 
 func (t *turn) takeBackup(ctx context.Context) (backupRecord, error) {

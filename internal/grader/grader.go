@@ -33,8 +33,9 @@ type Input struct {
 	Budget  *loop.Budget
 	// Open starts the throwaway copy. It is called only if the grader runs a command.
 	Open func(context.Context) (sandbox.Sandbox, error)
-	// Journal, if there is one, keeps what the grader spends.
+	// Journal, if there is one, keeps the conversation, so that grading with the same Name goes on from it.
 	Journal task.Journal
+	Name    string
 	Emit    task.Observer
 }
 
@@ -53,8 +54,8 @@ func Grade(ctx context.Context, in Input) ([]task.Judgement, error) {
 		Prompt:  s.grading.Render(),
 		Tools:   []loop.Tool{loop.Bash(box), {Tool: verdictTool(s.grading.Criteria), Run: s.verdict, Ends: true}},
 		Budget:  in.Budget,
-		Journal: in.Journal,
-		Emit:    in.Emit,
+		Journal: in.Journal, Conversation: loop.Grader + "/" + in.Name,
+		Emit: in.Emit,
 	}
 	if issue := in.Grading.Task.Issue; issue != nil {
 		options.Images = issue.Images

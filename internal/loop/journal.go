@@ -16,6 +16,8 @@ const entryKind = "loop"
 // record is one change to the conversation or the budget. Applying a turn's
 // records in order gives its state, so a resumed run equals one that never stopped.
 type record struct {
+	Conversation string `json:"conversation,omitempty"`
+
 	Opening *opening     `json:"opening,omitempty"`
 	Message *llm.Message `json:"message,omitempty"`
 	// Truncated goes with an assistant message, Fingerprint with a tool's result,
@@ -46,7 +48,7 @@ func (r *run) open(ctx context.Context) error {
 			return fmt.Errorf("reading the journal: %w", err)
 		}
 		r.Budget.count(rec.Charge, rec.Elapsed)
-		if r.Actor != Grader {
+		if rec.Conversation == r.Conversation {
 			r.apply(rec)
 		}
 	}
@@ -60,13 +62,10 @@ func (r *run) open(ctx context.Context) error {
 func (r *run) record(ctx context.Context, rec record) error {
 	r.Budget.count(rec.Charge, 0)
 	r.apply(rec)
-	if r.Journal == nil || (r.Actor == Grader && rec.Charge == nil) {
+	if r.Journal == nil {
 		return nil
 	}
-	if r.Actor == Grader {
-		rec = record{Charge: rec.Charge}
-	}
-	rec.Elapsed = r.Budget.elapsed()
+	rec.Conversation, rec.Elapsed = r.Conversation, r.Budget.elapsed()
 	data, err := json.Marshal(rec)
 	if err == nil {
 		err = r.Journal.Append(ctx, task.Entry{Kind: entryKind, Data: data})

@@ -19,8 +19,7 @@ import (
 // The actors.
 const (
 	Worker = "worker"
-	// Grader starts afresh in every Run, with a step allowance of its own.
-	// Only what it spends is journaled.
+	// Grader has a step allowance of its own.
 	Grader = "grader"
 )
 
@@ -40,8 +39,10 @@ type Options struct {
 
 	// The rest are optional.
 	Journal task.Journal
-	Inbox   task.Inbox
-	Emit    task.Observer
+	// Conversation tells this one from the others in the journal, which share its budget.
+	Conversation string
+	Inbox        task.Inbox
+	Emit         task.Observer
 	// Diff returns the change so far, for when a full conversation is replaced.
 	Diff func(ctx context.Context) (string, error)
 }

@@ -197,7 +197,7 @@ func TestCallThatEndedTheLoopRunsAgain(t *testing.T) {
 	}
 }
 
-func TestGraderStartsAfreshAndOnlyItsUsageIsKept(t *testing.T) {
+func TestEachConversationInAJournalGoesOnByItself(t *testing.T) {
 	tn := newTurn(t, finish)
 	tn.Budget = loop.NewBudget(config.Limits{MaxSteps: 1}, nil)
 	tn.mustFinish(t)
@@ -205,7 +205,7 @@ func TestGraderStartsAfreshAndOnlyItsUsageIsKept(t *testing.T) {
 	grader := tn.Options
 	grader.Actor, grader.Prompt = loop.Grader, "Grade it."
 	grader.Tools = []loop.Tool{ending("verdict", func(context.Context) (loop.Reply, error) { return loop.Reply{Done: true}, nil })}
-	for range 2 {
+	for _, grader.Conversation = range []string{"first", "second", "first"} {
 		if err := loop.Run(t.Context(), grader); err != nil {
 			t.Fatal(err)
 		}
