@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,10 @@ func dbCommand(use, short, done string, do func(*store.Store, context.Context, s
 			settings, err := loadSettings(cmd, "")
 			if err != nil {
 				return err
+			}
+			// Opening would create a database, and an empty backup would pass for a good one.
+			if _, err := os.Stat(store.File(settings.DataDir)); err != nil && cmd.Name() == "backup" && settings.Server.DatabaseURL == "" {
+				return fmt.Errorf("there is no database to back up (%w); give this command the server's AGENTFIX_DATA_DIR or AGENTFIX_DATABASE_URL", err)
 			}
 			db, err := store.Open(cmd.Context(), settings.DataDir, settings.Server.DatabaseURL)
 			if err != nil {

@@ -120,7 +120,7 @@ func (c *client) send(ctx context.Context, req request) (reply, error) {
 		if err := c.throttle.wait(ctx, req); err != nil {
 			return reply{}, err
 		}
-		token, err := c.tokens.get(ctx, renew)
+		token, err := c.guardedToken(ctx, renew)
 		if err != nil {
 			return reply{}, err
 		}

@@ -16,15 +16,19 @@ type Delivery struct {
 	Event  string    `json:"event"`
 	Action string    `json:"action"`
 	// Status is our answer, or zero if there was none.
-	Status int `json:"status_code"`
+	Status     int  `json:"status_code"`
+	Redelivery bool `json:"redelivery"`
 }
 
-// Deliveries lists the attempts made since a time, newest first. It asks for all of
-// them, because GitHub's filter for failures leaves out those that got no answer.
+// maxDeliveryPages only ends a listing that would not end. An outage can fill far more pages than any other list has.
+const maxDeliveryPages = 50_000
+
+// Deliveries lists the attempts made since a time, newest first, but for first attempts that succeeded.
+// It reads them all, because GitHub's filter for failures leaves out those that got no answer.
 func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, error) {
 	var all []Delivery
 	query := url.Values{"per_page": {strconv.Itoa(pageSize)}}
-	for range maxPages {
+	for range maxDeliveryPages {
 		req := read("app/hook/deliveries?" + query.Encode())
 		rep, err := a.client.send(ctx, req)
 		if err != nil {
@@ -38,7 +42,9 @@ func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, erro
 			if delivery.At.Before(since) {
 				return all, nil
 			}
-			all = append(all, delivery)
+			if delivery.Redelivery || delivery.Status/100 != 2 {
+				all = append(all, delivery)
+			}
 		}
 		if rep.cursor == "" {
 			break

@@ -52,7 +52,7 @@ func NewTokenRepo(settings config.GitHub, owner, name string) *Repo {
 
 // Token returns a token for git. Ask again at each use; renew discards one that GitHub has refused.
 func (r *Repo) Token(ctx context.Context, renew bool) (string, error) {
-	token, err := r.client.tokens.get(ctx, renew)
+	token, err := r.client.guardedToken(ctx, renew)
 	if err != nil {
 		return "", err
 	}

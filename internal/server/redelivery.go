@@ -30,7 +30,7 @@ type redelivery struct {
 
 func (r redelivery) run(ctx context.Context) error {
 	failing := false
-	for starting := true; ; starting = false {
+	for starting := true; ; starting = starting && failing {
 		err := r.catchUp(ctx, starting)
 		if err != nil && !failing && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("looking for missed deliveries")

@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -22,14 +24,20 @@ func (s *Store) Backup(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(copyAll(ctx, backup, s, backup), backup.Close()); err != nil {
+	err = copyAll(ctx, backup, s, backup)
+	if err == nil {
+		// Without a write-ahead log, it can be read from a place that cannot be written to.
+		_ = backup.reads.Close()
+		_, err = backup.writes.ExecContext(ctx, `PRAGMA journal_mode = DELETE`)
+	}
+	if err := errors.Join(err, backup.Close()); err != nil {
 		return errors.Join(fmt.Errorf("copying the database: %w", err), os.Remove(partial))
 	}
 	return os.Rename(partial, path)
 }
 
 // Restore fills this database, which must be unused, from a backup, or from the SQLite
-// file of a server that has stopped. A file from an older release is migrated first.
+// file of a server that has stopped. The file may be from an older release, and is not changed.
 func (s *Store) Restore(ctx context.Context, path string) (err error) {
 	if info, err := os.Stat(path); err != nil {
 		return err
@@ -43,12 +51,37 @@ func (s *Store) Restore(ctx context.Context, path string) (err error) {
 	if used {
 		return errors.New("the database is in use already, and a restore never overwrites: give it a new data directory or an empty database")
 	}
-	backup, err := open(ctx, path, "")
+	dir, err := os.MkdirTemp("", "agentfix-restore-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	backup, err := openCopy(ctx, path, filepath.Join(dir, "copy.db"))
 	if err != nil {
 		return fmt.Errorf("%s is not a backup that can be read: %w", path, err)
 	}
 	defer func() { err = errors.Join(err, backup.Close()) }()
 	return copyAll(ctx, backup, backup, s)
+}
+
+// openCopy leaves the file as it is, since opening a database migrates it.
+func openCopy(ctx context.Context, path, to string) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	original, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro"}).String())
+	if err != nil {
+		return nil, err
+	}
+	defer original.Close()
+	if _, err := one[int](ctx, original, `SELECT count(*) FROM turn_requests`); err != nil {
+		return nil, err
+	}
+	if _, err := original.ExecContext(ctx, `VACUUM INTO $1`, to); err != nil {
+		return nil, err
+	}
+	return open(ctx, to, "")
 }
 
 // copyAll copies our tables, all or none. The queue's jobs stay behind, since Work
@@ -65,6 +98,11 @@ func copyAll(ctx context.Context, catalogue, from, to *Store) error {
 		return err
 	}
 	defer func() { _ = snapshot.Rollback() }() // it wrote nothing
+	if from.file == "" {
+		if _, err := snapshot.ExecContext(ctx, allowIdleLocks); err != nil {
+			return err
+		}
+	}
 	return to.write(ctx, func(tx *sql.Tx) error {
 		for _, table := range tables {
 			if err := copyTable(ctx, snapshot, tx, Table(table)); err != nil {

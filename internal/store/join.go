@@ -29,7 +29,7 @@ func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Dura
 		}
 		return l.finish(ctx, tx)
 	})
-	return turnIDs, err
+	return turnIDs, l.ended(err)
 }
 
 func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
@@ -61,7 +61,10 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		dueAt = min(due(r, quiet), createdAt+longestQuiet*quiet.Milliseconds())
 		_, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = $2 WHERE id = $1`, turnID, dueAt)
 	default:
-		if _, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = 0 WHERE id = $1`, turnID); err == nil {
+		// A turn that a worker has needs no new job, which could only wait for it to end.
+		var free bool
+		err = tx.QueryRowContext(ctx, `UPDATE turns SET due_at = 0 WHERE id = $1 RETURNING lease_until = 0`, turnID).Scan(&free)
+		if free {
 			err = s.enqueue(ctx, tx, Turns, turnID, ahead)
 		}
 	}
@@ -133,7 +136,7 @@ type Ending struct {
 
 // FinishTurn ends the leased turn, and starts the next one if anything is left to do.
 func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error {
-	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
+	return l.ended(l.writeRun(ctx, runID, func(tx *sql.Tx) error {
 		var seq int64
 		err := tx.QueryRowContext(ctx, `UPDATE runs SET last_seq = last_seq + 1 WHERE id = $1 RETURNING last_seq`, runID).Scan(&seq)
 		if err != nil {
@@ -152,7 +155,7 @@ func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error 
 			return err
 		}
 		return l.passOn(ctx, tx, runID, seq, end)
-	})
+	}))
 }
 
 func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64, end Ending) error {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,9 @@ const LeaseTime = 10 * time.Second
 
 // heldRetry is how soon a job looks again at a row that someone else holds.
 const heldRetry = 100 * time.Millisecond
+
+// releaseRetry is how often a lease is offered back to a database that is away.
+const releaseRetry = 500 * time.Millisecond
 
 // ErrLeaseLost means that the row is finished, or that another worker has it.
 var ErrLeaseLost = errors.New("the lease is lost")
@@ -32,12 +36,15 @@ func (t Table) sql(statement string) string { return fmt.Sprintf(statement, stri
 // Lease is the sole right to work on one request or turn.
 type Lease struct {
 	ID string
-	// Crashes counts the leases before this one that ran out without being released.
+	// Crashes counts the leases before this one whose holders were never heard from again.
 	Crashes int
 
 	store *Store
 	table Table
 	fence int64
+	// until is a time before which nobody else can take the row.
+	until    atomic.Int64
+	finished atomic.Bool
 }
 
 // waitError tells a job to come back later.
@@ -66,8 +73,9 @@ func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*
 		case leaseUntil != 0:
 			lease.Crashes++
 		}
+		lease.until.Store(millis(time.Now().Add(LeaseTime)))
 		_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET lease_until = $2, crashes = $3 WHERE id = $1`),
-			id, millis(time.Now().Add(LeaseTime)), lease.Crashes)
+			id, lease.until.Load(), lease.Crashes)
 		if err != nil || table != Turns || job == 0 {
 			return err
 		}
@@ -119,12 +127,36 @@ func (l *Lease) exec(ctx context.Context, statement string, args ...any) error {
 
 // Renew extends the lease. It returns ErrLeaseLost when it is too late.
 func (l *Lease) Renew(ctx context.Context) error {
-	return l.store.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
+	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
+	defer cancel()
+	until := millis(time.Now().Add(LeaseTime))
+	err := l.store.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
+	if err == nil {
+		l.until.Store(until)
+	}
+	return err
+}
+
+// Check returns nil if the lease holds for some seconds yet. It asks the database
+// only when renewals have been missed, as they are while a process is paused.
+func (l *Lease) Check(ctx context.Context) error {
+	if time.Until(moment(l.until.Load())) > LeaseTime/2 {
+		return nil
+	}
+	return l.Renew(ctx)
 }
 
 // Finish ends a request that joins no run.
 func (l *Lease) Finish(ctx context.Context) error {
-	return l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) })
+	return l.ended(l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) }))
+}
+
+// ended takes the result of a write that finishes the row.
+func (l *Lease) ended(err error) error {
+	if err == nil {
+		l.finished.Store(true)
+	}
+	return err
 }
 
 func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
@@ -132,8 +164,18 @@ func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
 	return err
 }
 
+// release hands the row back. If another has taken it meanwhile, that one counted
+// a crash, which is taken back: this holder was only paused, or cut off from the database.
 func (l *Lease) release(ctx context.Context) error {
-	return l.exec(ctx, l.table.sql(`UPDATE %s SET lease_until = 0 WHERE id = $1`), l.ID)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), LeaseTime)
+	defer cancel()
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, l.table.sql(`UPDATE %s SET
+			lease_until = CASE WHEN fence = $2 THEN 0 ELSE lease_until END,
+			crashes = CASE WHEN fence = $2 OR crashes = 0 THEN crashes ELSE crashes - 1 END
+			WHERE id = $1 AND finished_at = 0`), l.ID, l.fence)
+		return err
+	})
 }
 
 // hold runs work while it renews the lease, then releases whatever is left of it.
@@ -149,7 +191,7 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 				return
 			case <-time.After(LeaseTime / 5):
 				// Any other fault may pass before the lease runs out.
-				if errors.Is(l.Renew(context.WithoutCancel(working)), ErrLeaseLost) {
+				if errors.Is(l.Renew(context.WithoutCancel(working)), ErrLeaseLost) && !l.finished.Load() {
 					cancel(ErrLeaseLost)
 				}
 			}
@@ -157,10 +199,17 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 	}()
 	defer cancel(nil)
 	err := work(working)
+	if cause := context.Cause(working); err != nil && errors.Is(cause, ErrLeaseLost) {
+		err = cause
+	}
 	cancel(nil)
 	<-renewing
-	if released := l.release(context.WithoutCancel(ctx)); !errors.Is(released, ErrLeaseLost) {
-		return errors.Join(err, released)
+	for !l.finished.Load() && l.release(ctx) != nil {
+		select {
+		case <-ctx.Done():
+			return err // the lease runs out by itself
+		case <-time.After(releaseRetry):
+		}
 	}
 	return err
 }

@@ -140,19 +140,31 @@ func (s *Store) run(ctx context.Context, j *river.Job[job], work Work) error {
 // revive gives a new job to each unfinished row that nobody holds and no job waits for.
 // Reusing the old job would let a paused worker, on waking, end its successor's.
 func (s *Store) revive(ctx context.Context, table Table) error {
-	abandoned, err := all(ctx, s.reads, column[string], table.sql(
-		`SELECT ours.id FROM %s ours LEFT JOIN river_job ON river_job.id = ours.job_id
+	type row struct {
+		id  string
+		job int64
+	}
+	scan := func(rows *sql.Rows) (r row, err error) {
+		err = rows.Scan(&r.id, &r.job)
+		return r, err
+	}
+	abandoned, err := all(ctx, s.reads, scan, table.sql(
+		`SELECT ours.id, ours.job_id FROM %s ours LEFT JOIN river_job ON river_job.id = ours.job_id
 		 WHERE ours.finished_at = 0 AND ours.lease_until < $1
 		   AND (river_job.id IS NULL OR river_job.state NOT IN ('available', 'scheduled'))`), now())
-	if err != nil {
-		return err
+	for _, r := range abandoned {
+		err = errors.Join(err, s.write(ctx, func(tx *sql.Tx) error {
+			// Its job may have taken it since, or another process may have revived it.
+			still, err := all(ctx, tx, column[string], table.sql(
+				`UPDATE %s SET job_id = 0 WHERE id = $1 AND job_id = $2 AND lease_until < $3 AND finished_at = 0 RETURNING id`),
+				r.id, r.job, now())
+			if err != nil || len(still) == 0 {
+				return err
+			}
+			return s.enqueue(ctx, tx, table, r.id, ahead)
+		}))
 	}
-	for _, id := range abandoned {
-		if err := s.write(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, table, id, ahead) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // Backlog is the work that is stored and not finished.

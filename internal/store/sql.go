@@ -17,7 +17,9 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 		_ = tx.Rollback() // the first error is the one that explains
 		return Error{err}
 	}
-	return fault(tx.Commit())
+	err = tx.Commit()
+	s.unwritable.Store(err != nil)
+	return fault(err)
 }
 
 func fault(err error) error {

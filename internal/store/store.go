@@ -17,7 +17,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -51,7 +54,9 @@ type Store struct {
 	listener *pgxpool.Pool
 	driver   riverdriver.Driver[*sql.Tx]
 	jobs     *river.Client[*sql.Tx]
-	intake   intake
+	// unwritable is set while the last commit has failed.
+	unwritable atomic.Bool
+	intake     intake
 }
 
 // Open opens and migrates the database at databaseURL or, when that is empty,
@@ -60,8 +65,11 @@ func Open(ctx context.Context, dataDir, databaseURL string) (*Store, error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data directory: %w", err)
 	}
-	return open(ctx, filepath.Join(dataDir, "agentfix.db"), databaseURL)
+	return open(ctx, File(dataDir), databaseURL)
 }
+
+// File is where a data directory holds its SQLite database.
+func File(dataDir string) string { return filepath.Join(dataDir, "agentfix.db") }
 
 func open(ctx context.Context, file, databaseURL string) (s *Store, err error) {
 	s = &Store{}
@@ -110,17 +118,29 @@ func (s *Store) openPostgres(ctx context.Context, databaseURL string) (err error
 	if s.listener, err = pgxpool.New(context.WithoutCancel(ctx), databaseURL); err != nil {
 		return err
 	}
-	s.writes = stdlib.OpenDB(*s.listener.Config().ConnConfig)
+	s.writes = stdlib.OpenDB(*s.listener.Config().ConnConfig, stdlib.OptionAfterConnect(limitIdleLocks))
 	s.writes.SetMaxOpenConns(16)
 	s.writes.SetMaxIdleConns(16)
 	s.reads, s.driver = s.writes, riverdatabasesql.NewWithPgxListener(s.writes, s.listener)
 	return s.write(ctx, func(lock *sql.Tx) error {
+		if _, err := lock.ExecContext(ctx, allowIdleLocks); err != nil {
+			return err
+		}
 		if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
 			return err
 		}
 		return s.migrate(ctx, goose.DialectPostgres)
 	})
 }
+
+// limitIdleLocks keeps a process that is paused or cut off within a transaction from holding its rows beyond its lease.
+func limitIdleLocks(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, fmt.Sprintf("SET idle_in_transaction_session_timeout = %d", LeaseTime.Milliseconds()))
+	return err
+}
+
+// allowIdleLocks exempts one transaction, which waits for work done elsewhere.
+const allowIdleLocks = `SET LOCAL idle_in_transaction_session_timeout = 0`
 
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	files, err := fs.Sub(migrations, "migrations")
@@ -149,8 +169,11 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	return err
 }
 
-// Ping reports whether the database answers.
+// Ping reports whether the database can store. It only reads, until a commit has failed.
 func (s *Store) Ping(ctx context.Context) error {
+	if s.unwritable.Load() {
+		return s.SetMark(ctx, "ping", time.Now())
+	}
 	_, err := one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM marks)`)
 	return err
 }

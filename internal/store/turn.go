@@ -14,8 +14,10 @@ type Turn struct {
 	ID    string
 	RunID string
 	// Seq places the start of the turn among the run's requests. Those below it were passed on by the turn before.
-	Seq      int64
-	Created  time.Time
+	Seq     int64
+	Created time.Time
+	// Started is set once a worker has taken it from the queue.
+	Started  bool
 	Progress Progress
 	// Result is nil until the work has ended, and stays so for a turn that found nothing to do.
 	Result *task.Result
@@ -29,6 +31,8 @@ type Progress struct {
 	Round int `json:"round,omitempty"`
 	// Spent is the usage of the rounds before this one.
 	Spent task.Usage `json:"spent,omitzero"`
+	// Workspace tells the newest copy of the model's files from those left on other machines.
+	Workspace string `json:"workspace,omitempty"`
 	// Consumed lists the Seq of each request that the turn has dealt with.
 	Consumed []int64 `json:"consumed,omitempty"`
 	// Asked is what people wanted of the turn, for later turns to remember.
@@ -68,12 +72,12 @@ type Progress struct {
 // Published reports whether the turn's work is on the pull request.
 func (p Progress) Published() bool { return p.Pushed && p.Held == nil }
 
-const selectTurns = `SELECT id, run_id, seq, created_at, progress, result FROM turns `
+const selectTurns = `SELECT id, run_id, seq, created_at, place = '', progress, result FROM turns `
 
 func scanTurn(rows *sql.Rows) (t Turn, err error) {
 	var created int64
 	var progress, result []byte
-	if err := rows.Scan(&t.ID, &t.RunID, &t.Seq, &created, &progress, &result); err != nil {
+	if err := rows.Scan(&t.ID, &t.RunID, &t.Seq, &created, &t.Started, &progress, &result); err != nil {
 		return t, err
 	}
 	t.Created = moment(created)
@@ -97,6 +101,20 @@ func (s *Store) FinishedTurns(ctx context.Context, runID string) ([]Turn, error)
 // HasActiveTurn reports whether the run has a turn that is queued or under way.
 func (s *Store) HasActiveTurn(ctx context.Context, runID string) (bool, error) {
 	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM turns WHERE run_id = $1 AND finished_at = 0)`, runID)
+}
+
+// IsActiveTurn reports whether this turn is queued or under way.
+func (s *Store) IsActiveTurn(ctx context.Context, id string) (bool, error) {
+	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM turns WHERE id = $1 AND finished_at = 0)`, id)
+}
+
+// UnannouncedTurns returns up to n for each installation of the turns that have waited for
+// a worker since before a time, and do not say so.
+func (s *Store) UnannouncedTurns(ctx context.Context, before time.Time, n int) ([]string, error) {
+	return all(ctx, s.reads, column[string], `SELECT id FROM (
+		SELECT id, ROW_NUMBER() OVER (PARTITION BY installation_id ORDER BY id) AS nth FROM turns
+		WHERE finished_at = 0 AND place <> '' AND due_at = 0 AND created_at < $1 AND progress NOT LIKE '%"waiting":%'
+	) waiting WHERE nth <= $2`, millis(before), n)
 }
 
 // HasTurnsAhead reports whether at least n older turns are due or under way.

@@ -23,6 +23,8 @@ const (
 	soon            = 50 * time.Millisecond
 )
 
+var errKeepsCrashing = errors.New("the server went down each time that it looked at the request")
+
 // admission decides on one request.
 type admission struct {
 	*Worker
@@ -41,8 +43,8 @@ func (w *Worker) admit(ctx context.Context, lease *store.Lease) (time.Duration, 
 	log := zerolog.Ctx(ctx).With().Str("delivery", request.Delivery).Str("repository", request.Repo.FullName()).
 		Int("number", request.Number).Logger()
 	// Admission never sits out a rate limit, so that one installation cannot hold up the others.
-	ctx = github.Impatient(log.WithContext(ctx))
-	if lease.Crashes >= maxCrashes {
+	ctx = github.Guarded(github.Impatient(log.WithContext(ctx)), lease.Check)
+	if lease.Crashes >= 2*maxCrashes {
 		log.Error().Msg("dropping a request that keeps crashing the server")
 		return 0, lease.Finish(ctx)
 	}
@@ -85,6 +87,10 @@ func (a *admission) decide(ctx context.Context) (err error) {
 			return a.refuse(ctx, publish.OwnerNotAllowed(r.Repo.FullName()))
 		}
 		return a.lease.Finish(ctx)
+	}
+
+	if a.lease.Crashes >= maxCrashes && a.isFix() {
+		return a.reply(ctx, publish.NotChecked(errKeepsCrashing))
 	}
 
 	var runs []store.Run
@@ -134,19 +140,25 @@ func (a *admission) waitForEarlier(ctx context.Context) error {
 	if err != nil || !earlier {
 		return err
 	}
+	return a.shortly()
+}
+
+func (a *admission) shortly() postponed {
 	return postponed{max(soon, min(time.Since(a.request.Received)/10, time.Second))}
 }
 
 func (a *admission) findRun(ctx context.Context) (err error) {
 	r := a.request
-	if r.Command != nil || r.Trigger != store.Review && r.Trigger != store.ReviewComment {
+	// A plain review matters only on a pull request of ours, so it waits for as long as opening one takes.
+	review := r.Command == nil && (r.Trigger == store.Review || r.Trigger == store.ReviewComment)
+	if !review {
 		if err := a.waitForEarlier(ctx); err != nil {
 			return err
 		}
 	}
 	// Asked before the run is read, so that a number stored in between is seen either way.
 	opening := false
-	if r.OnPull && time.Since(r.Received) < openingPatience {
+	if review || r.OnPull && time.Since(r.Received) < openingPatience {
 		if opening, err = a.Store.IsOpeningPull(ctx, r.Repo.ID); err != nil {
 			return err
 		}
@@ -156,7 +168,7 @@ func (a *admission) findRun(ctx context.Context) (err error) {
 	case !errors.Is(err, store.ErrNotFound):
 		return err
 	case opening:
-		return postponed{soon}
+		return a.shortly()
 	default:
 		return nil
 	}

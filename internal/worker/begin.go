@@ -72,6 +72,9 @@ func (t *turn) announce(ctx context.Context) error {
 	if err := t.checkDailyCap(ctx); err != nil {
 		return err
 	}
+	if err := t.owePage(ctx); err != nil {
+		return err
+	}
 	t.showProgress(ctx, "Reading the request.")
 	return t.lease.SetState(ctx, t.run.ID, publish.Working)
 }

@@ -148,24 +148,3 @@ func (a *admission) isDone(ctx context.Context, run store.Run) (bool, error) {
 	published, found := history(turns).lastPublished()
 	return found && published.Result.Outcome == task.Satisfied && history(turns).last().Progress.Held == nil, nil
 }
-
-// tend does for a turn what cannot wait for a free worker: it ends a stopped one, and shows that another is queued.
-func (w *Worker) tend(ctx context.Context, turnID string, intent store.Intent) error {
-	if intent == store.Ask {
-		if busy, err := w.Store.HasTurnsAhead(ctx, turnID, w.Settings.Server.Workers); err != nil || !busy {
-			return err
-		}
-	}
-	return w.Store.Borrow(ctx, turnID, func(ctx context.Context, lease *store.Lease) error {
-		_, err := w.withTurn(ctx, lease, func(ctx context.Context, t *turn) error {
-			if _, stopped := t.stopRequest(); stopped && t.Result == nil {
-				return t.advance(ctx)
-			}
-			if t.Progress.Page != 0 || len(t.wish().asks) == 0 {
-				return nil
-			}
-			return t.showWaiting(github.Optional(ctx), "Other work is ahead of this. It starts as soon as a worker is free.")
-		})
-		return err
-	})
-}

@@ -124,23 +124,31 @@ func (t *turn) commit(ctx context.Context, work publish.Work) error {
 		parents = append(parents, b.Base)
 	}
 	t.Progress.Dated = cmp.Or(t.Progress.Dated, t.Progress.Ended)
-	if t.Progress.Commit, err = t.Commit(ctx, work, t.author(ctx), t.Progress.Dated, parents...); err != nil {
+	author, err := t.author(ctx)
+	if err != nil {
+		return err
+	}
+	if t.Progress.Commit, err = t.Commit(ctx, work, author, t.Progress.Dated, parents...); err != nil {
 		return err
 	}
 	return t.save(ctx)
 }
 
 // author is the App's account. Without its id, GitHub still links the commit, by the login.
-func (t *turn) author(ctx context.Context) git.Identity {
+// A passing fault must not decide that, or another machine would make another commit of the same work.
+func (t *turn) author(ctx context.Context) (git.Identity, error) {
 	if known := t.bot.Load(); known != nil {
-		return t.Identity(*known)
+		return t.Identity(*known), nil
 	}
 	user, err := t.GitHub.User(ctx, t.Self)
+	if refusedForGood(err) {
+		return t.Identity(github.User{Login: t.Self}), nil
+	}
 	if err != nil {
-		return t.Identity(github.User{Login: t.Self})
+		return git.Identity{}, err
 	}
 	t.bot.Store(&user)
-	return t.Identity(user)
+	return t.Identity(user), nil
 }
 
 func (t *turn) pushNewBranch(ctx context.Context, work publish.Work) error {

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -20,6 +22,8 @@ const (
 	// A step is tried this often while GitHub answers other requests. Paid-for work gets more tries.
 	triesBeforeWork = 3
 	triesAfterWork  = 5
+	// partialOutage is how long paid-for work waits for the one part of GitHub that it needs.
+	partialOutage = time.Hour
 )
 
 // errNothingToDo ends a turn that has found no work and has shown no sign of itself.
@@ -40,6 +44,19 @@ func refusedForGood(err error) bool {
 	return !passing(err) && errors.As(err, new(*github.Error))
 }
 
+var gitUnavailable = regexp.MustCompile(`(returned error:|HTTP) 50[234]`)
+
+// unavailable reports whether a service of GitHub's is down, as opposed to failing on this one request.
+func unavailable(err error) bool {
+	status := github.Status(err)
+	return status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout || gitUnavailable.MatchString(err.Error())
+}
+
+// backOff is the wait before another try at something that has failed since then.
+func backOff(since time.Time) time.Duration {
+	return min(max(firstWait, time.Since(since)/10), longestWait)
+}
+
 // patience returns how long to wait before a failed step is tried again, or zero to give it up.
 // An outage or a rate limit is waited out, however long it lasts.
 func (t *turn) patience(ctx context.Context, err error) time.Duration {
@@ -54,6 +71,9 @@ func (t *turn) patience(ctx context.Context, err error) time.Duration {
 	}
 	if _, probe := t.GitHub.Get(ctx); github.IsTransient(probe) {
 		return max(github.RetryAfter(probe), min(max(outageWait, time.Since(t.Created)/100), longestWait))
+	}
+	if t.Result != nil && unavailable(err) && time.Since(t.Progress.Ended) < partialOutage {
+		return backOff(t.Progress.Ended)
 	}
 	tries := triesBeforeWork
 	if t.Result != nil {

@@ -24,7 +24,10 @@ func (w *Worker) sweep(ctx context.Context) {
 	for {
 		before := time.Now().Add(-w.Settings.Server.Retention)
 		_, err := w.purge(ctx)
-		err = errors.Join(err, w.Agent.Sweep(ctx), w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, patchDir), before))
+		err = errors.Join(
+			err, w.discardOrphans(ctx), w.Agent.Sweep(ctx),
+			w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, patchDir), before),
+		)
 		if err != nil && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("cleaning up")
 		}

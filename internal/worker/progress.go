@@ -38,6 +38,15 @@ func (t *turn) status(state string) publish.Status {
 	return publish.Status{TurnID: t.ID, Page: t.Progress.Page, State: state, Link: t.link()}
 }
 
+// owePage stores where the status comment goes before it is made, so that after a crash it still gets its outcome.
+func (t *turn) owePage(ctx context.Context) error {
+	if t.Progress.Page != 0 {
+		return nil
+	}
+	t.Progress.Page = t.status(publish.Queued).Page
+	return t.save(ctx)
+}
+
 func (t *turn) link() string {
 	if t.Settings.Server.PublicURL == "" {
 		return ""
@@ -99,12 +108,15 @@ func (t *turn) showWaiting(ctx context.Context, reason string) error {
 	if t.Progress.Waiting == reason {
 		return nil
 	}
+	if err := t.owePage(ctx); err != nil {
+		return err
+	}
 	status := t.status(publish.Queued)
 	status.Doing = reason
-	if err := t.SetStatus(ctx, status); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
-	} else {
+	if err := t.SetStatus(ctx, status); err == nil {
 		t.Progress.Waiting = reason
+	} else if github.RetryAfter(err) == 0 {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
 	}
 	return cmp.Or(t.lease.SetState(ctx, t.run.ID, publish.Queued), t.save(ctx))
 }

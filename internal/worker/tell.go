@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
@@ -51,14 +52,27 @@ func (t *turn) tell(ctx context.Context) error {
 	if err := errors.Join(t.lease.SaveRun(ctx, t.run), t.save(ctx)); err != nil {
 		return err
 	}
-	if err := t.tolerate(ctx, end, "write the status comment", t.SetStatus(ctx, status)); err != nil {
+	if err := t.writeOutcome(ctx, status); err != nil {
+		return err
+	}
+	if err := t.finish(ctx, handled); err != nil {
 		return err
 	}
 	zerolog.Ctx(ctx).Info().Str("outcome", string(t.Result.Outcome)).Int("pull", t.run.Pull).
 		Int64("tokens", t.Result.Usage.Tokens()).Float64("usd", t.Result.Usage.CostUSD).Msg("turn ended")
 	t.enterPhase("")
 	t.Metrics.TurnEnded(t.Result.Outcome)
-	return t.finish(ctx, handled)
+	return nil
+}
+
+// writeOutcome gives up only on a refusal, or after days, since nothing else tells people that the turn has ended.
+func (t *turn) writeOutcome(ctx context.Context, status publish.Status) error {
+	err := t.SetStatus(ctx, status)
+	if passing(err) && time.Since(t.Progress.Ended) < admitPatience {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("could not write the status comment yet")
+		return postponed{max(github.RetryAfter(err), backOff(t.Progress.Ended))}
+	}
+	return t.tolerate(ctx, status.Ending, "write the status comment", err)
 }
 
 // tolerate deals with a write that the outcome stands without. It returns an error if the

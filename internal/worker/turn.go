@@ -52,6 +52,8 @@ func (w *Worker) withTurn(ctx context.Context, lease *store.Lease, use func(cont
 	}
 	ctx = zerolog.Ctx(ctx).With().Str("run", t.run.ID).Str("turn", t.ID).Str("repository", t.run.Repo.FullName()).
 		Logger().WithContext(ctx)
+	// A worker that wakes from a pause must find out that the turn has moved on before it sends anything.
+	ctx = github.Guarded(ctx, lease.Check)
 	var err error
 	if t.repository, err = w.repository(ctx, t.run.Repo, lease); err != nil {
 		return outageWait, err

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +35,9 @@ func (t *turn) work(ctx context.Context) error {
 	if err := t.restore(ctx, t.ID, t.brief, t.brief.Start); err != nil {
 		return err
 	}
+	if err := t.claimWorkspace(ctx); err != nil {
+		return err
+	}
 
 	working, interrupt, stopWatching := t.watch(ctx)
 	steering := &inbox{turn: t, interrupt: interrupt}
@@ -50,18 +52,25 @@ func (t *turn) work(ctx context.Context) error {
 		// The server is stopping, the lease is lost or the database is away. The turn goes on from its journal.
 		return cause
 	}
-	defer t.discardWorkspace(ctx, t.workspaceID())
 
+	used := t.workspaceID()
 	if err := t.readRequests(ctx); err != nil {
 		return err
 	}
 	if _, stopped := t.stopRequest(); interrupted && !stopped {
 		t.brief, t.Progress.Consumed = nil, nil
 		t.Progress.Round, t.Progress.Spent = t.Progress.Round+1, result.Usage
-		return t.checkpoint(ctx)
+	} else {
+		t.record(result, steering.given)
 	}
-	t.record(result, steering.given)
-	return t.checkpoint(ctx)
+	// Until the result is stored, the workspace may hold the only copy of the change.
+	if err := t.checkpoint(ctx); err != nil {
+		return err
+	}
+	if err := t.discardWorkspace(used); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("removing the workspace")
+	}
+	return nil
 }
 
 func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox) agent.Job {
@@ -77,14 +86,6 @@ func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox)
 				zerolog.Ctx(ctx).Warn().Err(err).Msg("storing the screenshots")
 			}
 		},
-	}
-}
-
-func (t *turn) workspaceID() string { return fmt.Sprintf("%s-%d", t.ID, t.Progress.Round) }
-
-func (t *turn) discardWorkspace(ctx context.Context, id string) {
-	if err := t.Agent.Discard(id); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("removing the workspace")
 	}
 }
 

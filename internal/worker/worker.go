@@ -49,10 +49,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	group.Go(func() error {
 		return w.Store.Work(ctx, store.Workers{Admit: w.admit, TakeTurn: w.takeTurn, Turns: w.Settings.Server.Workers})
 	})
-	group.Go(func() error {
-		w.sweep(ctx)
-		return nil
-	})
+	for _, chore := range []func(context.Context){w.sweep, w.announceQueued} {
+		group.Go(func() error {
+			chore(ctx)
+			return nil
+		})
+	}
 	return group.Wait()
 }
 
