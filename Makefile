@@ -8,7 +8,7 @@ OPENAPI := .cache/github-openapi.json
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: help demo run test lint build dist openapi runners sandbox bench peers
+.PHONY: help demo run test lint build dist openapi runners sandbox bench peers soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,10 @@ run: build sandbox ## Start the server, with the settings in .env if there is on
 test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the race detector
 	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev /usr/bin/python3:python3
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
+
+soak: sandbox ## Put 500 issues through random faults, on SQLite and on PostgreSQL
+	@.ci/install '/usr/lib/postgresql/*/bin/initdb:postgresql'
+	go test -tags soak -count=1 -timeout=2h -v ./internal/soak $(SOAKFLAGS)
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet ./...

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -46,6 +47,8 @@ type Fault struct {
 	Skip int
 	// Times is how many requests are spoilt. Zero means one; see also [Always].
 	Times int
+	// Share, if set, is the chance that a request matches at all.
+	Share float64
 
 	// AfterEffect lets the request take effect first, so that only its reply suffers.
 	AfterEffect bool
@@ -104,6 +107,9 @@ func (h *Hub) faultFor(req *http.Request, body []byte) *activeFault {
 	defer h.read()()
 	for _, f := range h.faults {
 		if f.Method != "" && f.Method != req.Method || !f.path.MatchString(req.URL.Path) || !bytes.Contains(body, []byte(f.Body)) {
+			continue
+		}
+		if f.Share > 0 && rand.Float64() >= f.Share { //nolint:gosec // chance, not a secret
 			continue
 		}
 		if f.seen++; f.seen > f.Skip && (f.Times == Always || f.seen <= f.Skip+max(f.Times, 1)) {

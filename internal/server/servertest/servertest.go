@@ -77,8 +77,14 @@ type Rig struct {
 // New returns a Rig whose server is not started yet. The spec's files default to the project's.
 func New(tb testing.TB, spec localhub.RepoSpec) *Rig {
 	tb.Helper()
+	return NewWithHub(tb, hubtest.New(tb), spec)
+}
+
+// NewWithHub is New with a GitHub of the caller's.
+func NewWithHub(tb testing.TB, hub *localhub.Hub, spec localhub.RepoSpec) *Rig {
+	tb.Helper()
 	sandboxtest.Require(tb)
-	r := &Rig{TB: tb, Hub: hubtest.New(tb), Model: scripted.New(scripted.Script{}), Settings: config.Defaults(), stop: func() {}}
+	r := &Rig{TB: tb, Hub: hub, Model: scripted.New(scripted.Script{}), Settings: config.Defaults(), stop: func() {}}
 	if spec.Files == nil {
 		spec.Files = Project(nil)
 	}
@@ -103,9 +109,9 @@ func (r *Rig) Start() *Rig {
 	r.Must(err)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	served := make(chan error, 1)
-	go func() { served <- app.Serve(ctx, listener) }()
 	r.URL = "http://" + listener.Addr().String()
 	r.Hub.SetWebhookURL(r.URL + handlers.Route)
+	go func() { served <- app.Serve(ctx, listener) }()
 	r.stop = func() {
 		r.Hub.SetWebhookURL("")
 		cancel()
@@ -164,8 +170,11 @@ type Status struct {
 var marker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
 
 // Statuses returns the status comments on an issue or pull request.
-func (r *Rig) Statuses(page int) (statuses []Status) {
-	for _, comment := range r.Repo.Comments(page) {
+func (r *Rig) Statuses(page int) []Status { return Statuses(r.Repo, page) }
+
+// Statuses is Rig.Statuses for any repository.
+func Statuses(repo *localhub.Repo, page int) (statuses []Status) {
+	for _, comment := range repo.Comments(page) {
 		if match := marker.FindStringSubmatch(comment.Body); match != nil && comment.Author == localhub.Bot {
 			statuses = append(statuses, Status{comment, match[1]})
 		}
