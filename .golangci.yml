@@ -54,8 +54,14 @@ linters:
         scripted:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/scripted$}]
+        doctor:
+          files: ["!$test", "!**/*test/*.go", "!**/cmd/agentfix/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/doctor$}]
+        setup:
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,server}/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/setup$}]
         handlers:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,doctor,setup}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/handlers$}]
         web:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server}/*.go"]
@@ -70,7 +76,7 @@ linters:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/agent$}]
         publish:
-          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,web,runs,worker,agent}/*.go"]
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,web,runs,worker,agent,doctor}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/publish$}]
         discussion:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish}/*.go"]
