@@ -27,6 +27,9 @@ var (
 		`\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|(turbo|nx|lerna)\.json|(tox|\.?pytest)\.(ini|toml)|noxfile\.py|(site|user)customize\.py|` +
 		`gradlew|mvnw|gradle\.properties|junit-platform\.properties|` +
 		`(jest|vitest|vite|ava|karma|playwright)\.(config|conf|workspace)\..*|\.mocharc.*|mocha\.opts|\.taprc)$`)
+	// lintConfig matches files that say what a linter or type checker looks for.
+	lintConfig = regexp.MustCompile(`^(\.(eslint|prettier|stylelint|markdownlint)(rc|ignore)?(\..*)?|(eslint|prettier)\.config\..*|biome\.jsonc?|` +
+		`\.?(flake8|pylintrc|ruff\.toml|mypy\.ini|clippy\.toml|rustfmt\.toml|shellcheckrc)|\.golangci\..*|staticcheck\.conf)$`)
 	// otherBuildFile matches files that CI runs, though they do not choose the tests.
 	otherBuildFile = regexp.MustCompile(`^(Dockerfile.*|.*\.[dD]ockerfile|Containerfile|(docker-)?compose.*\.ya?ml|Jenkinsfile|build\.rs|binding\.gyp|` +
 		`.*\.(cmake|bzl|bazel)|configure(\.ac)?|Makefile\.(am|in)|meson\.build|\.gitmodules|\.pre-commit-config\.yaml|\.goreleaser\.ya?ml|` +
@@ -71,7 +74,7 @@ func (p Plan) IsHarness(file string) bool {
 		return false
 	}
 	name := path.Base(file)
-	return buildConfig.MatchString(name) || inToolDir(file) ||
+	return buildConfig.MatchString(name) || inToolDir(file) || p.hasChecks && lintConfig.MatchString(name) ||
 		slices.Contains([]string{"package.json", "pyproject.toml", "setup.cfg", "Cargo.toml", "pom.xml", "go.work"}, name) ||
 		slices.Contains(gradleScripts, name)
 }

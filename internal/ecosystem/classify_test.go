@@ -52,6 +52,22 @@ func TestHarnessIsWhatLeadsToTheRunnerAndNotWhatIsTested(t *testing.T) {
 	})
 }
 
+func TestARunnerOfAnyNameIsKnownByWhatItStarts(t *testing.T) {
+	plan := detect(t, files{
+		"Makefile":   "include common.inc\nrelease:\n\tsh publish.sh\n",
+		"common.inc": "test:\n\tsh run.sh\n\tpython3 all.py\n\t./one.sh\n\t./calc.sh 1 2\n",
+		"run.sh":     "for t in tests/*.sh; do sh $t; done\n", "all.py": "loader.discover('.')\n", "one.sh": "sh test_calc.sh\n",
+		"publish.sh": "go test ./... && upload\n", "calc.sh": "# See test_calc.sh.\necho $(($1 + $2))\n", "test_calc.sh": "",
+	}, config.Policy{})
+	checkPaths(t, plan.IsHarness, []string{"common.inc", "run.sh", "all.py", "one.sh"}, []string{"publish.sh", "calc.sh"})
+}
+
+func TestALintersSettingsAreHarnessWhenChecksAreRun(t *testing.T) {
+	settings := []string{".flake8", "ruff.toml", "web/.eslintrc.json", ".eslintignore", "eslint.config.js", ".golangci.yml"}
+	checkPaths(t, detect(t, files{}, config.Policy{CheckCommands: []string{"make lint"}}).IsHarness, settings, []string{"eslint.js"})
+	checkPaths(t, detect(t, files{}, config.Policy{}).IsHarness, nil, settings)
+}
+
 func TestBuildFilesAreWhatCIWouldRunOrInstall(t *testing.T) {
 	checkPaths(t, IsBuildFile, []string{
 		"Makefile", "go.mod", "go.sum", "web/package.json", "yarn.lock", ".npmrc", "setup.py", "requirements-dev.txt", "requirements/ci.txt",

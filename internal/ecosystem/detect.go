@@ -30,7 +30,7 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 	if err != nil {
 		return Plan{}, fmt.Errorf("listing the repository's files: %w", err)
 	}
-	plan := Plan{command: strings.TrimSpace(policy.TestCommand), testPaths: policy.TestPaths}
+	plan := Plan{command: strings.TrimSpace(policy.TestCommand), testPaths: policy.TestPaths, hasChecks: len(policy.CheckCommands) > 0}
 	projects := t.projects(plan.command)
 	if plan.command == "" && !slices.ContainsFunc(projects, testsRoot) {
 		if plan.command = cmp.Or(makeCommand(t), scriptCommand(t)); plan.command != "" {
@@ -64,9 +64,6 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 
 func (t *tree) projects(command string) []project {
 	text := command + "\n" + t.joined(t.scriptsBehind([]string{command}, nil))
-	if runsMake.MatchString(command) {
-		text += t.makefile()
-	}
 	var projects []project
 	for i, detect := range detectors {
 		for _, project := range detect(t, text) {

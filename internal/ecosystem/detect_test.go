@@ -103,6 +103,11 @@ var detections = []struct {
 		files: files{"package.json": `{"packageManager": "yarn@4.5.1+sha512.ab", "scripts": {"test": "jest"}, "dependencies": {"a": "1"}}`},
 		test:  "yarn test", setup: []string{"@yarnpkg/cli-dist@4.5.1;"}, tools: []string{"node"},
 	},
+	{
+		name: "python tests that are plain scripts", files: files{"tests/test_calc.py": "import calc\nassert calc.add(1, 0) == 1\n"}, tools: []string{"python"},
+		test: `for file in ./tests/{test,tests,test_*,*_test}.py; do [ ! -f "$file" ] || PYTHONPATH=.:$PYTHONPATH python3 "$file" || exit; done`,
+	},
+	{name: "test target in an included file", files: files{"Makefile": "include rules\n", "rules": "test:\n\ttrue\n"}, test: "make -k test", tools: []string{"make"}},
 	{name: "plain unittest", files: files{"test_calc.py": unittestFile}, test: "python3 -m unittest discover -v", tools: []string{"python"}},
 	{
 		name: "unittest in a directory that is no package", files: files{"tests/test_calc.py": unittestFile},

@@ -49,6 +49,8 @@ type Plan struct {
 	testPaths []string
 	// scripts are the files through which the test command reaches its runner.
 	scripts []string
+	// hasChecks is set when the repository has check commands, which a linter's settings steer.
+	hasChecks bool
 }
 
 // project is one directory that a single tool builds and tests.

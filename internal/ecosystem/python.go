@@ -13,6 +13,7 @@ var (
 	pythonTestFile = regexp.MustCompile(`^(test_.*|.*_test|tests?)\.py$`)
 	// pytestStyle matches what unittest would not run.
 	pytestStyle   = regexp.MustCompile(`(?m)\bpytest\b|^(async )?def test|^class Test\w*(\(\))?:`)
+	bareAssert    = regexp.MustCompile(`(?m)^\s*assert\b`)
 	pythonRelease = regexp.MustCompile(`(?m)(?:requires-python|python_requires|^python)\s*=\s*["']?[>=~^ ]+(3\.\d+)`)
 )
 
@@ -108,6 +109,9 @@ func pythonTestCommand(t *tree, m *pythonManifest) string {
 	if t.has(m.dir, "manage.py") {
 		return "python3 manage.py test -v 2"
 	}
+	if sample := t.sample(m.tests); bareAssert.MatchString(sample) && !strings.Contains(sample, "def test") {
+		return pythonScriptsCommand(m)
+	}
 	var starts []string
 	pattern := ""
 	for _, file := range m.tests {
@@ -129,4 +133,14 @@ func pythonTestCommand(t *tree, m *pythonManifest) string {
 		command += " -s " + quote("./"+relative(m.dir, starts[0]))
 	}
 	return command
+}
+
+// pythonScriptsCommand runs test files that are plain programs, in which no runner would find a test.
+func pythonScriptsCommand(m *pythonManifest) string {
+	var globs []string
+	for _, file := range m.tests {
+		dir, _ := path.Split(relative(m.dir, file))
+		globs = append(globs, quote("./"+dir)+"{test,tests,test_*,*_test}.py")
+	}
+	return "for file in " + strings.Join(sortedSet(globs), " ") + `; do [ ! -f "$file" ] || PYTHONPATH=.:$PYTHONPATH python3 "$file" || exit; done`
 }

@@ -11,9 +11,13 @@ import (
 var (
 	pathWord = regexp.MustCompile(`[\w@+./-]+`)
 	// runnerName tells a script that starts tests from the program that they test.
-	runnerName = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite)($|[-_./])`)
+	runnerName = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite|lint)($|[-_./])`)
 	shellFile  = regexp.MustCompile(`(^|/)[^./]+(\.(ba)?sh)?$`)
 	scriptFile = regexp.MustCompile(`\.(py|[cm]?[jt]s|rb|pl)$`)
+	// startsRunner matches a call to a test runner, or a glob over test files.
+	startsRunner = regexp.MustCompile(`-m\W+(unittest|pytest)\b|(?m:^\s*(exec )?pytest\b)|pytest\.main|\.discover\(|\b(go|cargo|npm) test\b|node --test\b|` +
+		`\btests?[/_][\w/]*\*|\*[._]test\.`)
+	commentLine = regexp.MustCompile(`(?m)^\s*(#|//|/?\*).*`)
 )
 
 // namedBy returns the files that a script, run in dir, mentions.
@@ -26,38 +30,50 @@ func (t *tree) namedBy(dir, script string) []string {
 	return files
 }
 
+// startsTests reports whether a script of any name starts a test runner or test scripts.
+func (t *tree) startsTests(file string) bool {
+	code := commentLine.ReplaceAllString(t.text(".", file), "")
+	isTestScript := func(named string) bool { return named != file && testFile.MatchString(path.Base(named)) }
+	return startsRunner.MatchString(code) || slices.ContainsFunc(t.namedBy(".", code), isTestScript)
+}
+
 // scriptsBehind follows commands, through the Makefile, package.json and other
 // scripts, and returns the scripts on the way to the test runner.
 func (t *tree) scriptsBehind(commands []string, projects []project) []string {
 	command := strings.Join(commands, "\n")
 	var scripts []string
-	add := func(files []string, anyName bool) {
+	add := func(files []string, leadsToTests func(file string) bool) {
 		for _, file := range files {
 			holdsTests := conventionalTest(file) && !strings.HasPrefix(path.Base(file), "run")
 			wrapper := shellFile.MatchString(file) || scriptFile.MatchString(file) && !holdsTests
-			if wrapper && (anyName || runnerName.MatchString(file)) && !slices.Contains(scripts, file) {
+			if wrapper && !slices.Contains(scripts, file) && leadsToTests(file) {
 				scripts = append(scripts, file)
 			}
 		}
 	}
-	add(t.namedBy(".", command), false)
-	add(t.existing(".", programsOf(command)...), true)
+	isRunner := func(file string) bool { return runnerName.MatchString(file) || t.startsTests(file) }
+	add(t.namedBy(".", command), isRunner)
+	add(t.existing(".", programsOf(command)...), func(string) bool { return true })
 	if runsMake.MatchString(command) {
-		add(t.namedBy(".", t.makefile()), false)
+		add(t.namedBy(".", t.makefile()), runnerName.MatchString)
+		add(t.namedBy(".", t.recipes(command)), isRunner)
 	}
 	for _, project := range projects {
 		byName := t.packageJSON(project.dir).Scripts
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			if strings.Contains(name, "test") {
-				add(t.namedBy(project.dir, byName[name]), false)
+				add(t.namedBy(project.dir, byName[name]), isRunner)
 			}
 		}
 	}
 	for i := 0; i < len(scripts); i++ { //nolint:intrange // the list grows
 		if file := scripts[i]; shellFile.MatchString(file) {
 			text := t.text(".", file)
-			add(append(t.namedBy(".", text), t.namedBy(path.Dir(file), text)...), false)
+			add(append(t.namedBy(".", text), t.namedBy(path.Dir(file), text)...), isRunner)
 		}
+	}
+	if runsMake.MatchString(command) {
+		scripts = append(scripts, t.makefiles()...)
 	}
 	return scripts
 }
