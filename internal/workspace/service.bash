@@ -1,15 +1,17 @@
 # Runs the command on standard input, and returns once its service should be ready.
 #
-# A command that ends is ready then, or has failed. One that stays in the
-# foreground cannot say, so it counts as ready when it listens on a port and has
-# been quiet for 2 seconds, when it has been quiet for 10, or after 60.
+# A command that ends is ready then, or has failed; but what it leaves running,
+# as "server &" does, gets 10 seconds to listen. One that stays in the foreground
+# cannot say, so it counts as ready when it listens on a port and has been quiet
+# for 2 seconds, when it has been quiet for 10, or after 60.
 
-listeners() { cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -c ' 0A '; }
+listeners() { cat /proc/net/tcp /proc/net/tcp6 /proc/net/unix 2>/dev/null | grep -cE ' (0A|00010000) '; }
+left_running() { grep -qs "AGENTFIX_SERVICE=$$" /proc/[0-9]*/environ; }
 
 command=$(cat)
 log=$(mktemp)
 before=$(listeners)
-bash -ec "$command" </dev/null >"$log" 2>&1 &
+AGENTFIX_SERVICE=$$ bash -ec "$command" </dev/null >"$log" 2>&1 &
 service=$!
 
 size= quiet_since=0 started=$SECONDS
@@ -23,4 +25,9 @@ while kill -0 "$service" 2>/dev/null; do
 	sleep 0.05
 done
 tail -c 8192 "$log"
-wait "$service"
+wait "$service" || exit
+
+ended=$SECONDS
+while ((SECONDS - ended < 10 && $(listeners) <= before)) && left_running; do
+	sleep 0.05
+done

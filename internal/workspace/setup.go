@@ -40,7 +40,8 @@ func (f *commandFailure) hostsRemedy() string {
 	if len(f.blocked) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" If it needs those hosts, add %s to `.ai/config.yaml`.", markup.Code(`allow_hosts: ["`+strings.Join(f.blocked, `", "`)+`"]`))
+	return fmt.Sprintf(" If it needs those hosts, add %s to `.ai/config.yaml` (for a private address, the operator sets `AGENTFIX_ALLOW_HOSTS`).",
+		markup.Code(`allow_hosts: ["`+strings.Join(f.blocked, `", "`)+`"]`))
 }
 
 // runOwn runs a command that the repository can set under key.

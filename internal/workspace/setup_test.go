@@ -244,6 +244,13 @@ func TestServiceRunsInEverySandbox(t *testing.T) {
 	}
 }
 
+func TestAServiceLeftInTheBackgroundGetsTimeToListen(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"a": "1"})
+	f.Policy.ServiceCommand = "(sleep 1; exec /usr/bin/python3 -m http.server --bind 127.0.0.1 8765) &"
+	f.run(f.open(f.prepare(), f.Base), ": </dev/tcp/127.0.0.1/8765")
+}
+
 func TestServiceMayStayInTheForeground(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"a": "1"})
