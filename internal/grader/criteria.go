@@ -67,7 +67,7 @@ func builtIn(g prompt.Grading) []prompt.Criterion {
 		"The change fixes no bug and adds no behaviour (it is docs, refactoring, tests or the like), so it needs no failing test.")
 	addIf(g.Claim.Untestable != "", "untestable",
 		"The reason why no test can show this change is true; a test would be more than just inconvenient.")
-	addIf(len(g.Claim.ChangedTests) > 0, "changed-tests",
+	addIf(len(g.Claim.ChangedTests)+len(g.Proof.ChangedTests) > 0, "changed-tests",
 		"Each existing test that was changed, skipped or removed had to be, for the reason given.")
 	return criteria
 }

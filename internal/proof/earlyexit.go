@@ -36,8 +36,9 @@ func isScript(f file) bool {
 }
 
 var (
-	// possibleExit matches a way to end the process whose status is not plainly a failure.
-	possibleExit   = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|\.main\(`)
+	// possibleExit matches a way to end the process whose status is not plainly a failure, or to swallow its failure.
+	possibleExit = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|\.main\(|` +
+		`[uU]ncaughtException|unhandledRejection|exitCode\s*=\s*0`)
 	successfulExit = regexp.MustCompile(`([eE]xit|halt)\s*\(\s*(0|EXIT_SUCCESS)\s*\)|\bexit 0\b`)
 	blockEnd       = regexp.MustCompile(`^(\s|#|//|[})\]]|(fi|else|elif|done|esac|end|except|finally)\b|$)`)
 )

@@ -42,6 +42,7 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 	}
 
 	undeclared := e.recordDeclarations(e.lostTests())
+	e.recordSilenced()
 	deleted := filter(e.change.tests, e.deletedUnseen)
 	if e.originalIsRed() || !e.base.PerTest {
 		e.proof.ChangedTests = append(e.proof.ChangedTests, filter(e.declaredFiles(), func(declared task.ChangedTest) bool {
@@ -68,7 +69,7 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 		e.fail(existingTests, "With the base's tests on the new code, the test command "+e.original.ending()+
 			", and changed_tests names none of the altered tests.", e.original.Log)
 	case len(e.proof.ChangedTests) > 0:
-		e.pass(existingTests, "They pass on the new code, except those declared as changed.")
+		e.pass(existingTests, "They pass on the new code, except those declared or seen to be changed.")
 	case len(e.base.passing()) > 0:
 		e.pass(existingTests, countTests(len(e.base.passing()))+" passed on the base, and on the new code in their original form.")
 	case !e.base.PerTest && e.original.green():
@@ -183,6 +184,22 @@ func (e *exam) recordDeclarations(lost []testreport.Test) (undeclared []testrepo
 		}
 	}
 	return covered[nil]
+}
+
+// recordSilenced lists the old failures that the change removes, skips or rewrites
+// instead of curing. They block nothing, but must not vanish unseen.
+func (e *exam) recordSilenced() {
+	for _, t := range e.base.failing() {
+		skipped := e.after.byID[t.ID].Outcome == testreport.Skipped
+		if !skipped && !(e.original.red(t) && (!e.after.has(t) || e.after.passed(t) && e.edited(t))) {
+			continue
+		}
+		silenced := task.ChangedTest{Name: t.ID, Reason: "It failed on the base, and was removed, skipped or rewritten with no reason given."}
+		if declared := e.declaration(t); declared != nil {
+			silenced.Reason = declared.Reason
+		}
+		e.proof.ChangedTests = append(e.proof.ChangedTests, silenced)
+	}
 }
 
 // fates names lost tests along with what became of each.

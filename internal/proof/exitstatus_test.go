@@ -67,6 +67,17 @@ func TestProofByExitStatus(t *testing.T) {
 	})
 }
 
+func TestCodeThatSwallowsTheFailureOfAScript(t *testing.T) {
+	t.Parallel()
+	const calc, test = "exports.add = (a, b) => a - b;\n", "const { add } = require('./calc');\n"
+	runScenarios(t, files{".ai/config.yaml": "test_command: node test.js\n", "calc.js": calc, "test.js": test}, map[string]scenario{
+		"a handler for uncaught exceptions": {
+			change: files{"calc.js": calc + "process.on('uncaughtException', () => {});\n", "test.js": test + "require('assert').equal(add(1, 2), 3);\n"},
+			status: task.Fail, says: "goes unnoticed",
+		},
+	})
+}
+
 func TestSetupThatDependsOnTheChange(t *testing.T) {
 	t.Parallel()
 	base := shell.with(files{

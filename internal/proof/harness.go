@@ -39,7 +39,8 @@ func pin(f file, changed []file) string {
 	case name == "package.json":
 		return pinPackageJSON(f)
 	case name == "pyproject.toml":
-		return pinTOML(f, "tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.pdm.scripts", "tool.hatch.envs", "project.entry-points.pytest11")
+		return pinTOML(f, "tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.pdm.scripts", "tool.hatch.envs",
+			"project.entry-points.pytest11", "tool.ruff", "tool.mypy", "tool.pylint")
 	case name == "Cargo.toml":
 		return pinTOML(f, "profile", "test", "package.autotests", "lib.test", "lib.doctest", "lib.harness")
 	case name == "pom.xml":
@@ -67,7 +68,7 @@ func pinPackageJSON(f file) string {
 		return f.old
 	}
 	restored := false
-	for _, key := range []string{"scripts", "config", "jest", "vitest", "mocha", "ava", "tap", "c8", "nyc"} {
+	for _, key := range []string{"scripts", "config", "jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig"} {
 		if string(before[key]) == string(after[key]) {
 			continue
 		}

@@ -187,6 +187,21 @@ func TestExistingTestsCannotBeLostUnannounced(t *testing.T) {
 			base:   files{"Makefile": "test:\n\tpython3 -m unittest checks\n", "checks.py": suite(testDouble)},
 			change: files{"calc.py": regressed, "checks.py": suite(testTriple)}, claim: other, status: task.Fail, says: "checks.Calc.test_double",
 		},
+		"an old failure that is removed is listed": {
+			base: files{calcTests: suite(testZero, testDouble, testOld)}, change: honestFix, claim: declaring("test_old"), status: task.Pass,
+			want: &task.Proof{PerTest: true, Proving: []string{addID}, ChangedTests: declaring("test_calc.Calc.test_old").ChangedTests},
+		},
+		"also when it is skipped unannounced": {
+			base:   files{calcTests: suite(testZero, testOld)},
+			change: files{calcTests: suite(testZero, "    @unittest.skip('')\n", testOld)}, claim: other, status: task.Pass, says: "seen to be changed",
+		},
+		"an old failure does not excuse a later step": {
+			base: files{
+				"Makefile":          "test:\n\t-" + unittest + "\n\tpython3 -c 'import calc; assert calc.double(5) == 10'\n",
+				"tests/test_old.py": suite(testOld),
+			},
+			change: honestFix.with(files{"calc.py": strings.Replace(fixed, "a * 2", "4", 1)}), status: task.Fail, says: "exits with status 2",
+		},
 		"declared by file": {change: rewritten, claim: declaring("test_calc.py"), status: task.Pass},
 		"moved to another file": {
 			change: files{"calc.py": fixed, calcTests: "", "tests/test_sums.py": suite(testZero, testDouble, testAdd)}, status: task.Pass,

@@ -30,7 +30,7 @@ func (e *exam) runSuite(ctx context.Context) (green bool, err error) {
 		e.fail(passesAfter, "With the change, the test command "+after.ending()+".", after.Log)
 	case len(blocking) > 0:
 		e.fail(passesAfter, "Failing with the change: "+some(e.proof.Failing)+".", explain(after, blocking))
-	case after.unexplained() && !e.base.unexplained():
+	case after.unexplained() && !e.base.unexplained(), e.base.green() && !after.green():
 		e.fail(passesAfter, "With the change, the test command "+after.ending()+".", after.Log)
 	default:
 		return true, nil
