@@ -65,13 +65,7 @@ func (k kind) settings(t *testing.T, settings config.Sandbox) config.Sandbox {
 	if k != "docker" {
 		return settings
 	}
-	daemon := os.Getenv("AGENTFIX_TEST_DOCKER_HOST")
-	if daemon == "" && os.Getenv("CI") == "true" {
-		t.Fatal("no Docker daemon for tests; see .ci/docker")
-	} else if daemon == "" {
-		t.Skip("no Docker daemon for tests; see .ci/docker")
-	}
-	settings.Image = os.Getenv("AGENTFIX_TEST_DOCKER_IMAGE")
+	_, settings.Image = sandboxtest.Docker(t)
 	return settings
 }
 

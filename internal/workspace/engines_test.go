@@ -1,8 +1,6 @@
 package workspace
 
 import (
-	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/agentfix/agentfix/config"
@@ -17,16 +15,9 @@ func TestTurnsOnTheHostEngine(t *testing.T) {
 }
 
 func TestTurnsOnDocker(t *testing.T) {
-	daemon := os.Getenv("AGENTFIX_TEST_DOCKER_HOST")
-	if daemon == "" && os.Getenv("CI") == "true" {
-		t.Fatal("no Docker daemon for tests; see .ci/docker")
-	} else if daemon == "" {
-		t.Skip("no Docker daemon for tests; see .ci/docker")
-	}
+	daemon, image := sandboxtest.Docker(t)
 	t.Setenv("DOCKER_HOST", daemon)
-	// The tests' image is made of this machine's programs, but not of these two.
-	programs := []string{must(exec.LookPath("git")), must(exec.LookPath("tar"))}
-	takeTurns(t, config.Sandbox{Engine: "docker", Image: os.Getenv("AGENTFIX_TEST_DOCKER_IMAGE"), Mounts: programs})
+	takeTurns(t, config.Sandbox{Engine: "docker", Image: image})
 }
 
 // takeTurns goes through setup, work, a restart, proof and a moved base.

@@ -41,6 +41,18 @@ func Require(t testing.TB) {
 	Engine(t)
 }
 
+// Docker returns the address of the tests' own daemon, for DOCKER_HOST, and the name of its image.
+func Docker(t testing.TB) (daemon, image string) {
+	t.Helper()
+	daemon = os.Getenv("AGENTFIX_TEST_DOCKER_HOST")
+	if daemon == "" && os.Getenv("CI") == "true" {
+		t.Fatal("no Docker daemon for tests; see .ci/docker")
+	} else if daemon == "" {
+		t.Skip("no Docker daemon for tests; see .ci/docker")
+	}
+	return daemon, os.Getenv("AGENTFIX_TEST_DOCKER_IMAGE")
+}
+
 // TempDir is t.TempDir for a directory that will hold Layers, Changes or a data
 // directory, which an ordinary user cannot remove in the usual way.
 func TempDir(t testing.TB) string {
