@@ -11,7 +11,7 @@ import (
 
 var (
 	testFile = regexp.MustCompile(`^(test[-_].*|.*[._-](tests?|spec|test-d)|tests?|conftest)` +
-		`\.(py|[cm]?[jt]sx?|rs|rb|php|exs|dart|lua|pl|c|cc|cpp|(ba)?sh)$|\.(snap|bats)$`)
+		`\.(py|[cm]?[jt]sx?|rs|rb|php|exs|dart|lua|pl|c|cc|cpp|(ba)?sh)$|\.(snap|bats|golden|expected)$|^expected([._-].*)?\.(txt|out|json)$`)
 	testDir = regexp.MustCompile(`^(tests?|t|specs?|e2e|fixtures?|snapshots|test[-_]?(data|files|fixtures|cases|utils|helpers)|test-d|` +
 		`(unit|integration)[-_]?tests?|__(tests|mocks|fixtures|snapshots)__|testFixtures|[a-z]+Test)$`)
 

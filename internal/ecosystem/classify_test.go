@@ -25,8 +25,9 @@ func TestTestsAreKnownByConvention(t *testing.T) {
 		"calc_test.go", "pkg/testdata/in.go", "test_calc.py", "pkg/calc_test.py", "tests/data.json", "conftest.py", "app/tests.py",
 		"src/a.test.ts", "src/a.spec.jsx", "test.js", "src/__tests__/a.js", "src/__snapshots__/a.snap", "tests/it.rs", "src/parser/tests.rs",
 		"core/src/test/resources/a.diff", "src/integrationTest/java/A.java", "test_calc.sh", "calc_test.c",
+		"expected.txt", "cli/help.golden",
 	}, []string{
-		"calc.go", "spec/spec.go", "test_mode.go", "latest.py", "contest/a.py", "src/attest.js", "src/lib.rs", "README.md",
+		"calc.go", "spec/spec.go", "test_mode.go", "latest.py", "expected_value.py", "contest/a.py", "src/attest.js", "src/lib.rs", "README.md",
 		"src/main/java/org/test/Runner.java", "openapi-spec.yaml", "docker-compose.test.yml", ".github/workflows/test_all.yml",
 	})
 }
