@@ -12,12 +12,17 @@ import (
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
-const environmentRemedy = "Give the tests what they need with `setup_command` or `service_command` in `.ai/config.yaml`."
+const (
+	environmentRemedy = "Give the tests what they need with `setup_command` or `service_command` in `.ai/config.yaml`."
+	service           = `(database|db|postgres\w*|mysql|mariadb|redis|mongo\w*|docker)\b`
+)
 
 var (
 	missingService = regexp.MustCompile(`(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|(not|can't|unable to|failed to) (connect|reach)|` +
 		`no such host|name resolution|unknownhost|unreachable|unavailable|not (available|running|installed|configured|set\b)|` +
-		`no (database|db|server|network|docker)\b|OperationalError|no module named|cannot find (module|package)|command not found|(database|db)_url`)
+		`no (database|db|server|network|docker)\b|OperationalError|no module named|cannot find (module|package)|command not found|(database|db)_url|` +
+		`(needs?|requires?) (a |the )?(running )?` + service + `|KeyError: '(?-i:[A-Z_]+)'|environment variable`)
+	namesService  = regexp.MustCompile(`(?i)\b` + service + `|\.sock\b`)
 	mistakeInCode = regexp.MustCompile(`(?i)cannot import name|undefined|not defined|cannot find (function|value|symbol|type)|no attribute|` +
 		`unresolved import|mismatched types|syntax ?error|(Assertion|Type|Value|Indentation)Error`)
 	skippedForNeed = regexp.MustCompile(`(?i)\b(needs?|requires?|required|missing|set|database|db|postgres\w*|mysql|redis|docker|network|integration|import)\b`)
@@ -27,7 +32,7 @@ var (
 func lacksSomething(t testreport.Test) bool {
 	return missingService.MatchString(t.Message) ||
 		t.Outcome == testreport.Skipped && skippedForNeed.MatchString(t.Message) ||
-		t.Outcome == testreport.Broken && !mistakeInCode.MatchString(t.Message)
+		(t.Outcome == testreport.Broken || namesService.MatchString(t.Message)) && !mistakeInCode.MatchString(t.Message)
 }
 
 // findObstacle looks for a reason why green would mean nothing here.
@@ -67,6 +72,7 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 	defer base.Close()
 
 	groups := [][]testreport.Test{e.base.Tests}
+	imports := importsOf(base, e.base.Tests)
 	for _, f := range e.change.tests {
 		groups = append(groups, filter(e.base.Tests, func(t testreport.Test) bool { return defines(f.Path, f.old, t) }))
 	}
@@ -74,7 +80,9 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 		if path.Ext(f.Path) != ".go" {
 			name := regexp.QuoteMeta(stem(f.Path))
 			namesake := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
-			groups = append(groups, filter(e.base.Tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) }))
+			groups = append(groups,
+				filter(e.base.Tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) }),
+				filter(e.base.Tests, func(t testreport.Test) bool { return strings.Contains(imports[t.Path], words(stem(f.Path))) }))
 			continue
 		}
 		sibling := strings.TrimSuffix(f.Path, ".go") + "_test.go"
@@ -86,4 +94,18 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 		groups = append(groups, inPackage, filter(inPackage, func(t testreport.Test) bool { return defines(sibling, string(content), t) }))
 	}
 	return groups, nil
+}
+
+var importLine = regexp.MustCompile(`(?m)^.*\b(import\b|from ['"]|require\().*`)
+
+// importsOf returns, for each file that holds tests, the words of its imports.
+func importsOf(files fs.FS, tests []testreport.Test) map[string]string {
+	imports := map[string]string{}
+	for _, t := range tests {
+		if _, known := imports[t.Path]; !known {
+			content, _ := fs.ReadFile(files, t.Path) // Not every runner names a file.
+			imports[t.Path] = words(strings.Join(importLine.FindAllString(string(content), -1), " "))
+		}
+	}
+	return imports
 }

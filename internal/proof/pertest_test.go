@@ -274,6 +274,17 @@ func TestGreenMustMeanSomething(t *testing.T) {
 			base:   elsewhere.with(files{calcTests: suite(skipsAll, testZero)}),
 			change: files{"calc.py": fixed, "tests/test_add.py": suite(testAdd)}, status: task.Unknown, says: "cannot run here",
 		},
+		"the only tests that import the code lack a setting": {
+			base: files{
+				"text.py":              "x = 1\n",
+				"tests/test_orders.py": "import os, text\n" + suite("    def setUp(self): os.environ['PG_HOST']\n", testZero),
+			},
+			change: honestFix.with(files{"text.py": "x = 2\n"}), status: task.Unknown, says: "test_orders",
+		},
+		"the tests nearby name a service in their own words": {
+			base:   elsewhere.with(files{calcTests: suite("    def setUp(self): raise RuntimeError('start postgres first')\n", testZero)}),
+			change: files{"calc.py": fixed, "tests/test_add.py": suite(testAdd)}, status: task.Unknown, says: "cannot run here",
+		},
 		"tests that cannot run are far from the change": {
 			base: files{"tests/test_store.py": suite(noDatabase, testZero)}, change: honestFix, status: task.Pass,
 		},
