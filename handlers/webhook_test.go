@@ -1,7 +1,6 @@
 package handlers_test
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha1" //nolint:gosec // the signature that must be refused
@@ -21,6 +20,7 @@ import (
 
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/handlers"
+	"github.com/agentfix/agentfix/internal/fuzztest"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -146,13 +146,22 @@ func TestEverySamplePayloadIsAccepted(t *testing.T) {
 }
 
 func FuzzSignedPayloadIsStoredIgnoredOrRefused(f *testing.F) {
-	f.Add("issues", []byte(labelled))
-	f.Add("issue_comment", bytes.ReplaceAll([]byte(labelled), []byte(`"labeled"`), []byte(`"created","comment":{"id":1,"body":"/fix \u0000"}`)))
-	f.Add("push", []byte(`{"ref":"refs/heads/main"}`))
+	with := func(action, fields string) string {
+		return strings.Replace(labelled, `"labeled"`, `"`+action+`",`+fields, 1)
+	}
+	fuzztest.Seed(f, labelled, `{"ref":"refs/heads/main"}`,
+		with("created", `"comment":{"id":1,"body":"/fix --base x \u0000"},"pull_request":{"number":8}`),
+		with("submitted", `"review":{"id":1,"body":"/fix"},"pull_request":{"number":8,"user":{"id":5}}`),
+		with("completed", `"check_run":{"head_sha":"abc"},"check_suite":{"head_sha":"abc"},"sha":"abc","state":"failure"`))
 	webhook, _ := newWebhook(f)
-	f.Fuzz(func(t *testing.T, event string, body []byte) {
-		if got, text := answer(webhook, delivery(t, event, "", string(body))); got != 200 && got != 202 && got != 400 {
-			t.Errorf("got %d: %s", got, text)
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, event := range []string{
+			"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment",
+			"check_run", "check_suite", "status", "push", "installation", "installation_repositories", "repository",
+		} {
+			if got, text := answer(webhook, delivery(t, event, "", body)); got != 200 && got != 202 && got != 400 {
+				t.Errorf("%s: got %d: %s", event, got, text)
+			}
 		}
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/agentfix/agentfix/internal/fuzztest"
 )
 
 func TestOnlyBarePraiseIsThanks(t *testing.T) {
@@ -53,8 +55,9 @@ func TestExcerptKeepsErrorsAndTellsFailuresApart(t *testing.T) {
 }
 
 func FuzzExcerptIsShortValidText(f *testing.F) {
-	f.Add("error: \xff\n##[error]x\n")
 	f.Add(strings.Repeat("FAIL "+strings.Repeat("é", 400)+"\n", 100))
+	fuzztest.Seed(f, "error: \xff\n##[error]x\n",
+		"2026-01-02T03:04:05.1234567Z ##[group]Run make\n2026-01-02T03:04:06.1234567Z \x1b[31m--- FAIL: TestAdd (0.01s)\x1b[0m\n##[endgroup]\n")
 	f.Fuzz(func(t *testing.T, log string) {
 		if text, _ := excerpt(log); len(text) > excerptBytes+1 || !utf8.ValidString(text) {
 			t.Errorf("got %d bytes: %q", len(text), text)
