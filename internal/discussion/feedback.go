@@ -42,6 +42,9 @@ type Point struct {
 	Commanded bool `json:"commanded,omitempty"`
 }
 
+// Newest names the latest of its comments.
+func (p Point) Newest() string { return p.Items[len(p.Items)-1] }
+
 // Feedback is what stands on a pull request.
 type Feedback struct {
 	// Points are unanswered, threads first.

@@ -300,3 +300,21 @@ func TestMergeRightAfterAnApprovalSaysNothing(t *testing.T) {
 	r.Idle()
 	equal(t, "turns", len(r.Statuses(issue))+len(r.Statuses(pull.Number)), 1)
 }
+
+func TestSplitFeedbackWaitsForAPersonAfterATurnThatAnsweredNothing(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	r.Play(finishAs(task.Question, "Which of these matter?"))
+	r.Repo.Review(reviewer, pull.Number, localhub.ReviewSpec{Comments: inline(3, "Point %d. "+strings.Repeat("word ", 8000))})
+	r.Has(r.Outcome(pull.Number, 1, task.Question).Body, "not answered yet: 3")
+	r.Repo.Review(maintainer, pull.Number, localhub.ReviewSpec{State: localhub.Approved})
+	r.Idle()
+	equal(t, "turns", len(r.Statuses(pull.Number)), 1)
+
+	r.Play(answerAll())
+	r.Repo.Comment(reviewer, pull.Number, "All of them.")
+	r.Outcome(pull.Number, 3, task.NoChange)
+	for _, thread := range r.Repo.Threads(pull.Number) {
+		equal(t, "answers", len(answers(thread)), 1)
+	}
+}

@@ -65,6 +65,8 @@ type Progress struct {
 	Drafted bool `json:"drafted,omitempty"`
 	// Lasting is set when the status comment holds something that no later one repeats.
 	Lasting bool `json:"lasting,omitempty"`
+	// Continued is set when the next turn is to take up the feedback that did not fit.
+	Continued bool `json:"continued,omitempty"`
 	// Faults counts the passing faults that have put the present step back in the queue.
 	Faults int `json:"faults,omitempty"`
 }

@@ -67,7 +67,7 @@ func (t *turn) answer(ctx context.Context, work publish.Work, end *publish.Endin
 		answer, answered := t.answerTo(point)
 		if !answered {
 			end.Unanswered++
-			handled = append(handled, offered+point.Items[len(point.Items)-1])
+			handled = append(handled, offered+point.Newest())
 			continue
 		}
 		handled = append(handled, point.Items...)
@@ -88,10 +88,15 @@ func (t *turn) answer(ctx context.Context, work publish.Work, end *publish.Endin
 			return nil, err
 		}
 	}
-	if left := t.brief.Left; left > 0 && t.answersFeedback() {
-		end.Notes = append(end.Notes, fmt.Sprintf("There is more feedback than fits in one turn. The next takes up the other %d.", left))
-	} else {
-		end.Unanswered += left
+	// After a turn that answered nothing, the next would get the same points and end the same way, for ever.
+	left, stalled := t.brief.Left, end.Unanswered > 0 && end.Unanswered == len(t.brief.Points)
+	if t.Progress.Continued = len(left) > 0 && t.answersFeedback() && !stalled; t.Progress.Continued {
+		end.Notes = append(end.Notes, fmt.Sprintf("There is more feedback than fits in one turn. The next takes up the other %d.", len(left)))
+		return append(handled, t.brief.Tackled...), nil
+	}
+	end.Unanswered += len(left)
+	for _, item := range left {
+		handled = append(handled, offered+item)
 	}
 	return append(handled, t.brief.Tackled...), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
@@ -130,7 +131,12 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 
 	// The held result is published as it is. Feedback that it does not cover goes to the next turn.
 	before.Seen, before.Policy, before.Approved, before.Replays = b.Seen, b.Policy, b.Approved, 0
-	before.DefaultBranch, before.Left = b.DefaultBranch, max(len(b.Points)+b.Left-len(before.Points), 0)
+	before.DefaultBranch, before.Left = b.DefaultBranch, b.Left
+	for _, point := range b.Points {
+		if !slices.ContainsFunc(before.Points, func(p discussion.Point) bool { return p.Newest() == point.Newest() }) {
+			before.Left = append(before.Left, point.Newest())
+		}
+	}
 	if t.run.Pull != 0 || t.run.BaseBranch == "" && !b.Stacked {
 		before.BaseBranch = b.BaseBranch
 	}

@@ -46,8 +46,8 @@ type brief struct {
 	Replays int  `json:"replays,omitempty"`
 
 	Points []discussion.Point `json:"points,omitempty"`
-	// Left counts the points that did not fit, and go to the next turn.
-	Left int `json:"left,omitempty"`
+	// Left names the points that did not fit, and go to the next turn.
+	Left []string `json:"left,omitempty"`
 	// Tackled names the failures and conflicts that the turn takes on.
 	Tackled []string `json:"tackled,omitempty"`
 }

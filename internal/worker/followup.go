@@ -143,7 +143,7 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 	}
 	size := 0
 	for _, point := range points {
-		if !handled[offered+point.Items[len(point.Items)-1]] {
+		if !handled[offered+point.Newest()] || t.earlier.last().Progress.Continued {
 			fresh = append(fresh, point)
 		}
 		size += len(point.Body) + len(point.Hunk)
@@ -151,7 +151,7 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 			size += len(earlier.Body)
 		}
 		if len(b.Points) == pointsPerTurn || len(b.Points) > 0 && size > bytesPerTurn {
-			b.Left++
+			b.Left = append(b.Left, point.Newest())
 			continue
 		}
 		b.Points, b.Task.Feedback = append(b.Points, point), append(b.Task.Feedback, point.Feedback)

@@ -187,6 +187,6 @@ func (t *turn) finish(ctx context.Context, handled []string) error {
 	return t.lease.FinishTurn(ctx, t.run.ID, store.Ending{
 		State:    string(cmp.Or(result.Outcome, task.Cancelled)),
 		Consumed: t.Progress.Consumed, Handled: append(handled, t.reported...), Quiet: t.Settings.Server.FeedbackQuiet,
-		More: t.brief != nil && t.brief.Left > 0 && t.answersFeedback(),
+		More: t.Progress.Continued,
 	})
 }
