@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -113,6 +114,20 @@ func (p *Publisher) SetStatus(ctx context.Context, s Status) error {
 		}
 	}
 	return nil
+}
+
+// StatusWritten returns when, by GitHub's clock, a turn's status comment last changed. It is zero if there is none.
+func (p *Publisher) StatusWritten(ctx context.Context, turnID string, page int) (time.Time, error) {
+	if page == 0 {
+		return time.Time{}, nil
+	}
+	comments, err := p.GitHub.Comments(ctx, page)
+	for _, c := range comments {
+		if c.User.Login == p.Self && strings.HasPrefix(c.Body, statusMarker(turnID)) {
+			return c.UpdatedAt, nil
+		}
+	}
+	return time.Time{}, err
 }
 
 // Collapse hides the status comment of a turn that a later one has superseded.

@@ -240,3 +240,21 @@ func TestProtectedPathIsOfferedAsAPatch(t *testing.T) {
 	equal(t, "workflow pushed", content(r, pull.Head, ".github/workflows/ci.yml"), "")
 	r.Has(r.Statuses(issue)[0].Body, "+on: push")
 }
+
+func TestCommandFromBeforeTheBuildChangeWasShownDoesNotApproveIt(t *testing.T) {
+	r := start(t, nil)
+	r.Play(addTest, fixBug, scripted.Write("Makefile", "release:\n\t./upload\n"), finish)
+	issue := r.Repo.OpenIssue(outsider, "add subtracts", "")
+	r.Hub.Hold()
+	r.Repo.Comment(maintainer, issue, "/fix")
+	late := r.Hub.TakeHeld()
+	r.Hub.Release()
+	r.Hub.Advance(5e9)
+	r.Repo.Label(maintainer, issue, label)
+	r.Outcome(issue, 1, task.Question)
+	for _, d := range late {
+		r.Hub.Deliver(d)
+	}
+	r.Has(r.Outcome(issue, 2, task.Question).Body, "+\t./upload")
+	equal(t, "pushes", botPushes(r), 0)
+}

@@ -99,10 +99,6 @@ func describe(b *brief) string {
 func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, error) {
 	last := t.earlier.last()
 	held := last.Progress.Held
-	// Only a command given after the change was shown approves it.
-	approves := slices.ContainsFunc(w.asks, func(r store.Request) bool {
-		return isCommand(r) && r.Received.After(last.Progress.Ended)
-	})
 	switch {
 	case held == nil && w.bare() && last.Result.Outcome == task.GraderFailed && last.Progress.Commit == b.Head &&
 		len(b.Points) == 0 && len(b.Tackled) == 0:
@@ -121,7 +117,9 @@ func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, e
 	if err := t.restore(ctx, last.ID, before, held.Tree); err != nil {
 		return nil, err
 	}
-	if approves {
+	if approved, err := t.approves(ctx, w, last); err != nil {
+		return nil, err
+	} else if approved {
 		b.Approved = cmp.Or(last.Progress.Shown, before.Approved)
 	}
 	if !w.bare() {
