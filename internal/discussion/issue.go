@@ -46,8 +46,31 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approva
 			read.Comments = append(read.Comments, r.comment(comment))
 		}
 	}
+	if issue.IsPull() {
+		reviews, err := r.openReviews(ctx, issue.Number)
+		if err != nil {
+			return nil, err
+		}
+		read.Comments = append(read.Comments, reviews...)
+	}
 	read.Images = r.images(ctx, read)
 	return read, nil
+}
+
+// openReviews retells as comments what reviewers want of a pull request, which is what a command there is often about.
+func (r *Reader) openReviews(ctx context.Context, pull int) (comments []task.Comment, err error) {
+	feedback, err := r.Feedback(ctx, pull, nil, nil)
+	for _, point := range feedback.Points {
+		if strings.HasPrefix(point.Newest(), string(ConversationComment)) {
+			continue
+		}
+		said := append(slices.Clone(point.Thread), point.Comment)
+		if point.Path != "" {
+			said[0].Body = fmt.Sprintf("In a review of %s:\n%s\n%s", markup.Code(point.Path), markup.Fence("diff", point.Hunk), said[0].Body)
+		}
+		comments = append(comments, said...)
+	}
+	return comments, err
 }
 
 // covers reports whether the comment read at the approval as it reads now.

@@ -11,7 +11,7 @@ import (
 	"github.com/agentfix/agentfix/internal/github"
 )
 
-// threads returns a point for each unresolved thread with something new in it.
+// threads returns a point for each thread with something new in it. In a resolved one, that takes a /fix.
 func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewComment) ([]Point, error) {
 	slices.SortFunc(comments, func(a, b github.ReviewComment) int {
 		return cmp.Or(cmp.Compare(a.Root(), b.Root()), cmp.Compare(a.ID, b.ID))
@@ -42,7 +42,7 @@ func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewCo
 	}
 	open := points[:0]
 	for _, point := range points {
-		if thread := byRoot[point.ThreadComments[0]]; !thread.Resolved {
+		if thread := byRoot[point.ThreadComments[0]]; !thread.Resolved || point.Commanded {
 			point.ThreadID = thread.NodeID
 			open = append(open, point)
 		}

@@ -191,8 +191,11 @@ func TestCommandInAReviewIsObeyed(t *testing.T) {
 	r.Repo.Push(reviewer, localhub.Commit{Branch: "feature", Files: files{"calc.sh": "add() { echo 0; }\n"}})
 	theirs := r.Repo.OpenPull(reviewer, localhub.PullSpec{Title: "A feature", Head: "feature"})
 	r.Play(addTest, fixBug, finish)
+	remark(r, maintainer, theirs, "An earlier point.")
+	remark(r, outsider, theirs, "An outsider's order.")
 	remark(r, maintainer, theirs, "/fix this never adds")
 	r.Outcome(theirs, 1, task.Satisfied)
-	r.Has(r.Prompt(), "this never adds", "calc.sh:1")
+	r.Has(r.Prompt(), "this never adds", "calc.sh:1", "An earlier point.")
+	r.Lacks(r.Prompt(), "outsider's order")
 	equal(t, "base", r.Repo.Pulls()[2].Base, "feature")
 }

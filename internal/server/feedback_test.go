@@ -318,3 +318,16 @@ func TestSplitFeedbackWaitsForAPersonAfterATurnThatAnsweredNothing(t *testing.T)
 		equal(t, "answers", len(answers(thread)), 1)
 	}
 }
+
+func TestCommandCountsInAResolvedThread(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	r.Hub.Hold()
+	root := remark(r, reviewer, pull.Number, "Quote this.")
+	r.Repo.SetResolved(root, true)
+	r.Repo.Reply(maintainer, root, "/fix after all")
+	r.Play(answerAll())
+	r.Hub.Release()
+	r.Outcome(pull.Number, 1, task.NoChange)
+	r.Has(r.Prompt(), "Quote this.", "after all")
+}
