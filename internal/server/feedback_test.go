@@ -205,6 +205,11 @@ func TestWithReviewsOffOnlyACommandStartsATurn(t *testing.T) {
 	r.Repo.Comment(reviewer, pull.Number, "/fix")
 	r.Outcome(pull.Number, 1, task.NoChange)
 	equal(t, "feedback", strings.Count(r.Prompt(), "## Feedback id "), 1)
+
+	// What one command asks for may take more than one turn.
+	r.Repo.Review(reviewer, pull.Number, localhub.ReviewSpec{Comments: inline(3, "Point %d. "+strings.Repeat("word ", 8000))})
+	r.Repo.Comment(reviewer, pull.Number, "/fix")
+	r.Outcome(pull.Number, 3, task.NoChange)
 }
 
 func TestEveryCommentIsAnsweredOnceHoweverItIsDelivered(t *testing.T) {

@@ -137,13 +137,14 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 		return nil, postponed{briefLag / 8}
 	}
 
-	points := feedback.Points
-	if !b.Policy.Autofix.Reviews && len(w.asks) == 0 && !slices.ContainsFunc(points, func(p discussion.Point) bool { return p.Commanded }) {
+	points, continues := feedback.Points, t.earlier.last().Progress.Continued
+	asked := len(w.asks) > 0 || continues || slices.ContainsFunc(points, func(p discussion.Point) bool { return p.Commanded })
+	if !b.Policy.Autofix.Reviews && !asked {
 		points = nil
 	}
 	size := 0
 	for _, point := range points {
-		if !handled[offered+point.Newest()] || t.earlier.last().Progress.Continued {
+		if !handled[offered+point.Newest()] || continues {
 			fresh = append(fresh, point)
 		}
 		size += len(point.Body) + len(point.Hunk)
