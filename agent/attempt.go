@@ -106,7 +106,7 @@ func (t *turn) check(ctx context.Context) (objection, error) {
 	}
 	proven := *t.ledger.Proof
 	if proven.Status == task.Fail {
-		return objection{proof.SendBack(proven), "the proof did not hold: " + some(failedChecks(proven))}, nil
+		return objection{proof.SendBack(proven), "the proof did not hold, on the check " + some(failedChecks(proven))}, nil
 	}
 
 	err := t.grade(ctx)

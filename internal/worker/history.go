@@ -91,7 +91,7 @@ func regression(previous, next *task.Result) (what string, found bool) {
 		}
 		for _, test := range next.Proof.Failing {
 			if previous.Proof.PerTest && !slices.Contains(previous.Proof.Failing, test) {
-				return "the test " + test, true
+				return test, true
 			}
 		}
 	}

@@ -19,7 +19,7 @@ func (t *turn) holdBack(ctx context.Context) (held bool, err error) {
 	if outcome := t.Result.Outcome; t.run.Pull != 0 && (outcome == task.MaxIterationsReached || outcome == task.LimitReached) {
 		previous, _ := t.earlier.lastPublished()
 		if what, worse := regression(previous.Result, t.Result); worse {
-			t.Result.Reason += "\n\nThe change was not pushed, since it fails where the pull request passes now: " + what
+			t.Result.Reason += fmt.Sprintf("\n\nThe change was not pushed, since it fails %q, which the pull request passes now.", what)
 			return true, t.settle(ctx)
 		}
 	}
