@@ -336,3 +336,20 @@ func TestCommandCountsInAResolvedThread(t *testing.T) {
 	r.Outcome(pull.Number, 1, task.NoChange)
 	r.Has(r.Prompt(), "Quote this.", "after all")
 }
+
+func TestBrokenConfigurationIsReportedOnceForTheSameFeedback(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	r.Repo.Push(maintainer, localhub.Commit{Branch: "main", Files: configured("max_iterations: [\n")})
+	remark(r, reviewer, pull.Number, "Quote this.")
+	r.Has(r.Outcome(pull.Number, 1, task.Failed).Body, ".ai/config.yaml")
+	r.Repo.Comment(outsider, pull.Number, "Any news?")
+	r.Idle()
+	equal(t, "turns", len(r.Statuses(pull.Number)), 1)
+
+	r.Repo.Push(maintainer, localhub.Commit{Branch: "main", Files: configured("")})
+	r.Play(answerAll())
+	r.Repo.Comment(maintainer, pull.Number, "/fix")
+	r.Outcome(pull.Number, 2, task.NoChange)
+	r.Has(r.Prompt(), "Quote this.")
+}

@@ -82,6 +82,13 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, w, ever wish) error 
 	if err := t.weigh(ctx, b, w, fresh); err != nil {
 		return err
 	}
+	if policyErr != nil {
+		// Said once for these, or every later event on the page would have it said again.
+		t.reported = append(t.reported, b.Tackled...)
+		for _, point := range fresh {
+			t.reported = append(t.reported, offered+point.Newest())
+		}
+	}
 	return policyErr
 }
 
