@@ -72,7 +72,7 @@ func TestInABrowserAnEmptyDirectoryLeadsToARunThatOnlyItsPeopleSee(t *testing.T)
 	rig := servertest.New(t, localhub.RepoSpec{Name: "secret-plans", Private: true, NotInstalled: true})
 	rig.Hub.CreateRepo(localhub.RepoSpec{Name: "website", Writers: []string{servertest.Outsider}, NotInstalled: true})
 	onlyEnvironment(t, "AGENTFIX_DATA_DIR", rig.Settings.DataDir, "AGENTFIX_LISTEN", "127.0.0.1:0", "GITHUB_SERVER_URL", rig.Hub.URL,
-		"OPENAI_BASE_URL", rig.Settings.Models.OpenAI.BaseURL, "OPENAI_MODEL", "scripted", "AGENTFIX_PRICES", "scripted=300/1500")
+		"OPENAI_BASE_URL", rig.Settings.Models.OpenAI.BaseURL, "OPENAI_MODEL", "scripted", "AGENTFIX_PRICES", "scripted=30/150")
 	link := background(t, `(http\S+/setup\?token=\w+)`, "serve")
 	home, _, _ := strings.Cut(link, "/setup")
 

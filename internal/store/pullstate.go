@@ -43,7 +43,7 @@ func (p PullStatus) state() PullState {
 // For anyone else's pull request it writes nothing.
 func (s *Store) NotePull(ctx context.Context, repoID int64, number int, p PullStatus) error {
 	const ours = `WHERE repo_id = $1 AND pull_number = $2 AND pull_number <> 0
-		AND pull_state <> 'merged' AND pull_state <> $3 AND pull_updated_at <= $4`
+		AND pull_state <> 'merged' AND (pull_updated_at < $4 OR pull_updated_at = $4 AND pull_state <> $3)`
 	args := []any{repoID, number, string(p.state()), millis(p.UpdatedAt)}
 	if behind, err := all(ctx, s.reads, column[string], `SELECT id FROM runs `+ours, args...); err != nil || len(behind) == 0 {
 		return err

@@ -164,7 +164,9 @@ func TestARequesterCanBeTheAuthorOfTheirPullRequests(t *testing.T) {
 	Equal(t, "the turns", len(turns), 2)
 	Equal(t, "what started them", turns[0].Trigger+" "+turns[1].Trigger+" "+turns[1].Sender, "label review reviewer")
 
+	b := s.as(Maintainer)
 	s.Hub.Revoke(Maintainer)
+	b.post("/refresh").is(200, "<h1>Sign in")
 	issue, pull := s.Fix()
 	Equal(t, "the author after the token was revoked", pull.Author, localhub.Bot)
 	s.Has(s.Statuses(issue)[0].Body, "no longer accepts the sign-in")

@@ -1,10 +1,7 @@
 package web_test
 
 import (
-	"database/sql"
-	"encoding/json"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,32 +58,20 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 func seed(s site) {
-	db, err := sql.Open("sqlite", filepath.Join(s.Settings.DataDir, "agentfix.db")+"?_pragma=busy_timeout(60000)")
-	s.Must(err)
-	defer db.Close()
-	exec := func(statement string, args ...any) {
-		_, err := db.ExecContext(s.Context(), statement, args...)
-		s.Must(err)
-	}
-	text := func(value any) string {
-		data, err := json.Marshal(value)
-		s.Must(err)
-		return string(data)
-	}
 	prose := strings.Repeat("It goes through the right branch. ", 10)
 	result := task.Result{Outcome: task.Satisfied, Claim: task.Claim{Summary: prose}}
 	for range 5 {
 		result.Criteria = append(result.Criteria, task.Judgement{Criterion: "It is right.", Pass: true, Evidence: prose})
 	}
 	const count = `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1) `
-	exec(count+`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, generation, title, state, cost_usd,
+	s.exec(count+`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, generation, title, state, cost_usd,
 			pull_number, pull_state, pull_wait, created_at, updated_at)
 		SELECT printf('run%06d', i), i % 1000, 'example', 'r' || (i % 1000), 1, 1, 'Run ' || i, iif(i % 7, 'satisfied', 'failed'), 0.5,
 			i, iif(i % 3, 'merged', 'closed'), 60000, $2 - (100000 - i) * 77000, $2 FROM n`, 100_000, time.Now().UnixMilli())
-	exec(`INSERT INTO turns (id, run_id, seq, installation_id, place, result, created_at, finished_at)
-		SELECT id, id, 1, 1, 'next', iif(id > 'run090000', $1, '{"outcome": "failed"}'), created_at, updated_at FROM runs`, text(result))
-	exec(count+`INSERT INTO events (run_id, seq, turn_id, data, created_at)
+	s.exec(`INSERT INTO turns (id, run_id, seq, installation_id, place, result, created_at, finished_at)
+		SELECT id, id, 1, 1, 'next', iif(id > 'run090000', $1, '{"outcome": "failed"}'), created_at, updated_at FROM runs`, s.json(result))
+	s.exec(count+`INSERT INTO events (run_id, seq, turn_id, data, created_at)
 		SELECT 'run100000', i, 'run100000', CASE i % 3 WHEN 1 THEN $2 WHEN 2 THEN $3 ELSE $4 END, 1 FROM n`, 6000,
-		text(task.Event{Kind: task.EventModel, Text: prose}), text(task.Event{Kind: task.EventTool, Tool: "bash", Text: "make test"}),
-		text(task.Event{Kind: task.EventOutput, Text: strings.Repeat("ok  \tthe/right/package <through> 0.01s\n", 105)}))
+		s.json(task.Event{Kind: task.EventModel, Text: prose}), s.json(task.Event{Kind: task.EventTool, Tool: "bash", Text: "make test"}),
+		s.json(task.Event{Kind: task.EventOutput, Text: strings.Repeat("ok  \tthe/right/package <through> 0.01s\n", 105)}))
 }

@@ -1,10 +1,12 @@
 package web
 
 import (
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
@@ -50,7 +52,9 @@ func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Enco
 // refresh asks GitHub what the viewer may see, and how the listed pull requests stand.
 func (d *Dashboard) refresh(v *visit) error {
 	if !v.viewer.Operator {
-		if err := d.accounts.Check(v.ctx(), v.viewer.ID); err != nil {
+		if err := d.accounts.Check(v.ctx(), v.viewer.ID); errors.Is(err, github.ErrSignedOut) {
+			return d.signOut(v)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -39,6 +39,10 @@ func (d *Dashboard) streamRun(v *visit) error {
 				return false, err
 			}
 		}
-		return time.Since(began) < streamLife, nil
+		more := time.Since(began) < streamLife
+		if len(update.Events) > 0 && update.CostUSD > 0 {
+			return more, stream.Send("cost", 0, dollars(update.CostUSD))
+		}
+		return more, nil
 	})
 }

@@ -92,7 +92,7 @@ func (d *Dashboard) page(handle func(*visit) error) http.HandlerFunc {
 			return
 		}
 		refusal := d.explain(v, err)
-		shown := v.frame("", http.StatusText(refusal.Status))
+		shown := v.frame("", capital(strings.ToLower(http.StatusText(refusal.Status))))
 		shown.Refusal = refusal
 		if v.render("error", shown) != nil {
 			http.Error(w, refusal.Message, refusal.Status)

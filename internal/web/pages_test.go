@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/scripted"
 	. "github.com/agentfix/agentfix/internal/server/servertest" //nolint:revive // the rig's words read best bare
@@ -84,4 +85,42 @@ func TestAnInstallationsCheckSaysWhatIsWrong(t *testing.T) {
 	s.as(Maintainer).post("/installations", "id", id).is(200, "cannot write: contents")
 	s.Hub.Suspend(localhub.Owner)
 	b.post("/installations", "id", id).is(200, "issued no token", "suspended")
+}
+
+func TestALongRunThatFellShortShowsWhyAndPagesItsTimeline(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{})
+	s.Play(noChange)
+	id := s.start(promptOrder).ID
+	s.ended(id, "no_change")
+	s.Idle()
+	s.exec(`UPDATE runs SET state = 'max_iterations_reached'`)
+	s.exec(`UPDATE turns SET result = $1, patch = $2`, s.json(task.Result{
+		Outcome: task.MaxIterationsReached, Reason: "A test still fails.", Remedy: "Comment `/fix`.", Log: "the log's tail",
+		BlockedHosts: []string{"cdn.example.com"}, WithheldPatch: "the withheld patch", Notes: []string{"A note."},
+		Criteria: []task.Judgement{{Criterion: "It is small.", Evidence: "It is not."}, {Criterion: "In scope.", Pass: true, Overridden: true}},
+		Proof: &task.Proof{
+			Checks:  []task.Check{{Name: "The tests pass", Status: task.Fail, Log: "the check's log"}, {Name: "Lint", Status: task.Unknown}},
+			Failing: []string{"test_red"}, AlreadyFailing: []string{"test_old"}, Flaky: []string{"test_flaky"},
+			ChangedTests: []task.ChangedTest{{Name: "test_gone", Reason: "It was wrong."}}, UntestedHunks: []task.Hunk{{Path: "calc.sh", StartLine: 3}},
+		},
+	}), []byte("diff --git a/big b/big\nnew file mode 100644\n--- /dev/null\n+++ b/big\n@@ -0,0 +1,2001 @@\n"+strings.Repeat("+line\n", 2000)+"+last line\n"))
+	s.exec(`DELETE FROM events`)
+	s.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 700)
+		INSERT INTO events (run_id, seq, turn_id, data, created_at)
+		SELECT run_id, i, id, json_object('kind', 'note', 'text', 'step ' || i || '.'), 1 FROM n, turns`)
+
+	b, path := s.asOperator(), "/runs/"+id
+	page := b.get(path).is(200, "attempts ran out", "<code>/fix</code>", "s tail", "cdn.example.com", "the withheld patch", "A note.",
+		"It is not.", "Overridden", `aria-label="Fail"`, `aria-label="Unverified"`, "test_red", "test_old", "test_flaky", "test_gone", "calc.sh:3",
+		">Retry<", "+2001", "not all of it", "step 401.", "step 700.").lacks("last line", "step 400.")
+	page = b.get(path+page.find(`"([^"]+)">Show earlier`)).is(200, "step 101.", "step 400.").lacks("step 401.", "live.js")
+	page = b.get(path+page.find(`"([^"]+)">Show earlier`)).is(200, "step 1.", "step 100.").lacks("step 101.", "Show earlier")
+	b.get(path+page.find(`"([^"]+)">Show later`)).is(200, "step 101.")
+
+	paused, reached, _ := s.Pause(noChange)
+	s.Play(paused)
+	b.post(path, "action", "retry").is(200, ">Stop<")
+	reached()
+	b.post(path, "action", "stop").is(200)
+	s.ended(id, "cancelled")
 }

@@ -2,12 +2,14 @@ package web_test
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
 	"html"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -163,6 +165,22 @@ func (s site) ended(id, state string) runs.Run {
 func (s site) list(query string) runs.Page {
 	s.Helper()
 	return decode[runs.Page](s.api("GET", "/runs?"+query, "").is(http.StatusOK))
+}
+
+// exec changes the server's database, to set up what would take long to bring about.
+func (s site) exec(statement string, args ...any) {
+	s.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(s.Settings.DataDir, "agentfix.db")+"?_pragma=busy_timeout(60000)")
+	s.Must(err)
+	defer db.Close()
+	_, err = db.ExecContext(s.Context(), statement, args...)
+	s.Must(err)
+}
+
+func (s site) json(value any) string {
+	data, err := json.Marshal(value)
+	s.Must(err)
+	return string(data)
 }
 
 // browser keeps cookies and follows redirects.

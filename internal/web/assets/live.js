@@ -11,6 +11,7 @@ function follow() {
   const timeline = document.getElementById("timeline");
   source = new EventSource(`${timeline.dataset.stream}?after=${timeline.dataset.after}&version=${timeline.dataset.version}`);
   source.addEventListener("changed", refresh);
+  source.addEventListener("cost", (message) => (document.getElementById("cost").textContent = JSON.parse(message.data)));
   source.addEventListener("step", (message) => {
     const { turn, html } = JSON.parse(message.data);
     const steps = document.getElementById(`steps-${turn}`);

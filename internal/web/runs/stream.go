@@ -22,6 +22,7 @@ type Update struct {
 	Events []Event
 	// State and Version are as in Run.
 	State, Version string
+	CostUSD        float64
 	// Over is set when the run has its outcome and every event has been passed on.
 	Over bool
 }
@@ -70,6 +71,8 @@ func (s *Service) look(ctx context.Context, v store.Viewer, id string, after int
 	}
 	active, activeErr := s.db.HasActiveTurn(ctx, id)
 	events, err := s.events(ctx, id, after, followBatch)
-	over := len(events) < followBatch && !isActive(summary.State)
-	return Update{Events: events, State: summary.State, Version: version(summary, active), Over: over}, errors.Join(activeErr, err)
+	return Update{
+		Events: events, State: summary.State, Version: version(summary, active), CostUSD: summary.CostUSD,
+		Over: len(events) < followBatch && !isActive(summary.State),
+	}, errors.Join(activeErr, err)
 }
