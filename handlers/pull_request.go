@@ -27,8 +27,11 @@ func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []b
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	if err := h.db.NotePull(ctx, event.Repository.ID, event.Pull.Number, event.Pull.PullStatus); err != nil {
-		return err
+	switch event.Action {
+	case "closed", "reopened", "converted_to_draft", "ready_for_review":
+		if err := h.db.NotePull(ctx, event.Repository.ID, event.Pull.Number, event.Pull.PullStatus); err != nil {
+			return err
+		}
 	}
 	r := event.request(store.Trigger(event.Action), delivery, payload)
 	if r.Trigger != store.Closed && r.Trigger != store.Reopened {
