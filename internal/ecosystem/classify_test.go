@@ -56,11 +56,12 @@ func TestHarnessIsWhatLeadsToTheRunnerAndNotWhatIsTested(t *testing.T) {
 func TestARunnerOfAnyNameIsKnownByWhatItStarts(t *testing.T) {
 	plan := detect(t, files{
 		"Makefile":   "include common.inc\nrelease:\n\tsh publish.sh\n",
-		"common.inc": "test:\n\tsh run.sh\n\tpython3 all.py\n\t./one.sh\n\t./calc.sh 1 2\n",
+		"common.inc": "test:\n\tsh run.sh\n\tpython3 all.py\n\tpython3 each.py\n\tnode each.js\n\t./one.sh\n\t./calc.sh 1 2\n",
 		"run.sh":     "for t in tests/*.sh; do sh $t; done\n", "all.py": "loader.discover('.')\n", "one.sh": "sh test_calc.sh\n",
+		"each.py": "import test_calc\n", "each.js": "require('./calc.test');\n",
 		"publish.sh": "go test ./... && upload\n", "calc.sh": "# See test_calc.sh.\necho $(($1 + $2))\n", "test_calc.sh": "",
 	}, config.Policy{})
-	checkPaths(t, plan.IsHarness, []string{"common.inc", "run.sh", "all.py", "one.sh"}, []string{"publish.sh", "calc.sh"})
+	checkPaths(t, plan.IsHarness, []string{"common.inc", "run.sh", "all.py", "each.py", "each.js", "one.sh"}, []string{"publish.sh", "calc.sh"})
 }
 
 func TestALintersSettingsAreHarnessWhenChecksAreRun(t *testing.T) {

@@ -14,9 +14,9 @@ var (
 	runnerName = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite|lint)($|[-_./])`)
 	shellFile  = regexp.MustCompile(`(^|/)[^./]+(\.(ba)?sh)?$`)
 	scriptFile = regexp.MustCompile(`\.(py|[cm]?[jt]s|rb|pl)$`)
-	// startsRunner matches a call to a test runner, or a glob over test files.
+	// startsRunner matches a call to a test runner, a glob over test files, or an import of one.
 	startsRunner = regexp.MustCompile(`-m\W+(unittest|pytest)\b|(?m:^\s*(exec )?pytest\b)|pytest\.main|\.discover\(|\b(go|cargo|npm) test\b|node --test\b|` +
-		`\btests?[/_][\w/]*\*|\*[._]test\.`)
+		`\btests?[/_][\w/]*\*|\*[._]test\.|\b(import|from) tests?[_.]\w|['"]\./(tests?/|[\w/-]+\.test\b)`)
 	commentLine = regexp.MustCompile(`(?m)^\s*(#|//|/?\*).*`)
 )
 

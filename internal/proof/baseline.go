@@ -64,7 +64,7 @@ func (e *exam) awaitBaseline(ctx context.Context) (usable bool, err error) {
 	case base.commandMissing():
 		return false, &task.Problem{
 			Reason: fmt.Sprintf("The test command %s needs a program that the sandbox lacks (exit status 127).", markup.Code(e.proof.Command)),
-			Remedy: "Install it with `setup_command` or on the server, or correct `test_command` in `.ai/config.yaml`.",
+			Remedy: "Install it with `setup_command`, on the server or in the Docker `image`, or correct `test_command` in `.ai/config.yaml`.",
 			Log:    markup.Tail(base.Log, maxLogBytes),
 		}
 	case base.cutShort():
