@@ -58,3 +58,11 @@ func (h *Webhook) readBody(r *http.Request) (body []byte, done func(), err error
 	}
 	return buffer.Bytes(), done, nil
 }
+
+// discardRest sends the answer at once, then lets the sender finish within reason.
+// Many read no answer until they have, and would see only a broken connection.
+func discardRest(w http.ResponseWriter, r *http.Request) {
+	if control := http.NewResponseController(w); control.EnableFullDuplex() == nil && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, 3*MaxPayload) // the answer has gone out either way
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -83,8 +84,12 @@ func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, answer := h.receive(r)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Length", strconv.Itoa(len(answer)+1))
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, answer+"\n") // GitHub shows it in the delivery log, if it is still listening
+	if status == http.StatusRequestEntityTooLarge {
+		discardRest(w, r)
+	}
 }
 
 func (h *Webhook) receive(r *http.Request) (status int, answer string) {

@@ -1,6 +1,7 @@
 package handlers_test
 
 import (
+	"bufio"
 	"context"
 	"crypto/hmac"
 	"crypto/sha1" //nolint:gosec // the signature that must be refused
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -111,6 +113,25 @@ func TestDeliveriesGetTheirAnswers(t *testing.T) {
 	}
 	if backlog, err := db.Backlog(t.Context()); err != nil || backlog.Requests != stored {
 		t.Errorf("%d requests are stored, want %d (%v)", backlog.Requests, stored, err)
+	}
+}
+
+func TestOversizedBodyIsAnsweredWhetherOrNotItIsSentFirst(t *testing.T) {
+	webhook, _ := newWebhook(t)
+	server := httptest.NewServer(webhook)
+	defer server.Close()
+	const size = handlers.MaxPayload + 1
+	for _, sent := range []int{0, size} {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.Listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", size, strings.Repeat(" ", sent))
+		line, _ := bufio.NewReader(conn).ReadString('\n')
+		if err != nil || !strings.Contains(line, " 413 ") {
+			t.Errorf("after %d bytes: got %q (%v)", sent, line, err)
+		}
+		_ = conn.Close()
 	}
 }
 
