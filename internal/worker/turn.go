@@ -33,7 +33,7 @@ type turn struct {
 	phase      string
 	phaseBegan time.Time
 	// unlisted are the requests whose comments GitHub does not list yet, and reported the
-	// failures that the turn has told people of instead of chasing them.
+	// failures and feedback that the turn has told people it leaves alone.
 	unlisted []store.Request
 	reported []string
 	// pull is set once the turn has opened or read the pull request after its push.
