@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/internal/server/servertest"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
@@ -32,7 +33,7 @@ func runBuiltDemo(t *testing.T, binary string, env ...string) (output string, co
 
 func TestDemo(t *testing.T) {
 	sandboxtest.Require(t)
-	binary := buildBinary(t)
+	binary := servertest.Binary(t)
 
 	t.Run("replays a script with no key, whatever the GitHub settings", func(t *testing.T) {
 		out, code := runBuiltDemo(t, binary, "GITHUB_APP_ID=wrong", "GITHUB_APP_PRIVATE_KEY_FILE=missing.pem", "AGENTFIX_DATABASE_URL=wrong")

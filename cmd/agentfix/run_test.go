@@ -16,6 +16,7 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/localhub/hubtest"
 	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/internal/server/servertest"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
@@ -105,7 +106,7 @@ var correctAnswer = scripted.Bash("echo 42 >answer.txt; echo 'grep 42 answer.txt
 
 func TestCommandsOnACheckout(t *testing.T) {
 	sandboxtest.Require(t)
-	binary := buildBinary(t)
+	binary := servertest.Binary(t)
 	for name, test := range map[string]func(*terminal){
 		"work-issue opens a pull request":     workIssueOpensAPullRequest,
 		"no-pr changes the checkout":          noPRChangesTheCheckout,

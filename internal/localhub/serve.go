@@ -143,6 +143,9 @@ func (h *Hub) serve(w http.ResponseWriter, req *http.Request) {
 	h.requests = append(h.requests, entry)
 	w.Header().Set("Date", time.Now().Add(h.skew).UTC().Format(http.TimeFormat))
 	unlock()
+	// The hub has no hourly limit, but reports one as GitHub does.
+	w.Header().Set("X-Ratelimit-Remaining", "4999")
+	w.Header().Set("X-Ratelimit-Reset", strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10))
 
 	if reply == nil {
 		panic(http.ErrAbortHandler) // net/http's way to drop a connection

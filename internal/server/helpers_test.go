@@ -34,7 +34,7 @@ func start(t *testing.T, more files) *servertest.Rig {
 
 func configured(lines string) files { return files{".ai/config.yaml": servertest.Config + lines} }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	servertest.Equal(t, what, got, want)
 }

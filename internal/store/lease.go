@@ -5,8 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/rs/zerolog"
 )
 
 // LeaseTime is how long a lease outlasts its last renewal.
@@ -32,6 +35,8 @@ const (
 
 // sql puts the table's name, which is never input, where the statement has %s.
 func (t Table) sql(statement string) string { return fmt.Sprintf(statement, string(t)) }
+
+func (t Table) logKey() string { return strings.TrimSuffix(string(t), "s") }
 
 // Lease is the sole right to work on one request or turn.
 type Lease struct {
@@ -199,12 +204,20 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 	}()
 	defer cancel(nil)
 	err := work(working)
-	if cause := context.Cause(working); err != nil && errors.Is(cause, ErrLeaseLost) {
-		err = cause
+	if errors.Is(err, ErrLeaseLost) || err != nil && errors.Is(context.Cause(working), ErrLeaseLost) {
+		zerolog.Ctx(ctx).Warn().Str(l.table.logKey(), l.ID).Msg("lost the lease, so another worker goes on")
+		err = ErrLeaseLost
 	}
 	cancel(nil)
 	<-renewing
-	for !l.finished.Load() && l.release(ctx) != nil {
+	for first := true; !l.finished.Load(); first = false {
+		failure := l.release(ctx)
+		if failure == nil {
+			break
+		}
+		if first {
+			zerolog.Ctx(ctx).Warn().Err(failure).Str(l.table.logKey(), l.ID).Msg("handing back has to wait for the database")
+		}
 		select {
 		case <-ctx.Done():
 			return err // the lease runs out by itself

@@ -128,7 +128,7 @@ func (s *Store) run(ctx context.Context, j *river.Job[job], work Work) error {
 	case ctx.Err() != nil:
 		return river.JobSnooze(0)
 	case err != nil:
-		zerolog.Ctx(ctx).Error().Err(err).Str(string(j.Args.Table), j.Args.ID).Msg("will try again")
+		zerolog.Ctx(ctx).Error().Err(err).Str(j.Args.Table.logKey(), j.Args.ID).Msg("will try again")
 		return river.JobSnooze(max(wait, faultRetry))
 	case wait > 0:
 		return river.JobSnooze(wait)

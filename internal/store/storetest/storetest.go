@@ -47,3 +47,16 @@ func Exec(tb testing.TB, databaseURL, statement string) {
 		tb.Fatal(err)
 	}
 }
+
+// TakeAway ends every connection to a database that PostgresURL made, and refuses new ones until it is given back.
+func TakeAway(tb testing.TB, databaseURL string) (giveBack func()) {
+	tb.Helper()
+	address, err := url.Parse(databaseURL)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	server, name := os.Getenv("AGENTFIX_TEST_DATABASE_URL"), strings.TrimPrefix(address.Path, "/")
+	Exec(tb, server, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false")
+	Exec(tb, server, "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '"+name+"'")
+	return func() { Exec(tb, server, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true") }
+}

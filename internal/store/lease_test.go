@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"testing"
+)
+
+func TestHolderThatWasOnlyPausedIsNoCrashAndKnowsItIsTooLate(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		ctx, id := f.Context(), f.admit(1, 7, Ask)
+		f.ok(f.Borrow(ctx, id, func(ctx context.Context, paused *Lease) error {
+			f.ok(paused.Check(ctx))
+			paused.until.Store(1)
+			f.exec(`UPDATE turns SET lease_until = 1, fence = fence + 1`)
+			successor := must(f.claim(ctx, Turns, id, 0))
+			same(f, "crashes meanwhile", successor.Crashes, 1)
+			same(f, "the check on waking", errors.Is(paused.Check(ctx), ErrLeaseLost), true)
+			return nil
+		}))
+		same(f, "crashes", must(one[int](ctx, f.reads, `SELECT crashes FROM turns`)), 0)
+		same(f, "the successor holds it", must(one[bool](ctx, f.reads, `SELECT lease_until > 1 FROM turns`)), true)
+	})
+}
+
+func TestProcessPausedInATransactionDoesNotKeepItsTurn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "postgres")
+	ctx, id := f.Context(), f.admit(1, 7, Ask)
+	paused := must(f.claim(ctx, Turns, id, 0))
+	err := paused.write(ctx, func(*sql.Tx) error {
+		waiting, cancel := context.WithTimeout(ctx, 6*LeaseTime)
+		defer cancel()
+		must(f.claim(waiting, Turns, id, 0))
+		return nil
+	})
+	if err == nil {
+		t.Fatal("the paused transaction was committed")
+	}
+}
