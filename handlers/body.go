@@ -12,9 +12,12 @@ import (
 // Anyone can send a body, and it has to be read whole before its signature says anything.
 // So that this cannot exhaust memory, only a few bodies larger than an ordinary event are read at a time.
 const (
-	ordinaryPayload = 128 << 10
-	largeAtOnce     = 2
-	largeWait       = 5 * time.Second
+	ordinaryPayload = 40 << 10
+	// A medium body says that it is within this size. Any other is large.
+	mediumPayload = 512 << 10
+	mediumAtOnce  = 32
+	largeAtOnce   = 2
+	largeWait     = 5 * time.Second
 )
 
 var (
@@ -39,9 +42,13 @@ func (h *Webhook) readBody(r *http.Request) (body []byte, done func(), err error
 		return buffer.Bytes(), done, err
 	}
 
+	tokens := h.large
+	if r.ContentLength > 0 && r.ContentLength <= mediumPayload {
+		tokens = h.medium
+	}
 	select {
-	case h.large <- struct{}{}:
-		done = func() { <-h.large } // a buffer this large is not kept
+	case tokens <- struct{}{}:
+		done = func() { <-tokens } // a buffer this large is not kept
 	case <-time.After(largeWait):
 		return nil, done, errBusy
 	}

@@ -54,8 +54,8 @@ type Webhook struct {
 	secret   []byte
 	log      zerolog.Logger
 	handlers map[string]EventHandler
-	// large holds a token for each large body in memory.
-	large chan struct{}
+	// medium and large hold a token for each such body in memory.
+	medium, large chan struct{}
 }
 
 // NewWebhook returns a Webhook that stores in db the deliveries signed with the App's secret.
@@ -64,7 +64,10 @@ func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhoo
 		return nil, errors.New("the webhook secret is empty, so anyone could sign a delivery")
 	}
 	in := intake{db}
-	w := &Webhook{secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{}, large: make(chan struct{}, largeAtOnce)}
+	w := &Webhook{
+		secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{},
+		medium: make(chan struct{}, mediumAtOnce), large: make(chan struct{}, largeAtOnce),
+	}
 	for _, handler := range []EventHandler{
 		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in}, installation{in}, repository{in},
 	} {

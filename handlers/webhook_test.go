@@ -84,6 +84,7 @@ func TestDeliveriesGetTheirAnswers(t *testing.T) {
 		"a trigger":              {"issues", labelled, nil, 202},
 		"a trigger as a form":    {"issues", "payload=" + url.QueryEscape(labelled), header("Content-Type", "application/x-www-form-urlencoded"), 202},
 		"the largest body":       {"issues", padded(handlers.MaxPayload), nil, 202},
+		"a medium body":          {"issues", padded(100 << 10), nil, 202},
 		"large, size not given":  {"issues", padded(300 << 10), unsized, 202},
 		"another label":          {"issues", strings.Replace(labelled, "agent-fix", "bug", 1), nil, 200},
 		"a ping":                 {"ping", `{"zen":"x"}`, nil, 200},

@@ -36,7 +36,7 @@ const (
 	shutdownTimeout = 5 * time.Second
 	// With the bound on each body, these bound the memory that strangers can take up.
 	maxConnections = 1024
-	maxHeaderBytes = 32 << 10
+	maxHeaderBytes = 16 << 10
 )
 
 // Options configure a Server.

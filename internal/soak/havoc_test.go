@@ -62,7 +62,7 @@ func (s *soak) wreakHavoc(told <-chan struct{}) {
 				m.resident = append(m.resident, m.Metrics()["process_resident_memory_bytes"]/(1<<20))
 			}
 		}
-		m, share := s.anyMachine(), float64(s.finished.Load())/float64(*issues)
+		m, share := s.anyMachine(), max(float64(s.finished.Load())/float64(*issues), time.Since(s.began).Seconds()/within.Seconds())
 		switch {
 		case s.database != nil && s.restarts == 0 && share > killsUntil/2:
 			s.restarts++

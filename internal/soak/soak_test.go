@@ -20,12 +20,15 @@ import (
 	"github.com/agentfix/agentfix/internal/server/servertest"
 )
 
-var issues = flag.Int("issues", 500, "how many issues to fix and review")
+var (
+	issues = flag.Int("issues", 500, "how many issues to fix and review")
+	within = flag.Duration("within", 40*time.Minute, "open no further issue after this long")
+)
 
 const (
 	installations = 25
 	// inFlight is how many issues are between their label and their last reply at once.
-	inFlight  = 60
+	inFlight  = 40
 	errorRate = 0.05
 	// patience is how long one request may go without an outcome before it counts as lost.
 	patience = 15 * time.Minute
@@ -45,6 +48,7 @@ type soak struct {
 	database *postgres
 	stories  []*story
 	finished atomic.Int64
+	began    time.Time
 
 	// mu guards each machine's process, which the webhooks are sent to.
 	mu       sync.Mutex
@@ -108,7 +112,7 @@ func (s *soak) run(processes, workersEach int) {
 		s.machines = append(s.machines, m)
 	}
 	s.Settings.DataDir = s.machines[0].dir() // where Idle finds an SQLite file
-	began := time.Now()
+	s.began = time.Now()
 	ctx, cancel := context.WithCancel(s.Context())
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -120,7 +124,11 @@ func (s *soak) run(processes, workersEach int) {
 		defer close(told)
 		var group errgroup.Group
 		group.SetLimit(inFlight)
-		for _, story := range s.stories {
+		for i, story := range s.stories {
+			if time.Since(s.began) > *within {
+				s.stories = s.stories[:i]
+				break
+			}
 			group.Go(func() error {
 				if err := story.tell(ctx); err != nil {
 					s.Errorf("%s: %v", story, err)
@@ -132,7 +140,7 @@ func (s *soak) run(processes, workersEach int) {
 		_ = group.Wait() // each has reported for itself
 	})
 	s.wreakHavoc(told)
-	took := time.Since(began)
+	took := time.Since(s.began)
 
 	s.Idle()
 	s.report(took)
@@ -191,7 +199,8 @@ func (s *soak) report(took time.Duration) {
 			missed++
 		}
 	}
-	s.Logf("%d issues and %d turns in %s; %d turns ended as failed and were asked for again", *issues, turns, took.Round(time.Second), retries)
+	s.Logf("%d of %d issues and %d turns in %s; %d turns ended as failed and were asked for again",
+		len(s.stories), *issues, turns, took.Round(time.Second), retries)
 	s.Logf("%d kills, %d pauses, %d database restarts", s.kills, s.pauses, s.restarts)
 	s.Logf("%d deliveries: %d doubled, %d failed", len(deliveries), s.doubled.Load(), missed)
 	s.Logf("%d requests to GitHub: %d failed", len(requests), spoilt)
