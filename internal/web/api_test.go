@@ -89,6 +89,12 @@ func TestBadInputNamesItsFieldAndStartsNothing(t *testing.T) {
 		s.api("GET", path, "").is(404, `"field":"id"`)
 	}
 	s.api("GET", "/runs", "").is(200, `{"runs":[]}`)
+
+	// Branches and workflows are known only once the repository has been fetched.
+	for _, field := range []string{"base", "workflow"} {
+		s.Has(s.ended(s.start(with(`"`+field+`": "missing"`)).ID, "failed").Turns[0].Result.Reason, "missing")
+	}
+	Equal(t, "the model's calls", len(s.Model.Requests()), 0)
 }
 
 func TestARunFromAnIssueIsGradedByItsRubricAndCanBeReadBack(t *testing.T) {

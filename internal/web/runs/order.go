@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (o Order) wanted() (repos []wanted) {
 // validate checks all that can be checked without GitHub.
 func (o Order) validate() error {
 	for _, repo := range o.wanted() {
-		if !repositoryName.MatchString(repo.name) || strings.Trim(repo.name[strings.Index(repo.name, "/"):], "/.") == "" {
+		if !repositoryName.MatchString(repo.name) || strings.Trim(path.Base(repo.name), ".") == "" {
 			return Invalid(repo.field, "must be written as OWNER/NAME.")
 		}
 	}

@@ -105,9 +105,9 @@ func (s *Service) redactValue(v reflect.Value) {
 			s.redactValue(v.Index(i))
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Field(i).CanSet() {
-				s.redactValue(v.Field(i))
+		for _, field := range v.Fields() {
+			if field.CanSet() {
+				s.redactValue(field)
 			}
 		}
 	default:

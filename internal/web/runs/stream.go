@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/sse"
 )
@@ -56,6 +58,9 @@ func (s *Service) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer,
 		case <-time.After(wait):
 		}
 		update, err = s.look(r.Context(), v, id, after)
+	}
+	if err != nil && r.Context().Err() == nil {
+		zerolog.Ctx(r.Context()).Warn().Err(err).Str("run", id).Msg("ending a stream")
 	}
 	return nil
 }
