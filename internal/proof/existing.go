@@ -191,7 +191,8 @@ func (e *exam) recordDeclarations(lost []testreport.Test) (undeclared []testrepo
 func (e *exam) recordSilenced() {
 	for _, t := range e.base.failing() {
 		skipped := e.after.byID[t.ID].Outcome == testreport.Skipped
-		if !skipped && !(e.original.red(t) && (!e.after.has(t) || e.after.passed(t) && e.edited(t))) {
+		replaced := e.original.red(t) && (!e.after.has(t) || e.after.passed(t) && e.edited(t))
+		if !skipped && !replaced {
 			continue
 		}
 		silenced := task.ChangedTest{Name: t.ID, Reason: "It failed on the base, and was removed, skipped or rewritten with no reason given."}
