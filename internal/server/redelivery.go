@@ -19,6 +19,9 @@ const (
 	// deliveryLag allows for attempts that GitHub lists late, and for the difference between the clocks.
 	deliveryLag  = 10 * time.Minute
 	caughtUpMark = "deliveries"
+	// While nothing is missing, most looks go back only a short way, since a busy App's log is long.
+	shortLag       = 2 * time.Minute
+	looksPerSearch = 10
 )
 
 // redelivery has GitHub send again the webhooks that were not stored, since it never does so by itself.
@@ -29,13 +32,18 @@ type redelivery struct {
 }
 
 func (r redelivery) run(ctx context.Context) error {
-	failing := false
-	for starting := true; ; starting = starting && failing {
-		err := r.catchUp(ctx, starting)
-		if err != nil && !failing && ctx.Err() == nil {
+	starting, failing := true, false
+	// clean is when a look last found nothing missing, unless one has found something since.
+	var clean time.Time
+	for look := 0; ; look++ {
+		if look%looksPerSearch == 0 {
+			clean = time.Time{}
+		}
+		var err error
+		if clean, err = r.catchUp(ctx, starting, clean); err != nil && !failing && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("looking for missed deliveries")
 		}
-		failing = err != nil
+		starting, failing = starting && err != nil, err != nil
 		select {
 		case <-ctx.Done():
 			return nil
@@ -44,25 +52,24 @@ func (r redelivery) run(ctx context.Context) error {
 	}
 }
 
-func (r redelivery) catchUp(ctx context.Context, starting bool) error {
+// catchUp goes back to the stored mark, or only to the last clean look if there is one. It returns the next such.
+func (r redelivery) catchUp(ctx context.Context, starting bool, clean time.Time) (time.Time, error) {
 	since, err := r.db.Mark(ctx, caughtUpMark)
 	if err != nil {
-		return err
+		return time.Time{}, err
 	}
 	now := time.Now()
-	if oldest := now.Add(-deliveryWindow); since.Before(oldest) {
-		since = oldest
-	}
+	since = slices.MaxFunc([]time.Time{since, now.Add(-deliveryWindow), clean.Add(-shortLag)}, time.Time.Compare)
 	attempts, err := r.app.Deliveries(ctx, since)
 	if err != nil {
-		return err
+		return time.Time{}, err
 	}
-	caughtUp := now.Add(-deliveryLag)
+	caughtUp, nextClean := now.Add(-deliveryLag), now
 	for _, m := range missedAmong(attempts) {
 		if !r.uses(m.last.Event, m.last.Action) {
 			continue
 		}
-		if m.first.Before(caughtUp) {
+		if nextClean = (time.Time{}); m.first.Before(caughtUp) {
 			caughtUp = m.first
 		}
 		// While the server cannot be reached from outside, asking again only fails again.
@@ -71,10 +78,13 @@ func (r redelivery) catchUp(ctx context.Context, starting bool) error {
 		}
 		zerolog.Ctx(ctx).Info().Str("delivery", m.last.GUID).Str("event", m.last.Event).Msg("asking for a missed delivery")
 		if err := r.app.Redeliver(ctx, m.last.ID); github.IsTransient(err) || ctx.Err() != nil {
-			return err
+			return time.Time{}, err
 		}
 	}
-	return r.db.SetMark(ctx, caughtUpMark, caughtUp)
+	if !clean.IsZero() {
+		return nextClean, nil
+	}
+	return nextClean, r.db.SetMark(ctx, caughtUpMark, caughtUp)
 }
 
 // missed is an event whose every delivery has failed.

@@ -60,14 +60,14 @@ func backOff(since time.Time) time.Duration {
 // patience returns how long to wait before a failed step is tried again, or zero to give it up.
 // An outage or a rate limit is waited out, however long it lasts.
 func (t *turn) patience(ctx context.Context, err error) time.Duration {
+	if wait := github.RetryAfter(err); wait > 0 && passing(err) {
+		return wait
+	}
 	if t.wasTransferred(ctx) {
 		return soon
 	}
 	if !passing(err) {
 		return 0
-	}
-	if wait := github.RetryAfter(err); wait > 0 {
-		return wait
 	}
 	if _, probe := t.GitHub.Get(ctx); github.IsTransient(probe) {
 		return max(github.RetryAfter(probe), min(max(outageWait, time.Since(t.Created)/100), longestWait))
