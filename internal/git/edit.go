@@ -17,16 +17,15 @@ func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (s
 			return "", fmt.Errorf("git cannot store the path %q", entry.Path)
 		}
 	}
-	view, err := r.openTree(ctx, tree)
-	if err != nil {
-		return "", err
+	tree, err := r.Tree(ctx, tree)
+	if err != nil || len(entries) == 0 {
+		return tree, err
 	}
-	defer view.Close()
 	writer, err := r.converse(ctx, "mktree", "-z", "--batch")
 	if err != nil {
 		return "", err
 	}
-	id, err := treeEditor{view.objects, writer}.edit(view.Tree(), entries)
+	id, err := treeEditor{r, writer}.edit(ctx, tree, entries)
 	if err = errors.Join(writer.close(), err); err != nil {
 		return "", err
 	}
@@ -34,13 +33,13 @@ func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (s
 }
 
 type treeEditor struct {
-	reader objectReader
+	repo   *Repo
 	writer *conversation
 }
 
 // edit applies entries, whose paths are relative to the tree.
-func (e treeEditor) edit(tree string, entries []Entry) (string, error) {
-	children, err := e.reader.children(tree)
+func (e treeEditor) edit(ctx context.Context, tree string, entries []Entry) (string, error) {
+	children, err := e.repo.children(ctx, tree)
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +60,7 @@ func (e treeEditor) edit(tree string, entries []Entry) (string, error) {
 		if children[name].Mode == modeDir {
 			before = children[name].ID
 		}
-		switch after, err := e.edit(before, entries); {
+		switch after, err := e.edit(ctx, before, entries); {
 		case err != nil:
 			return "", err
 		case after != EmptyTree:

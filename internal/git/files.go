@@ -40,47 +40,35 @@ func (r *Repo) Files(ctx context.Context, rev string) (FS, error) {
 
 // treeFS reads directories as they are asked for, so its cost does not grow with the tree.
 type treeFS struct {
+	// ctx is here because the methods of fs.FS take none.
+	ctx     context.Context
+	repo    *Repo
 	root    Entry
-	entries func() ([]Entry, error)
-	close   func() error
+	release func()
 
-	mu      sync.Mutex
-	objects objectReader
-	dirs    map[string]map[string]Entry
+	mu   sync.Mutex
+	dirs map[string]map[string]Entry
 }
 
 func (r *Repo) openTree(ctx context.Context, rev string) (*treeFS, error) {
-	process, err := r.converse(ctx, "cat-file", "--batch-command")
+	id, err := r.Tree(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	objects := objectReader{process}
-	id, _, err := objects.lookUp("info", rev+"^{tree}")
-	if err != nil {
-		return nil, errors.Join(objects.close(), err)
-	}
-	return &treeFS{
-		root:    Entry{Path: ".", Mode: modeDir, ID: id},
-		entries: sync.OnceValues(func() ([]Entry, error) { return r.Entries(ctx, id) }),
-		close:   sync.OnceValue(objects.close),
-		objects: objects,
-		dirs:    map[string]map[string]Entry{},
-	}, nil
+	root := Entry{Path: ".", Mode: modeDir, ID: id}
+	return &treeFS{ctx: ctx, repo: r, root: root, release: r.holdReader(), dirs: map[string]map[string]Entry{}}, nil
 }
 
-func (t *treeFS) Close() error { return t.close() }
+func (t *treeFS) Close() error {
+	t.release()
+	return nil
+}
 
 func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
-	entries, err := t.entries()
-	paths := make([]string, 0, len(entries))
-	for _, entry := range entries {
-		if entry.Mode != ModeSubmodule {
-			paths = append(paths, entry.Path)
-		}
-	}
-	return paths, err
+	paths, err := t.repo.paths(t.ctx, t.root.ID)
+	return slices.Clone(paths), err
 }
 
 func (t *treeFS) Entry(name string) (Entry, error) {
@@ -205,15 +193,13 @@ func (t *treeFS) children(dir Entry) (children map[string]Entry, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if dir.Mode == modeDir && t.dirs[dir.ID] == nil {
-		t.dirs[dir.ID], err = t.objects.children(dir.ID)
+		t.dirs[dir.ID], err = t.repo.children(t.ctx, dir.ID)
 	}
 	return t.dirs[dir.ID], err
 }
 
 func (t *treeFS) content(file Entry) ([]byte, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.objects.content(file.ID)
+	return read(t.ctx, t.repo, func(o objectReader) ([]byte, error) { return o.content(file.ID) })
 }
 
 func (e Entry) isDir() bool {

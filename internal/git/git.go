@@ -31,6 +31,8 @@ const EmptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 // Repo is a bare repository.
 type Repo struct {
 	Dir string
+
+	reader sharedReader
 }
 
 // Open returns the repository in dir, without checking that there is one.

@@ -51,7 +51,7 @@ func (r *Repo) Commit(ctx context.Context, spec CommitSpec) (string, error) {
 
 // Tree returns the tree of a commit, or the tree itself.
 func (r *Repo) Tree(ctx context.Context, rev string) (string, error) {
-	tree, err := r.git(ctx, "rev-parse", "--verify", "--end-of-options", rev+"^{tree}")
+	tree, err := r.resolve(ctx, rev+"^{tree}")
 	if err != nil {
 		return "", fmt.Errorf("finding the tree of %q: %w", rev, err)
 	}
@@ -60,7 +60,7 @@ func (r *Repo) Tree(ctx context.Context, rev string) (string, error) {
 
 // Has reports whether the repository holds the object.
 func (r *Repo) Has(ctx context.Context, id string) bool {
-	_, err := r.git(ctx, "cat-file", "-e", "--end-of-options", id)
+	_, err := r.resolve(ctx, id)
 	return err == nil
 }
 

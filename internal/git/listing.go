@@ -24,6 +24,17 @@ func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
 	return r.list(ctx, rev)
 }
 
+func (r *Repo) listPaths(ctx context.Context, tree string) ([]string, error) {
+	entries, err := r.list(ctx, tree)
+	paths := make([]string, 0, len(entries))
+	for _, entry := range entries {
+		if entry.Mode != ModeSubmodule {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths, err
+}
+
 // list also holds the tree to MaxTreeSize if options ask git for sizes, which takes longer.
 func (r *Repo) list(ctx context.Context, rev string, options ...string) ([]Entry, error) {
 	ctx, stop := context.WithCancel(ctx)

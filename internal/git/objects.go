@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,13 +14,15 @@ const MaxFileSize = 100 << 20
 
 const modeDir Mode = "40000"
 
+var errNoObject = errors.New("no object")
+
 // objectReader reads any number of objects through one git process.
 type objectReader struct{ *conversation }
 
 // lookUp sends one command and reads the first line of its answer.
 func (o objectReader) lookUp(command, rev string) (id string, size int64, err error) {
-	if strings.Contains(rev, "\n") {
-		return "", 0, fmt.Errorf("no object %q", rev)
+	if strings.ContainsAny(rev, "\n\x00") {
+		return "", 0, fmt.Errorf("%w %q", errNoObject, rev)
 	}
 	answer, err := o.ask(command + " " + rev + "\n")
 	if err != nil {
@@ -27,7 +30,7 @@ func (o objectReader) lookUp(command, rev string) (id string, size int64, err er
 	}
 	var kind string
 	if _, err := fmt.Sscanln(answer, &id, &kind, &size); err != nil {
-		return "", 0, fmt.Errorf("no object %q", rev)
+		return "", 0, fmt.Errorf("%w %q", errNoObject, rev)
 	}
 	return id, size, nil
 }

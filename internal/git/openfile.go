@@ -78,13 +78,14 @@ func (i fileInfo) Mode() fs.FileMode {
 	}
 }
 
-// Size asks git only now, since listing a directory rarely needs it. It is 0 once the FS is closed.
+// Size asks git only now, since listing a directory rarely needs it. It is 0 once the context has ended.
 func (i fileInfo) Size() int64 {
 	if i.IsDir() {
 		return 0
 	}
-	i.tree.mu.Lock()
-	defer i.tree.mu.Unlock()
-	_, size, _ := i.tree.objects.lookUp("info", i.entry.ID)
+	size, _ := read(i.tree.ctx, i.tree.repo, func(o objectReader) (int64, error) {
+		_, size, err := o.lookUp("info", i.entry.ID)
+		return size, err
+	})
 	return size
 }

@@ -64,13 +64,11 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 	}
 	args := append([]string{"fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}, options...)
 	args = append(args, "--end-of-options", remote.URL)
-	resolve := []string{"rev-parse"}
 	for _, source := range sources {
 		ref := flatRef("fetched", source)
 		// Only a fetch that was killed can have left this, since it is our turn.
 		_ = os.Remove(filepath.Join(r.Dir, ref+".lock"))
 		args = append(args, "+"+source+":"+ref)
-		resolve = append(resolve, ref)
 	}
 	if _, err := r.contact(ctx, remote, args...); err != nil {
 		if _, branch, ok := strings.Cut(err.Error(), "couldn't find remote ref refs/heads/"); ok {
@@ -78,8 +76,13 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 		}
 		return nil, err
 	}
-	out, err := r.git(ctx, resolve...)
-	return strings.Fields(out), err
+	commits := make([]string, len(sources))
+	for i, source := range sources {
+		if commits[i], err = r.resolve(ctx, flatRef("fetched", source)); err != nil {
+			return nil, err
+		}
+	}
+	return commits, nil
 }
 
 // RemoteBranches lists the remote's branches whose names start with prefix.

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -180,9 +181,31 @@ func TestKeepProtectsFromPruning(t *testing.T) {
 	tree := must(repo.Tree(ctx, base))
 	check(t, repo.Keep(ctx, "turn/1 .. x", tree))
 	shell(t, repo.Dir, "git gc -q --prune=now")
+	repo = git.Open(repo.Dir) // one that has just read an object still knows it
 	equal(t, []bool{repo.Has(ctx, tree), repo.Has(ctx, base)}, []bool{true, false})
 	check(t, repo.Forget(ctx, "turn/1 .. x"))
 	check(t, repo.Forget(ctx, "never kept"))
 	shell(t, repo.Dir, "git gc -q --prune=now")
-	equal(t, repo.Has(ctx, tree), false)
+	equal(t, git.Open(repo.Dir).Has(ctx, tree), false)
+}
+
+func TestReadsGoOnAfterACancelledOneAndSeeNewObjects(t *testing.T) {
+	repo, first := gittest.New(t, map[string]string{"a": "1"})
+	held, err := repo.Files(t.Context(), first)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := repo.Tree(cancelled, first); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled read gave %v", err)
+	}
+	second := gittest.Change(t, git.Open(repo.Dir), first, map[string]string{"a": "2"})
+	if !repo.Has(t.Context(), second) || repo.Has(t.Context(), git.BlobID([]byte("never stored"))) {
+		t.Error("Has is out of step with the repository")
+	}
+	if data, err := held.ReadFile("a"); string(data) != "1" {
+		t.Errorf("the open tree read %q, %v", data, err)
+	}
 }
