@@ -55,6 +55,7 @@ func (s *Store) insertJob(ctx context.Context, tx *sql.Tx, j job, in place) (int
 	if err != nil {
 		return 0, fmt.Errorf("queueing: %w", err)
 	}
+	s.woken.wake(j.Table)
 	return inserted.Job.ID, nil
 }
 

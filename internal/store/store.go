@@ -53,6 +53,7 @@ type Store struct {
 	file     string
 	listener *pgxpool.Pool
 	driver   riverdriver.Driver[*sql.Tx]
+	woken    wakeUps
 	jobs     *river.Client[*sql.Tx]
 	// unwritable is set while the last commit has failed.
 	unwritable atomic.Bool
@@ -110,7 +111,8 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	s.reads.SetMaxOpenConns(4)
 	s.reads.SetMaxIdleConns(4)
-	s.driver = riversqlite.New(s.writes)
+	s.woken = make(wakeUps, 64)
+	s.driver = wakingDriver{riversqlite.New(s.writes), s.woken}
 	return s.migrate(ctx, goose.DialectSQLite3)
 }
 
