@@ -27,8 +27,8 @@ func (t *turn) workPrompt(ctx context.Context) (string, error) {
 		Brief: t.brief, TestCommand: t.plan.TestCommand(nil), Criteria: t.criteria,
 		Conflicts: t.Conflicts, Rejection: t.ledger.Rejection, Attempts: t.maxAttempts,
 	}
-	if failure := t.workspace.SetupErr; failure != nil {
-		work.SetupFailure = failure.Reason + "\n" + failure.Log
+	if w := t.workspace; w != nil && w.SetupErr != nil {
+		work.SetupFailure = w.SetupErr.Reason + "\n" + w.SetupErr.Log
 	}
 	if work.Paths, err = files.Paths(); err != nil {
 		return "", fmt.Errorf("listing the tree: %w", err)

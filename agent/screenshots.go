@@ -27,13 +27,18 @@ const (
 		screenshotDir + ". Reviewers are shown them.\n"
 )
 
-// offerScreenshots makes the directory, and returns what the model is told about it.
-func (t *turn) offerScreenshots(ctx context.Context) (guidance string) {
+// screenshotOffer is what the model is told about them.
+func (t *turn) screenshotOffer() string {
 	if t.Screenshots == nil {
 		return ""
 	}
-	_, _ = t.workspace.Exec(ctx, sandbox.Command{Script: "mkdir -p " + screenshotDir}) // the model can make it too
 	return screenshotGuidance
+}
+
+func (t *turn) makeScreenshotDir(ctx context.Context) {
+	if t.Screenshots != nil {
+		_, _ = t.workspace.Exec(ctx, sandbox.Command{Script: "mkdir -p " + screenshotDir}) // the model can make it too
+	}
 }
 
 // collectScreenshots hands over what the model saved. The turn does not depend on it, so faults pass in silence.

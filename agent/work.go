@@ -9,13 +9,25 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/sandbox"
 )
 
 // work lets the model use its tools until finish ends the turn.
 func (t *turn) work(ctx context.Context) error {
-	tools, lost, err := t.openWorkspace(ctx)
-	if err != nil {
+	var lost bool
+	box := &struct{ sandbox.Sandbox }{}
+	tools := fileTools(box)
+	opened := sync.OnceValue(func() (err error) {
+		if lost, err = t.openWorkspace(ctx); err == nil {
+			box.Sandbox = t.workspace
+			t.makeScreenshotDir(ctx)
+		}
 		return err
+	})
+	if t.opensWithNews() {
+		if err := opened(); err != nil {
+			return err
+		}
 	}
 	first, err := t.workPrompt(ctx)
 	if err != nil {
@@ -31,62 +43,87 @@ func (t *turn) work(ctx context.Context) error {
 	if lost {
 		refuseNextCall(tools, prompt.FilesLost())
 	}
+	for i, tool := range tools {
+		tools[i].Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
+			if err := opened(); err != nil {
+				return loop.Reply{}, err
+			}
+			return tool.Run(ctx, args)
+		}
+	}
+	diff := func(ctx context.Context) (string, error) {
+		if err := opened(); err != nil {
+			return "", err
+		}
+		return t.currentDiff(ctx)
+	}
 	options := loop.Options{
-		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem + t.offerScreenshots(ctx), Prompt: first, Tools: tools,
-		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: t.currentDiff,
+		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem + t.screenshotOffer(), Prompt: first, Tools: tools,
+		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: diff,
 	}
 	if t.Task.Issue != nil {
 		options.Images = t.Task.Issue.Images
 	}
 	t.phase(task.PhaseWork)
-	defer t.collectScreenshots(ctx)
+	// A sandbox that is not there yet starts while the model thinks, and the first tool waits for it.
+	go opened() //nolint:errcheck // Each later call returns the same error.
+	defer func() {
+		if opened() == nil {
+			t.collectScreenshots(ctx)
+		}
+	}()
 	return loop.Run(ctx, options)
 }
 
-// openWorkspace starts the worker's sandbox, which is kept only if the job can resume, and returns
-// the tools that act in it. It reports whether edits of an earlier Run may have been lost.
-func (t *turn) openWorkspace(ctx context.Context) (tools []loop.Tool, lost bool, err error) {
+// opensWithNews reports whether starting the sandbox can bring up something that the model must
+// hear first, or that makes asking it a waste. On the base itself, setup has already worked.
+func (t *turn) opensWithNews() bool {
+	return t.Start != "" || t.Head != t.Base || t.Policy.ServiceCommand != "" || len(t.ledger.entries) > 0
+}
+
+// openWorkspace starts the worker's sandbox, which is kept only if the job can resume.
+// It reports whether edits of an earlier Run may have been lost.
+func (t *turn) openWorkspace(ctx context.Context) (lost bool, err error) {
 	defer t.budget.Pause()()
 	if t.backup != nil {
 		return t.reopenWorkspace(ctx)
 	}
 	t.workspace, err = t.env.Resume(ctx, "", t.startTree)
-	return t.fileTools(), false, err
+	return false, err
 }
 
 // reopenWorkspace takes the files that were kept, or else makes them again from the journal.
-func (t *turn) reopenWorkspace(ctx context.Context) (tools []loop.Tool, lost bool, err error) {
+func (t *turn) reopenWorkspace(ctx context.Context) (lost bool, err error) {
 	tree, stored := t.startTree, t.backup.stored
 	if len(stored.Patch) > 0 {
 		if tree, err = t.repo.Apply(ctx, tree, stored.Patch); err != nil {
-			return nil, false, fmt.Errorf("restoring the change from the journal: %w", err)
+			return false, fmt.Errorf("restoring the change from the journal: %w", err)
 		}
 	}
 	if t.backup.halfMade {
 		if err := t.agent.Discard(t.ID); err != nil {
-			return nil, false, err
+			return false, err
 		}
 	}
 	if err := t.backup.markHalfMade(ctx, len(stored.Since) > 0); err != nil {
-		return nil, false, err
+		return false, err
 	}
 	if t.workspace, err = t.env.Resume(ctx, t.ID, tree); err != nil {
-		return nil, false, err
+		return false, err
 	}
-	tools = t.fileTools()
 	if !t.workspace.Reattached {
 		if lost = len(stored.Since) > maxRedone; !lost {
-			err = redo(ctx, tools, stored.Since)
+			err = redo(ctx, fileTools(t.workspace), stored.Since)
 		}
 	}
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
-	return tools, lost, t.backup.markHalfMade(ctx, false)
+	return lost, t.backup.markHalfMade(ctx, false)
 }
 
-func (t *turn) fileTools() []loop.Tool {
-	return []loop.Tool{loop.Bash(t.workspace), loop.Edit(t.workspace), loop.Write(t.workspace)}
+func fileTools(box sandbox.Sandbox) []loop.Tool {
+	return []loop.Tool{loop.Bash(box), loop.Edit(box), loop.Write(box)}
 }
 
 func (t *turn) takeBackup(ctx context.Context) (backupRecord, error) {
