@@ -12,8 +12,9 @@ import (
 const (
 	// Output up to wholeBytes, as from reading an ordinary file, is shown whole.
 	wholeBytes = 32 << 10
-	headBytes  = 3 << 10
-	tailBytes  = 5 << 10
+	// Of more, little is shown, since every later step sends it again and the model can search the saved file.
+	headBytes = 1 << 10
+	tailBytes = 2 << 10
 	// keptBytes are saved to a file, and a command is stopped at floodBytes.
 	keptBytes  = 8 << 20
 	floodBytes = 256 << 20
