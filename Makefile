@@ -65,6 +65,7 @@ $(RUNNERS)/installed:
 
 bench: build sandbox peers ## Measure speed and memory beside the peers; ONLY="step idle" picks measures
 	PATH="$(CURDIR)/$(PEERS)/node/bin:$$PATH" go run ./internal/bench $(ONLY)
+	$(if $(ONLY),,go test ./internal/web -run '^$$' -bench Pages -benchtime 10x)
 
 # pi needs Node 22.19. With an older one, a private copy is made if micromamba is here.
 # A peer that cannot be installed is reported as not measured.

@@ -38,6 +38,11 @@ var measures = []measure{
 	{"idle", idle},
 	{"finish", finish},
 	{"calls", calls},
+	{"wide-files", wideFiles},
+	{"wide-issue", wideIssue},
+	{"wide-review", wideReview},
+	{"wide-timeline", wideTimeline},
+	{"wide-queue", wideQueue},
 }
 
 // bench is what one measure has to work with. Its methods panic on a fault, which ends that measure alone.
@@ -77,7 +82,7 @@ func run(o options, chosen []string) (err error) {
 		}
 	}
 	o.binary, o.peerDir = get(filepath.Abs(o.binary)), get(filepath.Abs(o.peerDir))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
 
 	printHeading()

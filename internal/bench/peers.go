@@ -85,6 +85,7 @@ var codex = agentPeer{
 		b.cleanUp(func() { _ = sandbox.RemoveAll(home) })
 		writeFile(filepath.Join(home, ".codex", "config.toml"), fmt.Sprintf(`model = "scripted"
 model_provider = "scripted"
+approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "disabled"
 analytics.enabled = false

@@ -79,20 +79,21 @@ func step(b *bench) {
 }
 
 func bytesSent(b *bench) {
-	const errorLine, floodAt, readAt = "error: the widget has no handle", 4, 14
+	const errorLine, counted, floodAt = "error: the widget has no handle", 20, 4
 	files := projectFiles(smallSources)
 	files["src/long.c"] = sourceFile(0, 300)
 	files["build.sh"] = "seq -f 'compiling unit %06g' 50000; echo '" + errorLine + "'; seq -f 'compiling unit %06g' 50000\n"
-	commands := make([]string, 20)
+	commands := make([]string, counted)
 	for i := range commands {
 		commands[i] = fmt.Sprintf("head -n 3 src/area0/part0/file%d.c", i)
 	}
-	commands[floodAt], commands[readAt] = "sh build.sh", "cat src/long.c"
+	commands[floodAt] = "sh build.sh"
+	// One more step, which is not counted, shows what becomes of an ordinary file.
+	commands = append(commands, "cat src/long.c")
 
-	// The last request is the one that follows the last step. Output may be quoted as JSON in it.
 	sent := func(who string, script *scripted.Server) (total figure, complete bool) {
-		requests := script.Requests()[:len(commands)+1]
-		for _, request := range requests {
+		requests := script.Requests()
+		for _, request := range requests[:counted+1] {
 			total = figure{total.value + float64(len(request.Raw))/1000, "KB"}
 		}
 		text, whole := requests[len(commands)].Text(), true

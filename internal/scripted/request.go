@@ -23,6 +23,8 @@ type Request struct {
 	Criteria []string
 	Header   http.Header
 	Raw      []byte
+
+	streamed bool
 }
 
 // Message is one message of a request.
@@ -98,6 +100,7 @@ func readRequest(r *http.Request) (Request, error) {
 	}
 	var body struct {
 		Model                string
+		Stream               bool
 		System, Instructions nodes
 		Messages, Input      []node
 		Tools                []node
@@ -105,7 +108,7 @@ func readRequest(r *http.Request) (Request, error) {
 	if err := json.Unmarshal(raw, &body); err != nil {
 		return Request{}, err
 	}
-	req := Request{Actor: "summary", Model: body.Model, Header: r.Header, Raw: raw}
+	req := Request{Actor: "summary", Model: body.Model, Header: r.Header, Raw: raw, streamed: body.Stream}
 	if len(body.Tools) > 0 {
 		req.Actor = "worker"
 	}

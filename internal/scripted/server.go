@@ -93,6 +93,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		out.calls[i].ID = fmt.Sprintf("call_%d_%d", number, i)
 		out.outputTokens += len(call.Arguments) / 4
 	}
+	if !req.streamed && path.Base(r.URL.Path) == "completions" {
+		w.Header().Set("Content-Type", "application/json")
+		wholeChat(w, out)
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	stream(w, out)
 }

@@ -35,6 +35,20 @@ func streamChat(w io.Writer, a answer) {
 	_, _ = io.WriteString(w, "data: [DONE]\n\n")
 }
 
+// wholeChat answers a client that asks for no stream.
+func wholeChat(w io.Writer, a answer) {
+	message, finish := object{"role": "assistant", "content": a.text}, "stop"
+	var calls []object
+	for _, call := range a.calls {
+		calls = append(calls, object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments}})
+		message["tool_calls"], finish = calls, "tool_calls"
+	}
+	_, _ = w.Write(mustJSON(object{
+		"choices": []object{{"index": 0, "message": message, "finish_reason": finish}},
+		"usage":   object{"prompt_tokens": a.inputTokens, "completion_tokens": a.outputTokens},
+	}))
+}
+
 func streamResponses(w io.Writer, a answer) {
 	output := []object{}
 	if a.text != "" {
@@ -47,8 +61,8 @@ func streamResponses(w io.Writer, a answer) {
 	for i, item := range output {
 		send(w, object{"type": "response.output_item.done", "output_index": i, "item": item})
 	}
-	usage := object{"input_tokens": a.inputTokens, "output_tokens": a.outputTokens}
-	send(w, object{"type": "response.completed", "response": object{"status": "completed", "output": output, "usage": usage}})
+	usage := object{"input_tokens": a.inputTokens, "output_tokens": a.outputTokens, "total_tokens": a.inputTokens + a.outputTokens}
+	send(w, object{"type": "response.completed", "response": object{"id": "scripted", "status": "completed", "output": output, "usage": usage}})
 }
 
 func streamAnthropic(w io.Writer, a answer) {
