@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [soak]
+
 formatters:
   enable: [gofmt, goimports]
 
@@ -112,6 +115,9 @@ linters:
         sandbox:
           files: ["!$test", "**/{store,github,command,config,markup,task}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/sandbox$}]
+        metrics:
+          files: ["!$test", "!**/*test/*.go", "!**/{server,worker}/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/metrics$}]
         store:
           files: ["!$test", "**/{github,command,config,markup,task}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/store$}]

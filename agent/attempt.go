@@ -115,7 +115,7 @@ func (t *turn) check(ctx context.Context) (objection, error) {
 		if proven.Status != task.Pass {
 			reason += " The change is not proven either. " + proven.Reason
 		}
-		t.end(task.GraderFailed, reason, "Ask again to have the change graded, or review it without a grade.")
+		t.end(task.GraderFailed, reason, "The change can be reviewed without a grade.")
 		return objection{}, nil
 	}
 	if err != nil {

@@ -48,7 +48,7 @@ func (t *turn) endWithoutChange(ctx context.Context, call finishCall) {
 func (t *turn) runOut(ctx context.Context, fault objection) error {
 	t.end(task.MaxIterationsReached,
 		fmt.Sprintf("Attempt %d of %d failed because %s.", t.ledger.Attempts, t.maxAttempts, fault.forPeople),
-		"Ask again with a hint, or raise max_iterations in .ai/config.yaml.")
+		"A hint may help, or a higher max_iterations in .ai/config.yaml.")
 	if t.ledger.Proof == nil {
 		// The fault came before the proof, and an earlier change may stand.
 		return t.proveUngraded(ctx)
@@ -79,9 +79,9 @@ func (t *turn) stopShort(ctx context.Context, cause error) error {
 	case capped:
 		t.end(task.LimitReached, limit.Reason, limit.Remedy)
 	case t.ledger.Tree != "":
-		t.end(task.LimitReached, sentence(cause.Error()), "Ask again with a hint, or try a stronger model.")
+		t.end(task.LimitReached, sentence(cause.Error()), "A hint may help, or a stronger model.")
 	default:
-		t.end(task.GaveUp, sentence(cause.Error()), "Ask again with a hint, or try a stronger model.")
+		t.end(task.GaveUp, sentence(cause.Error()), "A hint may help, or a stronger model.")
 	}
 	return ctx.Err()
 }

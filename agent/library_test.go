@@ -262,7 +262,7 @@ func TestTheLibraryWorksFromAnotherModule(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	for name, source := range map[string]string{"main.go": "testdata/caller/main.go", "go.mod": "../go.mod", "go.sum": "../go.sum"} {
+	for name, source := range map[string]string{"main.go": "../testdata/caller/main.go", "go.mod": "../go.mod", "go.sum": "../go.sum"} {
 		data, err := os.ReadFile(source)
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), data, 0o600)

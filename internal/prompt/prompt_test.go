@@ -119,7 +119,7 @@ func TestWording(t *testing.T) {
 		}, "\n-----\n") + "\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			file := filepath.Join("testdata", name+".golden")
+			file := filepath.Join("../../testdata/prompts", name+".golden")
 			if *update {
 				if err := os.WriteFile(file, []byte(got), 0o600); err != nil {
 					t.Fatal(err)

@@ -131,14 +131,16 @@ func TestAnswerFromAMaintainerResumesTheRun(t *testing.T) {
 
 func TestPlanChangesNothingAndTheNextCommandCarriesItOut(t *testing.T) {
 	r := start(t, nil)
-	r.Play(fixBug, finishAs(task.Planned, "1. Swap the sign."))
+	r.Play(scripted.Status(401, "{}"), fixBug, finish, finishAs(task.Planned, "1. Swap the sign."))
 	issue := r.Issue()
 	r.Repo.Comment(maintainer, issue, "/fix --plan")
-	r.Has(r.Outcome(issue, 1, task.Planned).Body, "1. Swap the sign.")
+	r.Outcome(issue, 1, task.Failed)
+	r.Repo.Comment(maintainer, issue, "/fix") // tries the plan again
+	r.Has(r.Outcome(issue, 2, task.Planned).Body, "1. Swap the sign.")
 	equal(t, "pushes", botPushes(r), 0)
 	r.Play(addTest, fixBug, finish)
 	r.Repo.Comment(maintainer, issue, "/fix")
-	r.Outcome(issue, 2, task.Satisfied)
+	r.Outcome(issue, 3, task.Satisfied)
 	r.Has(r.Prompt(), "Swap the sign.")
 }
 

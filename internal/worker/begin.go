@@ -21,6 +21,11 @@ import (
 // begin reads and stores the brief. It may find that the turn has its result already.
 func (t *turn) begin(ctx context.Context) error {
 	w := t.wish()
+	// An answer, or a retry after a failure, is still about the plan that was asked for.
+	if last := t.earlier.last(); !w.commanded && last.Result.Outcome == task.Question || w.bare() && last.Result.Outcome == task.Failed {
+		w.planOnly = last.Progress.PlanOnly && len(w.asks) > 0
+	}
+	t.Progress.PlanOnly = w.planOnly
 	announced := len(w.asks) > 0 || t.Progress.Page != 0
 	if !announced && t.run.Pull == 0 {
 		t.consume(t.requests...)
@@ -49,7 +54,7 @@ func (t *turn) begin(ctx context.Context) error {
 		}
 	}
 
-	t.Progress.Asked, t.Progress.PlanOnly, t.Progress.Faults = describe(b), b.Task.PlanOnly, 0
+	t.Progress.Asked, t.Progress.Faults = describe(b), 0
 	t.consume(slices.DeleteFunc(slices.Clone(t.requests), func(r store.Request) bool {
 		return slices.ContainsFunc(t.unlisted, func(u store.Request) bool { return u.Seq == r.Seq })
 	})...)

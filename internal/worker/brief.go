@@ -71,9 +71,6 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 		DefaultBranch: repo.DefaultBranch,
 		Task:          task.Task{Repository: repo.FullName, Instructions: w.instructions, PlanOnly: w.planOnly},
 	}
-	if last := t.earlier.last(); !w.commanded && last.Result.Outcome == task.Question {
-		b.Task.PlanOnly = last.Progress.PlanOnly
-	}
 	b.Seen = t.Seq
 	if len(t.requests) > 0 {
 		b.Seen = max(b.Seen, t.requests[len(t.requests)-1].Seq)
