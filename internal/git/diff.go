@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -42,6 +43,15 @@ func (c Change) After() Entry {
 
 // Changes compares two trees or commits. A rename is a deletion and an addition.
 func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
+	from, fromErr := r.Tree(ctx, from)
+	to, toErr := r.Tree(ctx, to)
+	if err := cmp.Or(fromErr, toErr); err != nil || from == to {
+		return nil, err
+	}
+	return remember(r, &r.reader.changes, from+to, func() ([]Change, error) { return r.compare(ctx, from, to) })
+}
+
+func (r *Repo) compare(ctx context.Context, from, to string) ([]Change, error) {
 	out, err := r.diffTree(ctx, from, to, nil, "--raw", "-z")
 	if err != nil {
 		return nil, err

@@ -67,8 +67,7 @@ func (t *treeFS) Close() error {
 func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
-	paths, err := t.repo.paths(t.ctx, t.root.ID)
-	return slices.Clone(paths), err
+	return remember(t.repo, &t.repo.reader.listings, t.root.ID, func() ([]string, error) { return t.repo.listPaths(t.ctx, t.root.ID) })
 }
 
 func (t *treeFS) Entry(name string) (Entry, error) {

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -15,8 +16,9 @@ const readerLinger = 250 * time.Millisecond
 type sharedReader struct {
 	mu      sync.Mutex
 	process *conversation
-	// listings has the paths of the trees that were listed since the process began.
-	listings map[string]func() ([]string, error)
+	// What was asked about trees, which never change, since the process began.
+	listings memo[string]
+	changes  memo[Change]
 	holders  int
 	idle     *time.Timer
 }
@@ -47,7 +49,7 @@ func (s *sharedReader) endIfIdle() {
 	if s.process != nil {
 		_ = s.process.close() // every answer has been read
 	}
-	s.process, s.listings = nil, nil
+	s.process, s.listings, s.changes = nil, nil, nil
 }
 
 // read gives use the process to itself. One that fails is replaced at the next read.
@@ -82,18 +84,25 @@ func (r *Repo) children(ctx context.Context, tree string) (map[string]Entry, err
 	return read(ctx, r, func(o objectReader) (map[string]Entry, error) { return o.children(tree) })
 }
 
-// paths lists a tree's files and symlinks, once for all who hold the reader. They must not change the list.
-func (r *Repo) paths(ctx context.Context, tree string) ([]string, error) {
-	s := &r.reader
-	s.mu.Lock()
-	if s.listings == nil {
-		s.listings = map[string]func() ([]string, error){}
+type memo[T any] map[string][]T
+
+// remember returns a copy of the list under key, which it makes first if m lacks it.
+func remember[T any](r *Repo, m *memo[T], key string, list func() ([]T, error)) (found []T, err error) {
+	defer r.holdReader()()
+	r.reader.mu.Lock()
+	found, known := (*m)[key]
+	r.reader.mu.Unlock()
+	if known {
+		return slices.Clone(found), nil
 	}
-	list := s.listings[tree]
-	if list == nil {
-		list = sync.OnceValues(func() ([]string, error) { return r.listPaths(context.WithoutCancel(ctx), tree) })
-		s.listings[tree] = list
+	if found, err = list(); err != nil {
+		return nil, err
 	}
-	s.mu.Unlock()
-	return list()
+	r.reader.mu.Lock()
+	defer r.reader.mu.Unlock()
+	if *m == nil {
+		*m = memo[T]{}
+	}
+	(*m)[key] = slices.Clone(found)
+	return found, nil
 }

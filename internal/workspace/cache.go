@@ -79,20 +79,13 @@ func (e *Env) fits(ctx context.Context, built build) bool {
 		return false
 	}
 	// This also fails when the mirror no longer has the build's commit.
-	changes, err := e.changes(ctx, built.SetUp.Commit, e.Base)
+	changes, err := e.Repo.Changes(ctx, built.SetUp.Commit, e.Base)
 	return err == nil && len(changes) <= maxDrift && !slices.ContainsFunc(changes, built.outdatedBy)
 }
 
 // outdatedBy reports a change, other than to a manifest, that calls for setup to run again.
 func (b build) outdatedBy(change git.Change) bool {
 	return isSubmodule(change) || b.SetUp.Residue.rewrote(change.Path)
-}
-
-func (e *Env) changes(ctx context.Context, from, to string) ([]git.Change, error) {
-	if from == to {
-		return nil, nil
-	}
-	return e.Repo.Changes(ctx, from, to)
 }
 
 func (e *Env) build(ctx context.Context, dir string) (build, error) {

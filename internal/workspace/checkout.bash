@@ -12,7 +12,7 @@ export PATH=/usr/bin:/bin:$PATH HOME=$private LC_ALL=C GIT_CONFIG_NOSYSTEM=1
 
 # make_git_dir DIR
 make_git_dir() {
-	mkdir -p "$1/objects/info" "$1/info" "$1/refs/heads"
+	[[ -d $1/objects/info && -d $1/info && -d $1/refs/heads ]] || mkdir -p "$1/objects/info" "$1/info" "$1/refs/heads"
 	echo "$AGENTFIX_OBJECTS" >"$1/objects/info/alternates"
 	printf %s "$AGENTFIX_ATTRIBUTES" >"$1/info/attributes"
 }

@@ -60,7 +60,7 @@ func (w *Workspace) moveTo(ctx context.Context, commit string) error {
 		return err
 	}
 	if len(w.state.Residue.Rewritten) > 0 {
-		changes, err := w.env.changes(ctx, w.state.Commit, commit)
+		changes, err := w.env.Repo.Changes(ctx, w.state.Commit, commit)
 		if err != nil {
 			return err
 		}
