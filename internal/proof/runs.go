@@ -122,7 +122,7 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 	if err != nil {
 		return result{}, fmt.Errorf("opening a sandbox for the tests: %w", err)
 	}
-	defer box.Close()
+	defer r.closeBox(ctx, box, j.tree)
 
 	run := testreport.Run
 	if j.plain {
@@ -138,4 +138,15 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 	res := newResult(report, time.Since(started))
 	res.only, res.blockedHosts = slices.Clone(j.only), box.BlockedHosts()
 	return res, nil
+}
+
+// closeBox keeps the result from waiting while all that the run built is deleted.
+// On the base it does wait, since closing also notes which files the tests write.
+func (r *runs) closeBox(ctx context.Context, box *workspace.Workspace, tree string) {
+	closeIt := func() { _ = box.Close() } // the janitor removes what is left
+	if base, _ := r.env.Repo.Tree(ctx, r.env.Base); tree == base {
+		closeIt()
+	} else {
+		r.background.Go(closeIt)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -38,6 +39,8 @@ type turn struct {
 	reported []string
 	// pull is set once the turn has opened or read the pull request after its push.
 	pull *github.Pull
+	// discarding removes the workspace, which can take seconds, while the result is published.
+	discarding sync.WaitGroup
 }
 
 func (w *Worker) takeTurn(ctx context.Context, lease *store.Lease) (time.Duration, error) {
@@ -59,6 +62,7 @@ func (w *Worker) withTurn(ctx context.Context, lease *store.Lease, use func(cont
 		return outageWait, err
 	}
 	defer t.close()
+	defer t.discarding.Wait()
 	defer t.stopProgress()
 	t.timeline = newTimeline(ctx, lease, t.run.ID)
 	defer t.timeline.flush()
@@ -184,6 +188,7 @@ func (t *turn) consume(requests ...store.Request) {
 func (t *turn) finish(ctx context.Context, handled []string) error {
 	result := cmp.Or(t.Result, t.earlier.last().Result)
 	t.timeline.flush()
+	t.discarding.Wait()
 	return t.lease.FinishTurn(ctx, t.run.ID, store.Ending{
 		State:    string(cmp.Or(result.Outcome, task.Cancelled)),
 		Consumed: t.Progress.Consumed, Handled: append(handled, t.reported...), Quiet: t.Settings.Server.FeedbackQuiet,

@@ -67,9 +67,11 @@ func (t *turn) work(ctx context.Context) error {
 	if err := t.checkpoint(ctx); err != nil {
 		return err
 	}
-	if err := t.discardWorkspace(used); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("removing the workspace")
-	}
+	t.discarding.Go(func() {
+		if err := t.discardWorkspace(used); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("removing the workspace")
+		}
+	})
 	return nil
 }
 
