@@ -51,6 +51,7 @@ CREATE TABLE turns (
 );
 CREATE UNIQUE INDEX turns_one_active_per_run ON turns (run_id) WHERE finished_at = 0;
 CREATE INDEX turns_to_prune ON turns (finished_at) WHERE brief <> '';
+CREATE INDEX turns_unfinished ON turns (id) WHERE finished_at = 0;
 CREATE INDEX turns_waiting ON turns (installation_id, place, id) WHERE finished_at = 0;
 
 CREATE TABLE requests (
