@@ -13,7 +13,7 @@ const (
 	// Output up to wholeBytes, as from reading an ordinary file, is shown whole.
 	wholeBytes = 32 << 10
 	// Of more, little is shown, since every later step sends it again and the model can search the saved file.
-	headBytes = 1 << 10
+	headBytes = 512
 	tailBytes = 2 << 10
 	// keptBytes are saved to a file, and a command is stopped at floodBytes.
 	keptBytes  = 8 << 20
