@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -65,6 +66,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil || app == nil {
 		return err
 	}
+	debug.FreeOSMemory() // an idle server would keep the garbage of its start for minutes
 	return app.Serve(ctx, listener)
 }
 
