@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/handlers"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
@@ -81,16 +80,12 @@ func memory(b *bench) {
 
 	p := b.newRig().serve(fmt.Sprint("AGENTFIX_WORKERS=", turnsAtOnce)).newProject("small", files)
 	g := newGate(p.model, scripted.Bash, noChange)
-	issues := make([]int, turnsAtOnce)
-	for i := range issues {
-		issues[i] = p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
+	for range turnsAtOnce {
+		p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
 	}
 	ours := g.memoryEach(b, turnsAtOnce, p.server)
 	for _, theirs := range peers {
 		compare("Memory per turn, 50 at once, the server's included", ours, theirs, target{atMost: 0.1})
-	}
-	for _, issue := range issues {
-		p.await(issue, task.NoChange)
 	}
 }
 

@@ -61,6 +61,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = answer.Body.WriteTo(w) // a client that has gone needs no answer
 }
 
+func (m *model) wasAsked() bool { return len(m.times(0)) > 0 }
+
 // times insists on at least n answered requests, and returns them all.
 func (m *model) times(n int) []exchange {
 	m.mu.Lock()

@@ -116,16 +116,15 @@ func bytesSent(b *bench) {
 }
 
 func finish(b *bench) {
-	r := b.newRig().serve()
-	for i, suite := range []struct {
+	for _, suite := range []struct {
 		what, command string
 		times         int
 	}{{"instant tests", testCommand, 7}, {"tests that sleep 1 s", "sleep 1; " + testCommand, 3}} {
 		files := projectFiles(smallSources)
 		files[".ai/config.yaml"] = "test_command: " + suite.command + "\n"
-		p := r.newProject(fmt.Sprint("suite", i), files)
+		p := b.newRig().serve().newProject("small", files)
 		checkout, _ := b.clone(p.repo.Dir)
-		// The proof needs two runs: one without the fix, and one with it.
+		// Two runs are allowed for: one without the fix, and one with it.
 		tests := 2 * median(1, func() time.Duration { return b.run(launch{dir: checkout, args: []string{"bash", "-c", suite.command}}) })
 		took := median(suite.times, func() time.Duration { return p.fixIssue(p.openIssue()).toPull })
 		bound("Finish to open pull request, "+suite.what, took, tests*12/10+300*time.Millisecond)

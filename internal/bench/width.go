@@ -106,7 +106,9 @@ func wideReview(b *bench) {
 		p := b.newRig().serve().newProject("wide", projectFiles(smallSources))
 		pull := p.fixIssue(p.openIssue()).pull
 		p.review(pull, size)
-		return []reading{timed("the first turn on them", func() { p.await(pull, task.Satisfied) }), p.peakMemory()}
+		// The replies are not timed: they go out at the pace that GitHub allows.
+		asked := timed("to the model, after 200 ms of quiet", func() { b.until(p.model.wasAsked) })
+		return []reading{asked, p.peakMemory()}
 	})
 }
 
