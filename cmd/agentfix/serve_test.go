@@ -13,7 +13,7 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub/hubtest"
 )
 
-// freshSettings leaves an empty data directory, a local GitHub, and the pairs of name and value.
+// freshSettings leaves only an empty data directory, a free port, and the pairs of name and value.
 func freshSettings(t *testing.T, pairs ...string) {
 	t.Helper()
 	ours := regexp.MustCompile(`^(GITHUB|AGENTFIX|ANTHROPIC|OPENAI|OPENROUTER|LLM)_\w+`)

@@ -74,7 +74,7 @@ var cases = map[string]struct {
 			p.Options.Settings.Sandbox.Engine = "other"
 			p.Options.Settings.Server.DatabaseURL = "postgres://user:made-up-password@/db?host=" + p.TempDir()
 			p.answer = scripted.Status(http.StatusUnauthorized, "bad key")
-			p.Options.Name = "missing"
+			p.Name = "missing"
 		},
 		want{
 			"settings": "FAIL .*AGENTFIX_WORKERS", "permissions": `FAIL .*checks \(write\)`, "events": "FAIL .*issue_comment",

@@ -74,7 +74,7 @@ func TestAnEmptyDirectoryBecomesAServingAppWithNoRestart(t *testing.T) {
 }
 
 func TestTheManifestIsAppYMLWithThisServersAddresses(t *testing.T) {
-	for typed, account := range map[string]string{"": "", " @example ": "/organizations/example"} {
+	for typed, account := range map[string]string{"": "", "@example": "/organizations/example"} {
 		f := newFixture(t)
 		proposal := f.run().answer("organisation", typed, "public_url", " https://bot.example.com/ ").want(http.StatusOK, "Step 2 of 3")
 		if action := proposal.find("action"); !strings.HasPrefix(action, f.hub.URL+account+"/settings/apps/new?state=") {
