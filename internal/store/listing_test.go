@@ -66,7 +66,7 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 		f.ok(lease.SaveRun(ctx, Run{ID: turn.RunID, Pull: 8}))
 		for _, step := range []struct {
 			said  PullStatus
-			after time.Duration
+			after int
 			want  PullState
 		}{
 			{PullStatus{Draft: true}, 1, PullDraft},
@@ -75,7 +75,7 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 			{PullStatus{State: "closed", Merged: true}, 5, PullMerged},
 			{PullStatus{State: "open"}, 5, PullMerged},
 		} {
-			step.said.UpdatedAt = opened.Add(step.after * time.Second)
+			step.said.UpdatedAt = opened.Add(time.Duration(step.after) * time.Second)
 			f.ok(f.NotePull(ctx, 1, 8, step.said))
 			same(f, "the badge", must(f.Summary(ctx, Viewer{Operator: true}, turn.RunID)).PullState, step.want)
 		}

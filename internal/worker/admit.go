@@ -190,9 +190,10 @@ func (a *admission) decideOnPage(ctx context.Context) error {
 		}
 	case store.Closed, store.Reopened:
 		return a.closedOrReopened(ctx)
-	}
-	if r.Trigger == store.Comment && r.Command == nil && !a.run.AwaitsAnswer() {
-		return a.wake(ctx)
+	default:
+		if r.Trigger == store.Comment && r.Command == nil && !a.run.AwaitsAnswer() {
+			return a.wake(ctx)
+		}
 	}
 
 	writes, err := a.reader.CanWrite(ctx, account(r.Sender))

@@ -111,11 +111,11 @@ func (t *turn) record(result task.Result, steering []store.Request) {
 }
 
 func (t *turn) observe(ctx context.Context, event task.Event) {
-	switch event.Kind {
-	case task.EventPhase:
+	if event.Kind == task.EventPhase {
 		t.enterPhase(event.Text)
 		t.showProgress(ctx, doing(event))
-	case task.EventModel:
+	}
+	if event.Kind == task.EventModel {
 		t.Metrics.ModelCalled(event.Usage)
 		t.charge(ctx, event.Usage)
 	}

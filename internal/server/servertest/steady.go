@@ -29,7 +29,7 @@ var Steady = scripted.Func(func(_ context.Context, req scripted.Request) scripte
 		return Finish
 	case replies == nil:
 		return scripted.Bash("cat > calc.sh <<'END'\n" + Fixed + "END\ncat > tests/test_add.sh <<'END'\n" + NewTest + "END\necho edits are made")
-	case !strings.Contains(prompt[strings.Index(prompt, "## Feedback id"):], WantsChange):
+	case !strings.Contains(prompt[max(strings.Index(prompt, "## Feedback id"), 0):], WantsChange):
 		return scripted.Finish(scripted.Finished{Outcome: string(task.NoChange), Summary: "Answered.", Replies: replies})
 	case edited:
 		return scripted.Finish(scripted.Finished{Summary: "Did as asked.", Replies: replies})
