@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -20,6 +22,7 @@ import (
 
 // bubblewrap confines commands in Linux namespaces, using the host's programs.
 type bubblewrap struct {
+	scratch scratchRoot
 	program string
 	// usage is the program's help, which tells the flags of this version.
 	usage    string
@@ -40,7 +43,7 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 		return fmt.Errorf("running %s: %w", program, err)
 	}
 	e.owner = sandboxOwner()
-	driver := &bubblewrap{program: program, usage: string(usage), owner: e.owner, settings: e.settings}
+	driver := &bubblewrap{program: program, usage: string(usage), owner: e.owner, settings: e.settings, scratch: e.scratch}
 	e.driver = driver
 	return e.probe(ctx, driver.has("--overlay-src"), task.Problem{
 		Reason: "bubblewrap cannot start a sandbox here.",
@@ -50,8 +53,25 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 
 func (*bubblewrap) name() string { return "bubblewrap" }
 
-// sweep has nothing to do, since the kernel ends a sandbox with its parent.
-func (*bubblewrap) sweep(context.Context) error { return nil }
+// sweep ends what is left of abandoned sandboxes. The kernel ends a sandbox with its parent,
+// but one whose parent died while it was starting waits for that parent for ever.
+func (w *bubblewrap) sweep(context.Context) error {
+	dirs, err := w.scratch.abandoned()
+	for _, dir := range dirs {
+		commandLines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+		for _, file := range commandLines {
+			line, _ := os.ReadFile(file) // the process may be gone
+			if bytes.Contains(line, []byte("\x00--unsetenv\x00"+mark(dir)+"\x00")) {
+				pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		}
+	}
+	return err
+}
+
+// mark names a sandbox on bubblewrap's command line, as a variable to unset, which has no effect.
+func mark(dir string) string { return fmt.Sprintf("AGENTFIX_%X", sha256.Sum256([]byte(dir))) }
 
 func (*bubblewrap) close() error { return nil }
 
@@ -96,7 +116,7 @@ func (w *bubblewrap) start(b *box, fifos fifoDir, control *os.File, complaints i
 	defer info.Close()
 	line := &commandLine{staged: !w.owner.isUs()}
 	defer line.closeFiles()
-	line.add("--info-fd", line.pass(infoEnd))
+	line.add("--info-fd", line.pass(infoEnd), "--unsetenv", mark(b.dir))
 	w.describe(line, b, fifos.path)
 	cmd, err := line.command(w.program, b.ports, supervisorCommand(strconv.Itoa(processCeiling(w.settings)), w.settings.MaxDisk))
 	if err != nil {
