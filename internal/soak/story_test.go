@@ -115,7 +115,10 @@ func (s *story) checkNothingIsDoubled() error {
 	pushes := slices.DeleteFunc(s.repo.Pushes(), func(p localhub.Push) bool { return p.Branch != pulls[0].Head })
 	// One for the fix, and one for each round but the question.
 	expect("pushes", len(pushes), len(s.feedback))
-	expect("check runs on the head", len(s.repo.Checks(pulls[0].HeadSHA)), 1)
+	// Two issues that get the same fix in the same second share a commit, and each adds its check run.
+	turns := fmt.Sprint(servertest.Statuses(s.repo, s.issue), servertest.Statuses(s.repo, s.pull))
+	ours := slices.DeleteFunc(s.repo.Checks(pulls[0].HeadSHA), func(c localhub.Check) bool { return !strings.Contains(turns, "turn="+c.ExternalID) })
+	expect("check runs on the head", len(ours), 1)
 	return errors.Join(errs...)
 }
 
