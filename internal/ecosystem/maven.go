@@ -42,8 +42,6 @@ func mavenProjects(t *tree, _ string) []project {
 			test:      mvn + " --fail-at-end test",
 			manifests: append(t.find(dir, named("pom.xml")), t.existing(dir, wrapper, ".mvn/extensions.xml", ".mvn/maven.config")...),
 			tools:     tools,
-			// Maven exits before the optimising compiler pays off. Tests run in a JVM of their own.
-			env: []string{"MAVEN_OPTS=-XX:TieredStopAtLevel=1"},
 		})
 	}
 	return projects
