@@ -194,6 +194,7 @@ func TestBadValuesNameTheVariableAndWhatWouldWork(t *testing.T) {
 		"AGENTFIX_LISTEN=8080":                    "must be an address and a port",
 		"AGENTFIX_DATABASE_URL=mysql://u:hush@db": "must be a URL such as postgres://",
 		"AGENTFIX_ALLOWED_OWNERS=a,b c":           "is a list with commas, whose item 2 must be an owner",
+		"AGENTFIX_REGISTRY_CREDENTIALS=*.a=hush":  "is a list with commas, whose item 1 must be HOST=AUTHORIZATION with no glob",
 		"AGENTFIX_REGISTRY_CREDENTIALS=hush":      "is a list with commas, whose item 1 must be HOST=AUTHORIZATION",
 		"AGENTFIX_SANDBOX_ENV=A=hush":             "is a list with commas, whose item 1 must be the name of a variable",
 		"AGENTFIX_SANDBOX_ENV=CI,NPM_TOKEN":       "names NPM_TOKEN, which looks like a secret",

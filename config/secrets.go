@@ -57,7 +57,8 @@ func registryCredential(text string) (RegistryCredential, error) {
 	host, authorization, _ := strings.Cut(text, "=")
 	host, err := hostGlob(strings.TrimSpace(host))
 	credential := RegistryCredential{Host: host, Authorization: strings.TrimSpace(authorization)}
-	return credential, must(err == nil && credential.Authorization != "", "HOST=AUTHORIZATION, such as npm.example.com=Bearer TOKEN")
+	exact := err == nil && !strings.ContainsAny(host, "*?")
+	return credential, must(exact && credential.Authorization != "", "HOST=AUTHORIZATION with no glob, such as npm.example.com=Bearer TOKEN")
 }
 
 var pemParts = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]+-----)(.*?)(-----END [A-Z ]+-----)`)

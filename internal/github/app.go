@@ -22,8 +22,7 @@ const (
 	jwtBackdate = 2 * time.Minute
 	jwtLife     = 5 * time.Minute
 
-	maxCachedInstallations = 32
-	maxCachedTokens        = 4096
+	maxCachedTokens = 4096
 )
 
 // App is a GitHub App. It is safe for concurrent use.
@@ -32,10 +31,10 @@ type App struct {
 	client   *client
 	info     atomic.Pointer[AppInfo]
 
-	mu         sync.Mutex
-	transports *simplelru.LRU[int64, http.RoundTripper]
-	tokens     *simplelru.LRU[grant, *installationTokens]
-	throttles  map[int64]*throttle
+	mu        sync.Mutex
+	answers   *boundedCache
+	tokens    *simplelru.LRU[grant, *installationTokens]
+	throttles map[int64]*throttle
 }
 
 // AppInfo says who an App is.
@@ -67,11 +66,11 @@ func NewApp(settings config.GitHub) (*App, error) {
 		return signing.RoundTrip(req)
 	})
 	return &App{
-		settings:   settings,
-		client:     newClient(settings.APIURL, transport, fixedToken(""), defaultPace),
-		transports: newLRU[int64, http.RoundTripper](maxCachedInstallations, nil),
-		tokens:     newLRU[grant, *installationTokens](maxCachedTokens, nil),
-		throttles:  map[int64]*throttle{},
+		settings:  settings,
+		client:    newClient(settings.APIURL, transport, fixedToken(""), defaultPace),
+		answers:   newBoundedCache(maxCacheBytes),
+		tokens:    newLRU[grant, *installationTokens](maxCachedTokens, nil),
+		throttles: map[int64]*throttle{},
 	}, nil
 }
 
@@ -116,11 +115,7 @@ func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	transport, ok := a.transports.Get(installationID)
-	if !ok {
-		transport = newCachingTransport()
-		a.transports.Add(installationID, transport)
-	}
+	transport := newCachingTransport(accountCache{a.answers, fmt.Sprint(installationID, " ")})
 	tokens, ok := a.tokens.Get(key)
 	if !ok {
 		tokens = &installationTokens{app: a, grant: key, turn: make(chan struct{}, 1)}

@@ -46,7 +46,7 @@ type Repository struct {
 
 // NewTokenRepo returns a client that acts with the personal token of the settings, or anonymously with none.
 func NewTokenRepo(settings config.GitHub, owner, name string) *Repo {
-	client := newClient(settings.APIURL, newCachingTransport(), fixedToken(settings.Token), defaultPace)
+	client := newClient(settings.APIURL, newCachingTransport(newBoundedCache(maxCacheBytes)), fixedToken(settings.Token), defaultPace)
 	return &Repo{Owner: owner, Name: name, settings: settings, client: client}
 }
 

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	maxRedirects  = 5
-	maxCacheBytes = 8 << 20
+	maxRedirects = 5
+	// maxCacheBytes is for all installations together. Most answers are never asked for again once their turn has ended.
+	maxCacheBytes = 2 << 20
 )
 
 type transportFunc func(*http.Request) (*http.Response, error)
@@ -29,10 +30,10 @@ func withToken(ctx context.Context, token string) context.Context {
 }
 
 // newCachingTransport makes conditional requests, which cost no quota when nothing has changed.
-// Accounts must not share one.
-func newCachingTransport() http.RoundTripper {
+// Accounts must not share a cache.
+func newCachingTransport(cache httpcache.Cache) http.RoundTripper {
 	return &httpcache.Transport{
-		Cache:               newBoundedCache(maxCacheBytes),
+		Cache:               cache,
 		Transport:           transportFunc(sendWithToken),
 		MarkCachedResponses: true,
 	}
@@ -72,6 +73,16 @@ func followMoves(next *http.Request, via []*http.Request) error {
 func sameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host)
 }
+
+// accountCache is one account's own part of a cache whose room is shared.
+type accountCache struct {
+	shared *boundedCache
+	prefix string
+}
+
+func (c accountCache) Get(key string) ([]byte, bool) { return c.shared.Get(c.prefix + key) }
+func (c accountCache) Set(key string, answer []byte) { c.shared.Set(c.prefix+key, answer) }
+func (c accountCache) Delete(key string)             { c.shared.Delete(c.prefix + key) }
 
 // boundedCache is an httpcache.Cache that forgets the least recently used answers beyond a total size.
 type boundedCache struct {
