@@ -102,7 +102,7 @@ func ask(again bool, program string, args ...string) answer {
 	if beside := glob(filepath.Dir(program), "../../.rustup"); len(beside) > 0 && os.Getenv("RUSTUP_HOME") == "" {
 		cmd.Env = append(cmd.Env, "RUSTUP_HOME="+beside[0])
 	}
-	cmd.WaitDelay = time.Second
+	cmd.WaitDelay = time.Minute
 	output, err := cmd.CombinedOutput()
 	said = answer{output: string(output), err: err}
 

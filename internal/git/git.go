@@ -133,8 +133,11 @@ func newCommand(ctx context.Context, c call) *exec.Cmd {
 	cmd.Stdin = c.stdin
 	// The signal has to reach git's helpers too, and lets them remove their lock files.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
+	cmd.Cancel = func() error {
+		// Set any earlier, the delay would also fail a git that succeeded just before this process was paused.
+		cmd.WaitDelay = 5 * time.Second
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
+	}
 	return cmd
 }
 
