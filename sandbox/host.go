@@ -111,7 +111,7 @@ func (b *hostBox) exec(ctx context.Context, cmd Command) (Exit, error) {
 	finish, err := b.start(process, cmd)
 	if err != nil {
 		finish()
-		return Exit{}, err
+		return Exit{}, errors.Join(failure(), err) // a stream can break before the process starts
 	}
 	timer := time.AfterFunc(cmd.Timeout, func() {
 		if cmd.Timeout > 0 {

@@ -20,6 +20,8 @@ func TestSnapshotDoesNotDependOnWhatTheModelDidWithGit(t *testing.T) {
 	f := newFixture(t, files{"a": "1\n", "b": "1\n", "gone": "1\n"})
 	env := f.prepare()
 	const edit = "echo 2 >a; echo 2 >b; rm gone; echo 2 >new\n"
+	// With size and modification time kept, git has only the change time to go by, in whole seconds.
+	const nextSecond = `touch /tmp/start; until touch /tmp/now; [ $(stat -c %Z /tmp/now) -gt $(stat -c %Z /tmp/start) ]; do sleep 0.1; done; `
 	for name, script := range map[string]string{
 		"nothing":           edit,
 		"commit":            edit + "git add -A; git commit -qm mine",
@@ -33,7 +35,7 @@ func TestSnapshotDoesNotDependOnWhatTheModelDidWithGit(t *testing.T) {
 		"start afresh":      edit + "rm -rf .git; git init -q .",
 		"empty the home":    edit + "rm -rf ~/.[a-z]*",
 		"damage the index":  edit + "echo x | tee .git/index ~/.agentfix/index; touch .git/index.lock ~/.agentfix/index.lock",
-		"keep times":        "touch -r a /tmp/then\n" + edit + "touch -r /tmp/then a b",
+		"keep times":        nextSecond + "touch -r a /tmp/then\n" + edit + "touch -r /tmp/then a b",
 		"filter": edit + `echo '* filter=x' >.git/info/attributes; git config filter.x.clean 'echo filtered'
 			git config --global core.fsmonitor false; git config --global status.showUntrackedFiles no`,
 	} {
