@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"time"
 
 	accounts "github.com/agentfix/agentfix/internal/account"
 	"github.com/agentfix/agentfix/internal/github"
@@ -10,6 +11,30 @@ import (
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
+
+func (t *turn) open(ctx context.Context, work publish.Work) error {
+	t.Progress.Opened = true
+	if err := t.save(ctx); err != nil {
+		return err
+	}
+	pull, err := t.openAsWished(ctx, work)
+	if b := t.brief; errors.Is(err, github.ErrInvalidBase) && b.BaseBranch == b.DefaultBranch {
+		// The default branch may have been renamed meanwhile.
+		if repo, getErr := t.GitHub.Get(ctx); getErr == nil && repo.DefaultBranch != b.BaseBranch {
+			work.BaseBranch = repo.DefaultBranch
+			pull, err = t.openAsWished(ctx, work)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	status := store.PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt}
+	if err := t.lease.NoteOpened(ctx, t.run.ID, status, time.Since(t.Created)); err != nil {
+		return err
+	}
+	t.pull, t.run.Pull, t.run.BaseBranch = &pull, pull.Number, work.BaseBranch
+	return t.lease.SaveRun(ctx, t.run)
+}
 
 // openAsWished opens the pull request in its requester's name if they have chosen that, and else in the App's.
 func (t *turn) openAsWished(ctx context.Context, work publish.Work) (github.Pull, error) {
