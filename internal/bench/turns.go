@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,31 +156,32 @@ func calls(b *bench) {
 	}
 	var pull int
 	count("first turn", func() { pull = p.fixIssue(p.openIssue()).pull })
-	count("feedback turn, one comment", func() {
-		p.review(pull, 1)
+	answer := func(pull, comments int) {
+		p.review(pull, comments)
 		p.await(pull, task.Satisfied)
-	})
+	}
+	count("feedback turn, one comment", func() { answer(pull, 1) })
+
+	for _, people := range []int{1, 100} {
+		issue := p.openIssue()
+		for i := range 1000 {
+			p.repo.Comment(fmt.Sprint("user", i%people), issue, "It happens here too.")
+		}
+		count(fmt.Sprintf("first turn, 1,000 comments by %d", people), func() { pull = p.fixIssue(issue).pull })
+	}
+	// More threads would wait for the next minute's allowance of writes.
+	count("feedback turn, 25 threads", func() { answer(pull, 25) })
 }
 
-var particulars = regexp.MustCompile(`^` + localhub.APIPath + `(/repos/\w+/\w+)?|/[0-9a-f]{40}\b|/\d+\b`)
-
 func showCalls(what string, requests []localhub.Request) {
-	var reads, writes, git float64
-	seen := map[string]int{}
+	total, seen := map[localhub.Cost]int{}, map[string]int{}
 	for _, r := range requests {
-		switch {
-		case !strings.HasPrefix(r.Path, "/api/"):
-			git++
-			continue
-		case r.Method == http.MethodGet, strings.HasSuffix(r.Path, "/graphql") && !strings.Contains(string(r.Body), "mutation"):
-			reads++
-		default:
-			writes++
-		}
-		seen[r.Method+" "+particulars.ReplaceAllString(r.Path, "")]++
+		total[r.Cost()]++
+		seen[fmt.Sprintf("%-5s %s", r.Cost(), r.Route())]++
 	}
-	show("GitHub API calls, "+what, figure{reads + writes, "calls"})
-	note("%g reads and %g writes, and %g requests by git", reads, writes, git)
+	show("GitHub API calls, "+what, figure{float64(len(requests) - total[localhub.ByGit]), "calls"})
+	note("%d writes, %d reads, %d reads answered with 304, and %d requests by git",
+		total[localhub.Writing], total[localhub.Reading], total[localhub.NotModified], total[localhub.ByGit])
 	for _, call := range slices.Sorted(maps.Keys(seen)) {
 		note("%3d %s", seen[call], call)
 	}
