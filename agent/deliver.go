@@ -144,7 +144,7 @@ func (l *local) openPull(ctx context.Context, result *task.Result) error {
 		return err
 	}
 	result.PRURL = pull.URL
-	for _, lapse := range p.Announce(ctx, work, pull, commit, true) {
+	for _, lapse := range p.Announce(ctx, work, commit, pull) {
 		result.Notes = append(result.Notes, lapse.String())
 	}
 	return nil

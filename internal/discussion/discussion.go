@@ -39,6 +39,13 @@ func (r *Reader) CanWrite(ctx context.Context, user github.User) (bool, error) {
 	return r.isWriter(user), err
 }
 
+// KnowWriter spares a look-up of someone whom GitHub has just said to have write access.
+func (r *Reader) KnowWriter(login string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.writers[login] = true
+}
+
 // lookUp asks GitHub about those of the users that are not known yet.
 func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/agentfix/agentfix/config"
 )
@@ -12,10 +13,26 @@ import (
 // defaultsRepo is where an account keeps what all its repositories share.
 const defaultsRepo = ".github"
 
+// HoldsDefaults reports whether a repository of this name is that one.
+func HoldsDefaults(name string) bool { return strings.EqualFold(name, defaultsRepo) }
+
+// DefaultsOutOfReach returns when the installation was last found not to cover a .github repository.
+// It is zero if the last look found otherwise, or there has been none.
+func (a *App) DefaultsOutOfReach(installationID int64) time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if tokens, ok := a.tokens.Get(grant{installationID: installationID, repoName: defaultsRepo}); ok {
+		if since := tokens.outOfReach.Load(); since != nil {
+			return *since
+		}
+	}
+	return time.Time{}
+}
+
 // OrganisationDefaults reads the configuration that a repository inherits from its owner's .github repository,
 // with a token for that one alone. It is empty where there is none, or the App is not installed there.
 func (a *App) OrganisationDefaults(ctx context.Context, installationID int64, owner, name string) (config.Inherited, error) {
-	if strings.EqualFold(name, defaultsRepo) {
+	if HoldsDefaults(name) {
 		return config.Inherited{}, nil
 	}
 	repo := a.Repo(installationID, 0, owner, defaultsRepo)

@@ -50,6 +50,8 @@ type installationTokens struct {
 	// turn is a lock whose waiters can give up.
 	turn    chan struct{}
 	current *token
+	// outOfReach is when the latest token was asked for, if GitHub said that the installation lacks the repository.
+	outOfReach atomic.Pointer[time.Time]
 }
 
 func (s *installationTokens) get(ctx context.Context, renew bool) (*token, error) {
@@ -64,7 +66,11 @@ func (s *installationTokens) get(ctx context.Context, renew bool) (*token, error
 		return t, nil
 	}
 	var err error
-	s.current, err = s.mint(ctx)
+	if s.current, err = s.mint(ctx); Status(err) == http.StatusUnprocessableEntity {
+		s.outOfReach.Store(&asked)
+	} else {
+		s.outOfReach.Store(nil)
+	}
 	return s.current, err
 }
 

@@ -81,13 +81,13 @@ func (p *Publisher) Refresh(ctx context.Context, w Work, number int, commit, pre
 }
 
 // SetDraft makes the pull request a draft, or ready for review.
-func (p *Publisher) SetDraft(ctx context.Context, w Work, pull github.Pull, draft bool) error {
-	title, standIn := strings.CutPrefix(pull.Title, draftPrefix)
-	if draft == (pull.Draft || standIn) {
-		return nil
-	}
+func (p *Publisher) SetDraft(ctx context.Context, w Work, number int, draft bool) error {
 	return p.ensure(ctx, w.ID+"/draft", func() error {
+		pull, err := p.GitHub.Pull(ctx, number)
+		title, standIn := strings.CutPrefix(pull.Title, draftPrefix)
 		switch {
+		case err != nil, draft == (pull.Draft || standIn):
+			return err
 		case draft:
 			return p.GitHub.ConvertToDraft(ctx, pull.NodeID)
 		case pull.Draft:
@@ -106,9 +106,9 @@ type Lapse struct {
 
 func (l Lapse) String() string { return fmt.Sprintf("Could not %s: %v.", l.What, l.Err) }
 
-// Announce adds the check run to a pushed commit and, on a pull request that was just opened,
-// the labels and the review request. It goes on after a failure.
-func (p *Publisher) Announce(ctx context.Context, w Work, pull github.Pull, commit string, opened bool) (lapses []Lapse) {
+// Announce adds the check run to a pushed commit, and the labels and the review request to the
+// pull request that was just opened for it, unless that is zero. It goes on after a failure.
+func (p *Publisher) Announce(ctx context.Context, w Work, commit string, opened github.Pull) (lapses []Lapse) {
 	try := func(what string, err error) {
 		if err != nil {
 			lapses = append(lapses, Lapse{what, err})
@@ -117,14 +117,17 @@ func (p *Publisher) Announce(ctx context.Context, w Work, pull github.Pull, comm
 	if p.Self != "" {
 		try("add the check run", p.checkRun(ctx, w, commit))
 	}
-	if opened && len(w.Policy.Labels) > 0 {
+	if opened.Number == 0 {
+		return lapses
+	}
+	if len(w.Policy.Labels) > 0 {
 		try("add the labels", p.ensure(ctx, w.ID+"/labels", func() error {
-			return p.GitHub.AddLabels(ctx, pull.Number, w.Policy.Labels...)
+			return p.GitHub.AddLabels(ctx, opened.Number, w.Policy.Labels...)
 		}))
 	}
-	if opened && w.Requester.Login != "" && w.Requester.Login != pull.User.Login {
+	if w.Requester.Login != "" && w.Requester.Login != opened.User.Login {
 		try("request a review", p.ensure(ctx, w.ID+"/reviewer", func() error {
-			return p.GitHub.RequestReview(ctx, pull.Number, w.Requester.Login)
+			return p.GitHub.RequestReview(ctx, opened.Number, w.Requester.Login)
 		}))
 	}
 	return lapses

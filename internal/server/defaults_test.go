@@ -60,6 +60,17 @@ func TestMissingOrganisationDefaultsCostNoRetries(t *testing.T) {
 	}
 }
 
+func TestOrganisationDefaultsCountOnceTheAppIsInstalledThere(t *testing.T) {
+	r := start(t, nil)
+	defaults := withDefaults(r, localhub.RepoSpec{NotInstalled: true}, "pull_request: {draft: true}\n")
+	_, pull := r.Fix()
+	equal(t, "draft", pull.Draft, false)
+	defaults.Install()
+	r.Idle()
+	_, pull = r.Fix()
+	equal(t, "draft", pull.Draft, true)
+}
+
 func TestOrganisationDefaultsThatCannotBeReadStopTheTurnBeforeAnySpend(t *testing.T) {
 	r := start(t, nil)
 	withDefaults(r, localhub.RepoSpec{}, "provider: openai\r\ntest_timeout: soon\r\n")

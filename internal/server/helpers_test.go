@@ -98,3 +98,11 @@ func written(r *servertest.Rig, issue int) (text string) {
 	}
 	return text
 }
+
+// withheld returns the webhooks of act, none of which has been delivered.
+func withheld(r *servertest.Rig, act func()) []localhub.Delivery {
+	r.Hub.Hold()
+	defer r.Hub.Release()
+	act()
+	return r.Hub.TakeHeld()
+}

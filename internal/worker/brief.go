@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +19,9 @@ import (
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/store"
 )
+
+// accessLasts is how long the check that admitted a request also stands for its sender's words.
+const accessLasts = time.Minute
 
 // brief is all that a turn read before it began. It is stored, so that a resumed turn has the same task.
 type brief struct {
@@ -63,9 +67,14 @@ func (e ended) Error() string { return e.why.Reason }
 // readBrief reads from GitHub and git what the turn has to do.
 func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 	go t.inherited() //nolint:errcheck // policyAt gets the result, which is then ready
-	repo, err := t.writableRepository(ctx)
+	repo, pull, err := t.destination(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, ask := range w.asks {
+		if ask.Sender.Login != "" && time.Since(ask.Received) < accessLasts {
+			t.reader.KnowWriter(ask.Sender.Login)
+		}
 	}
 	b := &brief{
 		DefaultBranch: repo.DefaultBranch,
@@ -86,7 +95,7 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 	b.Task.Rubric, b.Task.MaxIterations, b.Task.Workflow = ever.rubric, ever.maxIterations, w.workflow
 	if t.run.Pull == 0 {
 		b.Task.Workflow = ever.workflow
-	} else if err := t.briefFollowUp(ctx, b, w, ever); err != nil {
+	} else if err := t.briefFollowUp(ctx, b, pull, w, all); err != nil {
 		return nil, err
 	}
 	t.earlier.remind(&b.Task)
@@ -126,22 +135,31 @@ func (t *turn) readBrief(ctx context.Context, w wish) (*brief, error) {
 	return b, group.Wait()
 }
 
-func (t *turn) writableRepository(ctx context.Context) (github.Repository, error) {
+// destination reads the repository and the run's pull request, if it has one, and checks that they can take a change.
+func (t *turn) destination(ctx context.Context) (repo github.Repository, pull github.Pull, err error) {
 	missing, err := t.GitHub.MissingPermissions(ctx)
 	if err != nil {
-		return github.Repository{}, err
+		return repo, pull, err
 	}
 	if len(missing) > 0 {
-		return github.Repository{}, &task.Problem{
+		return repo, pull, &task.Problem{
 			Reason: "The App's installation lacks write permission for: " + strings.Join(missing, ", ") + ".",
 			Remedy: "An owner of the account can grant it in the installation's settings.",
 		}
 	}
-	repo, err := t.GitHub.Get(ctx)
+	if t.run.Pull != 0 {
+		if pull, err = t.openPull(ctx); err != nil {
+			return repo, pull, err
+		}
+	}
+	// A pull request comes with its repository.
+	if repo = pull.Base.Repo; repo.DefaultBranch == "" || repo.FullName == "" {
+		repo, err = t.GitHub.Get(ctx)
+	}
 	if err == nil && repo.Archived {
 		err = &task.Problem{Reason: "The repository is archived.", Remedy: "Unarchive it."}
 	}
-	return repo, err
+	return repo, pull, err
 }
 
 // baseFor names the branch that work on the issue starts from, unless no work should start.

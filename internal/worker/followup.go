@@ -12,14 +12,11 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/store"
 )
 
 // briefFollowUp lays out a turn on the run's open pull request, or finds that none is needed.
-func (t *turn) briefFollowUp(ctx context.Context, b *brief, w, ever wish) error {
-	pull, err := t.openPull(ctx)
-	if err != nil {
-		return err
-	}
+func (t *turn) briefFollowUp(ctx context.Context, b *brief, pull github.Pull, w wish, all []store.Request) error {
 	b.BaseBranch = pull.Base.Ref
 	if w.base != "" && w.base != b.BaseBranch {
 		return &task.Problem{
@@ -47,7 +44,7 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, w, ever wish) error 
 		return err
 	}
 
-	handled, err := t.handled(ctx, ever)
+	handled, err := t.handled(ctx, wishOf(all))
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ func aboutRepositories(r store.Request) bool {
 
 // followInstallation carries out a request about whole repositories, and returns how long it has to wait, if it has to.
 func (w *Worker) followInstallation(ctx context.Context, lease *store.Lease, r store.Request) (time.Duration, error) {
+	if err := w.noteDefaultsMoved(ctx, r); err != nil {
+		return 0, err
+	}
 	app, err := w.App.Info(ctx)
 	switch {
 	case err != nil:

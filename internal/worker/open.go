@@ -32,7 +32,7 @@ func (t *turn) open(ctx context.Context, work publish.Work) error {
 	if err := t.lease.NoteOpened(ctx, t.run.ID, status, time.Since(t.Created)); err != nil {
 		return err
 	}
-	t.pull, t.run.Pull, t.run.BaseBranch = &pull, pull.Number, work.BaseBranch
+	t.opened, t.run.Pull, t.run.BaseBranch = pull, pull.Number, work.BaseBranch
 	return t.lease.SaveRun(ctx, t.run)
 }
 

@@ -15,16 +15,21 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// Edits of the status comment start this far apart and slow down, since GitHub allows few writes an hour.
+// GitHub allows few writes an hour, so a phase is shown only once it has lasted, and each edit raises that bar.
 const (
-	firstEditGap   = 2 * time.Second
-	longestEditGap = 2 * time.Minute
+	firstWorthShowing = 2 * time.Second
+	worthShowingGrows = 4
+	mostWorthShowing  = 2 * time.Minute
 )
 
 // progress edits the status comment beside the work, which never waits for it or fails by it.
 type progress struct {
 	latest     chan string
 	quit, done chan struct{}
+}
+
+func newProgress() *progress {
+	return &progress{latest: make(chan string, 1), quit: make(chan struct{}), done: make(chan struct{})}
 }
 
 // status starts the turn's status comment. It goes where the turn was asked for.
@@ -56,12 +61,17 @@ func (t *turn) link() string {
 
 // showProgress has the status comment say what is being done, unless something newer overtakes it.
 func (t *turn) showProgress(ctx context.Context, doing string) {
+	if t.progress == nil && t.Result != nil {
+		return // publishing is being tried again, which is not worth an edit each time
+	}
 	if t.progress == nil {
 		t.Progress.Waiting = ""
-		t.progress = &progress{latest: make(chan string, 1), quit: make(chan struct{}), done: make(chan struct{})}
+		t.progress = newProgress()
 		status := t.status(publish.Working)
-		status.Doing = doing
-		go t.progress.edit(github.Impatient(ctx), t.Publisher, status)
+		go t.progress.edit(github.Impatient(ctx), doing, func(ctx context.Context, doing string) error {
+			status.Doing = doing
+			return t.SetStatus(ctx, status)
+		})
 		return
 	}
 	select {
@@ -71,24 +81,32 @@ func (t *turn) showProgress(ctx context.Context, doing string) {
 	t.progress.latest <- doing
 }
 
-func (p *progress) edit(ctx context.Context, publisher *publish.Publisher, status publish.Status) {
+func (p *progress) edit(ctx context.Context, doing string, show func(context.Context, string) error) {
 	defer close(p.done)
-	for gap := firstEditGap; ; gap = min(2*gap, longestEditGap) {
-		err := publisher.SetStatus(ctx, status)
+	for worth := firstWorthShowing; doing != ""; {
+		err := show(ctx, doing)
+		wait := max(worth, github.RetryAfter(err))
 		if err == nil {
 			ctx = github.Optional(ctx) // the comment is there, and its edits give way to results
+			worth = min(worthShowingGrows*worth, mostWorthShowing)
 		} else if ctx.Err() == nil && github.RetryAfter(err) == 0 {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
 		}
+		doing = p.nextLasting(wait)
+	}
+}
+
+// nextLasting returns the next phase that goes on for that long, or nothing once it is time to quit.
+func (p *progress) nextLasting(long time.Duration) (doing string) {
+	var lasted <-chan time.Time
+	for {
 		select {
 		case <-p.quit:
-			return
-		case <-time.After(max(gap, github.RetryAfter(err))):
-		}
-		select {
-		case <-p.quit:
-			return
-		case status.Doing = <-p.latest:
+			return ""
+		case doing = <-p.latest:
+			lasted = time.After(long)
+		case <-lasted:
+			return doing
 		}
 	}
 }

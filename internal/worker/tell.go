@@ -97,16 +97,14 @@ func (t *turn) updatePull(ctx context.Context, work publish.Work, end *publish.E
 	previous, _ := t.earlier.lastPublished()
 	end.Opened, end.Commit = t.Progress.Opened, t.pushedCommit()
 	t.Progress.Report = t.Report(work, commit)
-	if t.pull == nil {
-		pull, err := t.GitHub.Pull(ctx, t.run.Pull)
-		if err != nil {
-			return t.tolerate(ctx, end, "read the pull request", err)
-		}
-		t.pull = &pull
-	}
-
 	if t.Progress.Opened {
-		end.Draft, t.Progress.Drafted = t.pull.Draft, !satisfied && !work.WantsDraft()
+		if t.opened.Number == 0 {
+			var err error
+			if t.opened, err = t.GitHub.Pull(ctx, t.run.Pull); err != nil {
+				return t.tolerate(ctx, end, "read the pull request", err)
+			}
+		}
+		end.Draft, t.Progress.Drafted = t.opened.Draft, !satisfied && !work.WantsDraft()
 	} else {
 		if err := t.tolerate(ctx, end, "refresh the proof", t.Refresh(ctx, work, t.run.Pull, commit, previous.Progress.Report)); err != nil {
 			return err
@@ -115,12 +113,12 @@ func (t *turn) updatePull(ctx context.Context, work publish.Work, end *publish.E
 		asked, ours := work.Draft || work.Result.Draft, previous.Progress.Drafted && !work.WantsDraft()
 		t.Progress.Drafted = ours && !satisfied
 		if asked || ours && satisfied {
-			if err := t.tolerate(ctx, end, "change the draft state", t.SetDraft(ctx, work, *t.pull, asked)); err != nil {
+			if err := t.tolerate(ctx, end, "change the draft state", t.SetDraft(ctx, work, t.run.Pull, asked)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, lapse := range t.Announce(ctx, work, *t.pull, commit, t.Progress.Opened) {
+	for _, lapse := range t.Announce(ctx, work, commit, t.opened) {
 		if err := t.tolerate(ctx, end, lapse.What, lapse.Err); err != nil {
 			return err
 		}

@@ -37,8 +37,8 @@ type turn struct {
 	// failures and feedback that the turn has told people it leaves alone.
 	unlisted []store.Request
 	reported []string
-	// pull is set once the turn has opened or read the pull request after its push.
-	pull *github.Pull
+	// opened is the pull request, if it is this turn that opened it.
+	opened github.Pull
 	// discarding removes the workspace, which can take seconds, while the result is published.
 	discarding sync.WaitGroup
 }

@@ -94,9 +94,7 @@ func (w *Worker) repository(ctx context.Context, repo store.Repo, lease *store.L
 		app: app, reader: discussion.NewReader(client, app.BotLogin()),
 		dataDir: w.Settings.DataDir, key: strconv.FormatInt(repo.ID, 10), release: func() {},
 		installationID: repo.InstallationID, server: w.Settings.Server,
-		inherited: sync.OnceValues(func() (config.Inherited, error) {
-			return w.App.OrganisationDefaults(ctx, repo.InstallationID, repo.Owner, repo.Name)
-		}),
+		inherited: sync.OnceValues(func() (config.Inherited, error) { return w.organisationDefaults(ctx, repo) }),
 	}, nil
 }
 
