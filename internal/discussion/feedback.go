@@ -1,6 +1,7 @@
 package discussion
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,7 +54,12 @@ type Feedback struct {
 	Listed map[string]bool
 	// Reviewed is set when a person with write access has reviewed.
 	Reviewed bool
+	// reviews names the review that each inline comment came in.
+	reviews map[string]string
 }
+
+// Submission names what was sent at once with the item: its review, or else the item alone.
+func (f Feedback) Submission(item string) string { return cmp.Or(f.reviews[item], item) }
 
 // Feedback reads a pull request's unanswered feedback. Handled holds the items that are
 // answered already, and bots the bots whose feedback counts.
@@ -72,7 +78,7 @@ func (r *Reader) Feedback(ctx context.Context, pull int, handled map[string]bool
 	}
 	reviews = slices.DeleteFunc(reviews, func(review github.Review) bool { return review.State == "PENDING" })
 
-	found := Feedback{Listed: map[string]bool{}}
+	found := Feedback{Listed: map[string]bool{}, reviews: map[string]string{}}
 	var users []github.User
 	list := func(kind ItemKind, id int64, user github.User) {
 		found.Listed[Item(kind, id)] = true
@@ -86,6 +92,9 @@ func (r *Reader) Feedback(ctx context.Context, pull int, handled map[string]bool
 	}
 	for _, c := range inline {
 		list(InlineComment, c.ID, c.User)
+		if c.ReviewID != 0 {
+			found.reviews[Item(InlineComment, c.ID)] = Item(ReviewBody, c.ReviewID)
+		}
 	}
 	if err := r.lookUp(ctx, users); err != nil {
 		return Feedback{}, err

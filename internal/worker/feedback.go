@@ -44,7 +44,7 @@ func itemOf(r store.Request) (string, bool) {
 }
 
 // readFeedback gives the brief its share of the unanswered feedback, and returns the part that no turn has been offered.
-func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[string]bool) (fresh []discussion.Point, err error) {
+func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[string]bool, stopped []store.Request) (fresh []discussion.Point, err error) {
 	feedback, err := t.reader.Feedback(ctx, t.run.Pull, handled, b.Policy.Autofix.Bots)
 	if err != nil {
 		return nil, err
@@ -59,6 +59,9 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 	}
 
 	points, continues := feedback.Points, t.earlier.last().Progress.Continued
+	if len(w.asks) == 0 && !continues {
+		points = withoutStopped(feedback, stopped, handled)
+	}
 	asked := len(w.asks) > 0 || continues || slices.ContainsFunc(points, func(p discussion.Point) bool { return p.Commanded })
 	if !b.Policy.Autofix.Reviews && !asked {
 		points = nil
@@ -79,4 +82,30 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 		b.Points, b.Task.Feedback = append(b.Points, point), append(b.Task.Feedback, point.Feedback)
 	}
 	return fresh, nil
+}
+
+// stoppedWakes returns the wakes that came before a person last stopped the run.
+// Closing its pull request is no such stop, since people close and reopen one to run CI again.
+func stoppedWakes(all []store.Request) []store.Request {
+	for i, r := range slices.Backward(all) {
+		if r.Intent == store.Stop && !aboutRepositories(r) && (r.Trigger != store.Closed || !r.OnPull) {
+			return slices.DeleteFunc(slices.Clone(all[:i]), func(r store.Request) bool { return r.Intent != store.Wake })
+		}
+	}
+	return nil
+}
+
+// withoutStopped leaves out the points that those wakes were about, until a person has said something new.
+func withoutStopped(feedback discussion.Feedback, wakes []store.Request, handled map[string]bool) []discussion.Point {
+	stopped := map[string]bool{}
+	for _, wake := range wakes {
+		if item, ok := itemOf(wake); ok {
+			stopped[feedback.Submission(item)] = true
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(feedback.Points), func(p discussion.Point) bool { return stopped[feedback.Submission(p.Newest())] })
+	if slices.ContainsFunc(others, func(p discussion.Point) bool { return p.Maintainer && !handled[offered+p.Newest()] }) {
+		return feedback.Points
+	}
+	return others
 }

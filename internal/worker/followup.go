@@ -48,7 +48,7 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, pull github.Pull, w 
 	if err != nil {
 		return err
 	}
-	fresh, err := t.readFeedback(ctx, b, w, handled)
+	fresh, err := t.readFeedback(ctx, b, w, handled, stoppedWakes(all))
 	if err != nil {
 		return err
 	}
