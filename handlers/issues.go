@@ -1,7 +1,9 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -47,8 +49,10 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
 	ours := strings.EqualFold(event.Label.Name, Label)
 	switch {
-	case r.Trigger == store.Closed, r.Trigger == store.Unlabeled && ours:
+	case r.Trigger == store.Closed:
 		return h.addIfFollowed(ctx, r)
+	case r.Trigger == store.Unlabeled && ours:
+		return h.unlabeled(ctx, r)
 	case r.Trigger != store.Labeled || !ours:
 		return nothing("the " + Label + " label was neither added nor removed")
 	case r.Sender.Bot:
@@ -56,4 +60,13 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 	}
 	r.Subject = event.Issue.subject()
 	return h.add(ctx, r)
+}
+
+// unlabeled remembers even a removal that has nothing to stop, since the label's own event may be still to come.
+func (h issues) unlabeled(ctx context.Context, r store.Request) error {
+	err := h.addIfFollowed(ctx, r)
+	if errors.Is(err, ErrNothingToDo) {
+		return cmp.Or(h.db.NoteUnlabeled(ctx, r), err)
+	}
+	return err
 }

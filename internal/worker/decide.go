@@ -74,6 +74,12 @@ func (a *admission) submitted(ctx context.Context) (err error) {
 func (a *admission) decideOnPage(ctx context.Context) error {
 	r := a.request
 	switch r.Trigger {
+	case store.Labeled, store.Unlabeled:
+		if undone, err := a.labelEventIsUndone(ctx); err != nil {
+			return err
+		} else if undone {
+			return a.lease.Finish(ctx)
+		}
 	case store.Review, store.ReviewComment:
 		// On our own pull request a plain /fix is feedback, which is answered where it was given.
 		if r.Command == nil || a.onOurPull() && r.Command.IsPlain() {
