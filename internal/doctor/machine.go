@@ -28,16 +28,20 @@ func (e *examination) checkDatabase(ctx context.Context) Finding {
 	if e.Settings.Server.DatabaseURL != "" {
 		kind, remedy = "PostgreSQL", "Check AGENTFIX_DATABASE_URL, and that the database is running."
 	}
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
-	defer cancel()
-	db, err := store.Open(ctx, e.Settings.DataDir, e.Settings.Server.DatabaseURL)
-	if err == nil {
-		err = errors.Join(db.Ping(ctx), db.Close())
-	}
-	if err != nil {
+	if err := e.withDatabase(ctx, func(ctx context.Context, db *store.Store) error { return db.Ping(ctx) }); err != nil {
 		return e.failure(err, remedy)
 	}
 	return pass("%s answers, and its tables are up to date.", kind)
+}
+
+func (e *examination) withDatabase(ctx context.Context, use func(context.Context, *store.Store) error) error {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	db, err := store.Open(ctx, e.Settings.DataDir, e.Settings.Server.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(ctx, db), db.Close())
 }
 
 // checkSandbox leans on sandbox.New, which runs a command in one before it returns.

@@ -13,6 +13,7 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/internal/workspace"
 )
@@ -81,7 +82,14 @@ func (e *examination) findRepository(ctx context.Context, source *workspace.Sour
 	}
 	source.Key, source.BaseBranch = strconv.FormatInt(repo.ID, 10), repo.DefaultBranch
 	source.Remote = git.Remote{URL: client.GitURL(), Token: client.Token}
+	e.noteMirrored(ctx, store.Repo{ID: repo.ID, InstallationID: installation})
 	return installation, nil
+}
+
+// noteMirrored lets the server delete what is fetched here once it loses the repository.
+// A database that does not answer is reported by a check of its own.
+func (e *examination) noteMirrored(ctx context.Context, repo store.Repo) {
+	_ = e.withDatabase(ctx, func(ctx context.Context, db *store.Store) error { return db.NoteMirrored(ctx, repo) })
 }
 
 // readRepository fills in what the default branch says.

@@ -120,6 +120,34 @@ func TestLosingARepositoryCancelsItsWorkAndDeletesWhatIsKept(t *testing.T) {
 	}
 }
 
+func TestLosingAnInstallationDeletesTheMirrorsOfRepositoriesWithNoRun(t *testing.T) {
+	for name, lose := range map[string]func(*servertest.Rig){
+		"suspended": func(r *servertest.Rig) { r.Hub.Suspend(localhub.Owner) },
+		"deleted, with no list of repositories": func(r *servertest.Rig) {
+			payload := fmt.Appendf(nil, `{"action": "deleted", "installation": {"id": %d}}`, r.Repo.InstallationID())
+			r.Hub.Deliver(localhub.Delivery{Event: "installation", Payload: payload})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := prepare(t, nil)
+			r.Settings.Server.AllowedOwners = []string{"*"}
+			r.Start()
+			help := func(repo *localhub.Repo) (mirror string) {
+				repo.Comment(maintainer, repo.OpenIssue(maintainer, "How does it work?", ""), "/fix --help")
+				r.Idle()
+				return workspace.MirrorDir(r.Settings.DataDir, strconv.FormatInt(repo.ID, 10))
+			}
+			lost := help(r.Repo)
+			kept := help(r.Hub.CreateRepo(localhub.RepoSpec{Owner: "other", Files: servertest.Project(nil), Writers: []string{maintainer}}))
+			r.Has(strings.Join(leftOf(r), " "), lost, kept)
+
+			lose(r)
+			r.Idle()
+			equal(t, "what is left", strings.Join(leftOf(r), " "), kept)
+		})
+	}
+}
+
 func TestRemovingOneRepositoryLeavesTheOthersAndCanBeUndone(t *testing.T) {
 	r := start(t, nil)
 	other := r.Hub.CreateRepo(localhub.RepoSpec{Name: "other", Files: servertest.Project(nil), Writers: []string{maintainer}})

@@ -24,7 +24,7 @@ func (a *admission) command(ctx context.Context) error {
 		policy, err := a.currentPolicy(ctx)
 		if err == nil {
 			guidance = policy.Guidance
-		} else if passing(err) {
+		} else if passing(err) || errors.As(err, &store.Error{}) {
 			return err
 		}
 		_, exists := guidance.Workflow(c.Workflow)
@@ -49,6 +49,9 @@ func (a *admission) command(ctx context.Context) error {
 func (a *admission) currentPolicy(ctx context.Context) (config.Policy, error) {
 	repo, err := a.GitHub.Get(ctx)
 	if err != nil {
+		return config.Policy{}, err
+	}
+	if err := a.Store.NoteMirrored(ctx, store.Repo{ID: a.request.Repo.ID, InstallationID: a.installationID}); err != nil {
 		return config.Policy{}, err
 	}
 	commits, err := a.fetch(ctx, repo.DefaultBranch)

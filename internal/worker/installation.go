@@ -111,9 +111,10 @@ func (w *Worker) letGo(ctx context.Context, lease *store.Lease, r store.Request)
 func (w *Worker) lost(ctx context.Context, r store.Request) (lost []store.Repo, err error) {
 	if r.Trigger == store.Uninstalled {
 		known, err := w.Store.ReposOf(ctx, r.Repo.InstallationID)
-		repos := slices.Concat(known, r.Repos)
+		mirrored, mirroredErr := w.Store.MirroredOnly(ctx, r.Repo.InstallationID)
+		repos := slices.Concat(known, r.Repos, mirrored)
 		slices.SortFunc(repos, func(a, b store.Repo) int { return cmp.Compare(a.ID, b.ID) })
-		return slices.CompactFunc(repos, func(a, b store.Repo) bool { return a.ID == b.ID }), err
+		return slices.CompactFunc(repos, func(a, b store.Repo) bool { return a.ID == b.ID }), errors.Join(err, mirroredErr)
 	}
 	for _, repo := range r.Repos {
 		worked, err := w.Store.HasRuns(ctx, repo.ID)
