@@ -63,6 +63,15 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 	return call[Pull](ctx, r.client, read(r.path("/pulls/%d", number)))
 }
 
+// IsPullOpen reports whether a pull request exists and is open.
+func (r *Repo) IsPullOpen(ctx context.Context, number int) (bool, error) {
+	pull, err := r.Pull(ctx, number)
+	if IsNotFound(err) {
+		return false, nil
+	}
+	return pull.IsOpen(), err
+}
+
 // FindPull finds the pull request from a branch of this repository: the open one, else the latest.
 // It needs the owner's present name, since GitHub does not redirect a filter.
 func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bool, err error) {

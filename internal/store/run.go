@@ -33,6 +33,22 @@ type Run struct {
 // AwaitsAnswer reports whether a plain comment would answer the run's question.
 func (r Run) AwaitsAnswer() bool { return time.Since(r.Asked) < AnswerWindow }
 
+// OrNext is the run that new work on its issue belongs to: this one, unless it has no ID or its pull request
+// is no longer open. IsOpen should ask GitHub, since the event that closed it may have been missed.
+func (r Run) OrNext(ctx context.Context, issue int, isOpen func(ctx context.Context, pull int) (bool, error)) (Run, error) {
+	goesOn := r.ID != ""
+	if r.Pull != 0 {
+		var err error
+		if goesOn, err = isOpen(ctx, r.Pull); err != nil {
+			return Run{}, err
+		}
+	}
+	if goesOn {
+		return r, nil
+	}
+	return Run{Issue: issue, Generation: r.Generation + 1}, nil
+}
+
 const selectRuns = `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0), generation,
 	base_branch, branch, head_sha, pull_number, pull_closed, reviewed, asked_at FROM runs `
 

@@ -80,7 +80,7 @@ func (a *admission) stop(ctx context.Context) error {
 }
 
 // ask starts a run, steers its turn, or gives it another.
-func (a *admission) ask(ctx context.Context) error {
+func (a *admission) ask(ctx context.Context) (err error) {
 	r := a.request
 	if r.Subject.Closed && r.Trigger == store.Labeled {
 		return a.lease.Finish(ctx)
@@ -97,9 +97,11 @@ func (a *admission) ask(ctx context.Context) error {
 			return a.reply(ctx, publish.FromFork())
 		}
 	}
-	run, err := a.runToContinue(ctx)
-	if err != nil {
-		return err
+	run := a.run
+	if !a.onOurPull() {
+		if run, err = run.OrNext(ctx, r.Number, a.GitHub.IsPullOpen); err != nil {
+			return err
+		}
 	}
 	if r.Trigger == store.Labeled && run.Pull != 0 {
 		if done, err := a.isDone(ctx, run); err != nil {
@@ -121,24 +123,6 @@ func (a *admission) ask(ctx context.Context) error {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("reacting")
 	}
 	return a.join(ctx, store.Ask, run)
-}
-
-// runToContinue is the run at this number, or the next one if its pull request has been closed.
-func (a *admission) runToContinue(ctx context.Context) (store.Run, error) {
-	if a.run.ID != "" && (a.run.Pull == 0 || a.onOurPull()) {
-		return a.run, nil
-	}
-	if a.run.Pull != 0 {
-		// GitHub is asked, since the event that closed it may have been missed.
-		pull, err := a.GitHub.Pull(ctx, a.run.Pull)
-		if err == nil && pull.IsOpen() {
-			return a.run, nil
-		}
-		if err != nil && !github.IsNotFound(err) {
-			return store.Run{}, err
-		}
-	}
-	return store.Run{Issue: a.request.Number, Generation: a.run.Generation + 1}, nil
 }
 
 // isDone reports whether the run is idle, with a pull request that needs no more work.

@@ -54,7 +54,7 @@ func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []
 		case source == nil:
 		case i == 0:
 			next.request.Subject = &source.Subject
-			if next.run, err = s.runFor(ctx, t.ID, source.Number); err != nil {
+			if next.run, err = s.runFor(ctx, t.Repo, source.Number); err != nil {
 				return nil, err
 			}
 		case t.private || !targets[0].private:
@@ -158,20 +158,10 @@ func (s *Service) readIssue(ctx context.Context, repo store.Repo, number int) (*
 	return &store.Source{Repo: repo, Number: number, Subject: store.Subject{Title: issue.Title, Body: issue.Body}, At: issue.UpdatedAt}, nil
 }
 
-// runFor is the issue's run, or its next one if that run's pull request has been closed.
-func (s *Service) runFor(ctx context.Context, repoID int64, issue int) (store.Run, error) {
-	run, err := s.db.RunAt(ctx, repoID, issue)
+func (s *Service) runFor(ctx context.Context, repo store.Repo, issue int) (store.Run, error) {
+	run, err := s.db.RunAt(ctx, repo.ID, issue)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return run, err
 	}
-	if run.ID != "" && run.Pull == 0 {
-		return run, nil
-	}
-	if run.ID != "" {
-		pull, err := s.client(run.Repo).Pull(ctx, run.Pull)
-		if err == nil && pull.IsOpen() || err != nil && !github.IsNotFound(err) {
-			return run, err
-		}
-	}
-	return store.Run{Issue: issue, Generation: run.Generation + 1}, nil
+	return run.OrNext(ctx, issue, s.client(repo).IsPullOpen)
 }
