@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -149,6 +150,10 @@ func TestEachFaultGetsItsLineAndTheOtherChecksGoOn(t *testing.T) {
 			servertest.Equal(t, "lines", strings.Count(all, "\n")+1, len(checks))
 			servertest.Equal(t, "healthy", healthy, !strings.Contains(all, "FAIL"))
 			r.Lacks(all, append(r.Hub.Tokens(), "made-up-password")...)
+			mirrors, _ := filepath.Glob(filepath.Join(r.Settings.DataDir, "mirrors", "*"))
+			known, err := r.Store().MirroredOnly(t.Context(), r.Repo.InstallationID())
+			r.Must(err)
+			servertest.Equal(t, "mirrors that the server knows to delete", len(known), len(mirrors))
 			for i, check := range checks {
 				pattern, named := c.want[check]
 				if !named {

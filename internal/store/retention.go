@@ -31,9 +31,12 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 		}
 	}
 	return s.write(ctx, func(tx *sql.Tx) error {
+		past := min(millis(before), millis(time.Now().Add(-redeliveryWindow)))
+		if _, err := tx.ExecContext(ctx, `DELETE FROM marks WHERE name LIKE $1 AND at < $2`, unlabeledPrefix+"%", past); err != nil {
+			return err
+		}
 		_, err := tx.ExecContext(ctx, `DELETE FROM requests WHERE finished_at > 0 AND finished_at < $1
-			AND NOT EXISTS (SELECT 1 FROM turn_requests WHERE request_id = requests.id)`,
-			min(millis(before), millis(time.Now().Add(-redeliveryWindow))))
+			AND NOT EXISTS (SELECT 1 FROM turn_requests WHERE request_id = requests.id)`, past)
 		return err
 	})
 }

@@ -7,7 +7,9 @@ import (
 	"time"
 )
 
-func unlabeledMark(r Request) string { return fmt.Sprintf("unlabeled/%d/%d", r.Repo.ID, r.Number) }
+const unlabeledPrefix = "unlabeled/"
+
+func unlabeledMark(r Request) string { return fmt.Sprint(unlabeledPrefix, r.Repo.ID, "/", r.Number) }
 
 // NoteUnlabeled remembers when the request's issue lost the label, unless a later time is known.
 func (s *Store) NoteUnlabeled(ctx context.Context, r Request) error {
