@@ -167,8 +167,9 @@ func calls(b *bench) {
 		for i := range 1000 {
 			p.repo.Comment(fmt.Sprint("user", i%people), issue, "It happens here too.")
 		}
-		count(fmt.Sprintf("first turn, 1,000 comments by %d", people), func() { pull = p.fixIssue(issue).pull })
+		count(fmt.Sprintf("first turn, 1,000 comments by %d", people), func() { p.fixIssue(issue) })
 	}
+	pull = p.fixIssue(p.openIssue()).pull
 	// More threads would wait for the next minute's allowance of writes.
 	count("feedback turn, 25 threads", func() { answer(pull, 25) })
 }

@@ -38,7 +38,7 @@ func within(r *servertest.Rig, allowed allowance, act func()) {
 }
 
 func showsProgress(request localhub.Request) bool {
-	return request.Method == "PATCH" && bytes.Contains(request.Body, []byte("state=working"))
+	return request.Method == http.MethodPatch && bytes.Contains(request.Body, []byte("state=working"))
 }
 
 // warm returns a rig that has taken one turn, since tokens and what the server learns of its App outlast a turn.
