@@ -45,7 +45,7 @@ func (d *docker) describe(b *box, image string) (client.ContainerCreateOptions, 
 			Mounts:    mounts, ShmSize: sharedMemorySize,
 			Tmpfs: map[string]string{
 				path.Dir(supervisorPath): tmpfs(d.owner, "exec,size=16m"),
-				commandsDir:              tmpfs(relayUser, "size=1g"),
+				commandsDir:              tmpfs(relayUser, "size=16m"),
 			},
 			Resources: container.Resources{
 				Memory: d.settings.MaxMemory, MemorySwap: d.settings.MaxMemory,

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,71 +20,40 @@ type fifoDir struct {
 	owner owner
 }
 
-type fifoStreams struct {
-	stem    string
-	owner   owner
-	stdin   io.Reader
-	input   *os.File
-	outputs []*outputPipe
+type fifoInput struct{ *os.File }
+
+type fifoOutput struct{ *outputPipe }
+
+func (d fifoDir) input(name string) (io.WriteCloser, error) {
+	file, err := d.open(name, os.O_RDWR)
+	return fifoInput{file}, err
 }
 
-func (d fifoDir) plumb(id int, job []byte, cmd Command) (streams, error) {
-	s := &fifoStreams{stem: filepath.Join(d.path, strconv.Itoa(id)), owner: d.owner, stdin: cmd.Stdin}
-	err := errors.Join(os.WriteFile(s.stem+".job", job, 0o600), d.owner.take(s.stem+".job"), s.addOutput(".out", cmd.Stdout))
-	if err == nil && cmd.Stderr != nil {
-		err = s.addOutput(".err", cmd.Stderr)
-	}
-	if err == nil && cmd.Stdin != nil {
-		s.input, err = s.open(".in", os.O_RDWR)
-	}
+func (in fifoInput) Close() error { return errors.Join(in.File.Close(), os.Remove(in.Name())) }
+
+func (d fifoDir) output(name string) (output, error) {
+	reader, err := d.open(name, os.O_RDONLY)
 	if err != nil {
-		s.finish()
 		return nil, err
-	}
-	return s, nil
-}
-
-func (s *fifoStreams) open(suffix string, flag int) (*os.File, error) {
-	path := s.stem + suffix
-	if err := errors.Join(unix.Mkfifo(path, 0o600), s.owner.take(path)); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, flag|unix.O_NONBLOCK, 0)
-}
-
-func (s *fifoStreams) addOutput(suffix string, to io.Writer) error {
-	reader, err := s.open(suffix, os.O_RDONLY)
-	if err != nil {
-		return err
 	}
 	writer, err := os.OpenFile(reader.Name(), os.O_WRONLY, 0)
 	if err != nil {
-		return errors.Join(err, reader.Close())
+		return nil, errors.Join(err, reader.Close())
 	}
-	s.outputs = append(s.outputs, newOutputPipe(reader, writer, to))
-	return nil
+	return fifoOutput{&outputPipe{reader: reader, writer: writer}}, nil
 }
 
-func (s *fifoStreams) started() {
-	if s.input == nil {
-		return
-	}
-	go func() {
-		_, _ = io.Copy(s.input, s.stdin) // a command need not read all its input
-		_ = s.input.Close()
-	}()
+func (out fifoOutput) finish() {
+	out.outputPipe.finish()
+	_ = os.Remove(out.reader.Name())
 }
 
-func (s *fifoStreams) finish() {
-	if s.input != nil {
-		_ = s.input.Close()
+func (d fifoDir) open(name string, flag int) (*os.File, error) {
+	path := filepath.Join(d.path, name)
+	if err := errors.Join(unix.Mkfifo(path, 0o600), d.owner.take(path)); err != nil {
+		return nil, err
 	}
-	for _, output := range s.outputs {
-		output.finish()
-	}
-	for _, suffix := range []string{".job", ".in", ".out", ".err"} {
-		_ = os.Remove(s.stem + suffix)
-	}
+	return os.OpenFile(path, flag|unix.O_NONBLOCK, 0)
 }
 
 // outputPipe copies a command's output without waiting for the pipe's end,
@@ -98,13 +66,12 @@ type outputPipe struct {
 	copied chan struct{}
 }
 
-func newOutputPipe(reader, writer *os.File, to io.Writer) *outputPipe {
-	p := &outputPipe{reader: reader, writer: writer, to: to, copied: make(chan struct{})}
+func (p *outputPipe) copyTo(to io.Writer) {
+	p.to, p.copied = to, make(chan struct{})
 	go func() {
 		defer close(p.copied)
-		_, _ = io.Copy(to, reader) // guardStreams reports a failure
+		_, _ = io.Copy(to, p.reader) // guardStreams reports a failure
 	}()
-	return p
 }
 
 func (p *outputPipe) finish() {

@@ -159,7 +159,9 @@ func (b *hostBox) start(process *exec.Cmd, cmd Command) (finish func(), err erro
 	}
 	output := func(to io.Writer) *os.File {
 		reader, writer := pipe()
-		steps = append(steps, newOutputPipe(reader, writer, to).finish)
+		out := &outputPipe{reader: reader, writer: writer}
+		out.copyTo(to)
+		steps = append(steps, out.finish)
 		return writer
 	}
 	process.Stdout = output(cmd.Stdout)

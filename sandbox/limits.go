@@ -30,6 +30,7 @@ func (b breach) Error() string { return string(b) }
 // watchdog stops what passes a limit, and tells the caller through Exit.Limit.
 type watchdog struct {
 	supervisor *supervisor
+	shells     *standby
 	limits     config.Sandbox
 
 	// checking guards the fields down to mu.
@@ -47,11 +48,15 @@ type watchdog struct {
 }
 
 func watch(s *supervisor, limits config.Sandbox, disk *diskGauge) *watchdog {
-	w := &watchdog{supervisor: s, limits: limits, disk: disk, empty: true, running: map[chan struct{}]context.CancelCauseFunc{}}
+	w := &watchdog{
+		supervisor: s, shells: &standby{supervisor: s}, limits: limits, disk: disk,
+		empty: true, running: map[chan struct{}]context.CancelCauseFunc{},
+	}
 	go func() {
 		for tick := time.Tick(watchInterval); ; {
 			select {
 			case <-s.ended:
+				w.shells.drop()
 				return
 			case <-tick:
 			}
@@ -73,7 +78,7 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	w.running[ended] = stop
 	w.mu.Unlock()
 
-	exit, err := w.supervisor.exec(ctx, cmd)
+	exit, err := w.shells.exec(ctx, cmd)
 
 	w.mu.Lock()
 	delete(w.running, ended)
@@ -89,7 +94,9 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	if exit.Code == 128+int(syscall.SIGXFSZ) { // one file alone reached the limit
 		w.disk.due = time.Time{}
 	}
-	w.enforce()
+	if w.enforce(); w.empty {
+		w.shells.prepare()
+	}
 	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
 	return exit, err
 }
@@ -114,6 +121,7 @@ func (w *watchdog) enforce() {
 	w.untold = passed
 	// Nothing shows which process fills the disk.
 	if full != "" || w.usageBreach() != "" {
+		w.shells.drop()
 		_, _ = w.supervisor.ask("purge") // fails only when the sandbox has ended
 		w.disk.settle()
 		w.untold += " Every process in it was stopped, those in the background too."

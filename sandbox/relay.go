@@ -16,7 +16,7 @@ var relayScript string
 // The kinds of frame. Each side sends one data frame per stream and waits for
 // its acknowledgement, so a stream that nobody reads holds up no other.
 const (
-	frameOpen    = 'O' // to the relay: make the file "name\0content"; acknowledged
+	frameOpen    = 'O' // to the relay: make the pipe named in the payload; acknowledged
 	frameFinish  = 'F' // to the relay: send what this output holds, then end it
 	frameConnect = 'C' // from the relay: a connection to the port in the payload
 	frameData    = 'D'

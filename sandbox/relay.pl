@@ -1,5 +1,5 @@
 # Carries a container's byte streams over this process's standard input and
-# output: connections to the proxy's ports, and the files of each command. It
+# output: connections to the proxy's ports, and the pipes of each command. It
 # needs no network, no socket shared with the host, and only what perl-base has.
 #
 # A frame is a kind, a stream number, a length and a payload; see relay.go.
@@ -31,13 +31,9 @@ sub forget {
 
 sub end_stream { forget($_[0]); send_frame('E', $_[0]) }
 
-sub open_file {
-	my ($id, $name, $content) = @_;
+sub open_pipe {
+	my ($id, $name) = @_;
 	my $stream = $streams{$id} = { path => "$dir/$name" };
-	if ($name =~ /job$/) {
-		my $file;
-		return open($file, '>', $stream->{path}) && print({$file} $content) && close $file;
-	}
 	$stream->{readable} = $name !~ /in$/;
 	# An output's second handle keeps the pipe from ending before the command opens it.
 	return mkfifo($stream->{path}, 0666)
@@ -56,7 +52,7 @@ sub finish_output {
 
 sub handle_frame {
 	my ($kind, $id, $payload) = @_;
-	return open_file($id, split /\0/, $payload, 2) ? send_frame('A', $id) : end_stream($id) if $kind eq 'O';
+	return open_pipe($id, $payload) ? send_frame('A', $id) : end_stream($id) if $kind eq 'O';
 	my $stream = $streams{$id} or return;
 	$stream->{unwritten} = $payload if $kind eq 'D';
 	$stream->{readable} = 1 if $kind eq 'A';

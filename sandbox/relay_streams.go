@@ -1,63 +1,55 @@
 package sandbox
 
 import (
-	"fmt"
 	"io"
+	"slices"
 	"sync"
 )
 
-// relayedStreams are one command's files, which the relay makes inside the container.
-type relayedStreams struct {
-	stdin   io.Reader
-	input   *relayStream
-	all     []*relayStream
-	outputs []*relayStream
+// open has the relay make a pipe inside the container.
+func (r *relay) open(name string) (*relayStream, error) {
+	stream := r.add(0)
+	if !stream.request(frameOpen, []byte(name)) {
+		return nil, ErrClosed
+	}
+	return stream, nil
+}
+
+type relayedInput struct{ stream *relayStream }
+
+func (r *relay) input(name string) (io.WriteCloser, error) {
+	stream, err := r.open(name)
+	return relayedInput{stream}, err
+}
+
+func (in relayedInput) Write(p []byte) (n int, err error) {
+	for chunk := range slices.Chunk(p, relayChunk) {
+		if !in.stream.request(frameData, chunk) {
+			return n, io.ErrClosedPipe
+		}
+		n += len(chunk)
+	}
+	return n, nil
+}
+
+func (in relayedInput) Close() error {
+	in.stream.end()
+	return nil
+}
+
+type relayedOutput struct {
+	stream  *relayStream
 	copying sync.WaitGroup
 }
 
-func (r *relay) plumb(id int, job []byte, cmd Command) (streams, error) {
-	s := &relayedStreams{stdin: cmd.Stdin}
-	opened := true
-	open := func(suffix string, content []byte) *relayStream {
-		stream := r.add(0)
-		s.all = append(s.all, stream)
-		opened = opened && stream.request(frameOpen, fmt.Appendf(nil, "%d.%s\x00%s", id, suffix, content))
-		return stream
-	}
-	output := func(suffix string, to io.Writer) {
-		stream := open(suffix, nil)
-		if opened {
-			s.outputs = append(s.outputs, stream)
-			s.copying.Go(func() { stream.copyTo(to) })
-		}
-	}
-	open("job", job)
-	output("out", cmd.Stdout)
-	if cmd.Stderr != nil {
-		output("err", cmd.Stderr)
-	}
-	if cmd.Stdin != nil {
-		s.input = open("in", nil)
-	}
-	if !opened {
-		s.finish()
-		return nil, ErrClosed
-	}
-	return s, nil
+func (r *relay) output(name string) (output, error) {
+	stream, err := r.open(name)
+	return &relayedOutput{stream: stream}, err
 }
 
-func (s *relayedStreams) started() {
-	if s.input != nil {
-		go s.input.copyFrom(s.stdin)
-	}
-}
+func (out *relayedOutput) copyTo(to io.Writer) { out.copying.Go(func() { out.stream.copyTo(to) }) }
 
-func (s *relayedStreams) finish() {
-	for _, output := range s.outputs {
-		output.send(frameFinish, nil)
-	}
-	s.copying.Wait()
-	for _, stream := range s.all {
-		stream.end()
-	}
+func (out *relayedOutput) finish() {
+	out.stream.send(frameFinish, nil)
+	out.copying.Wait()
 }

@@ -2,7 +2,7 @@
 # so does every other process.
 #
 # Request on standard input      Replies on standard output, after "0 ready"
-#   run ID STDIN STDERR            ID started, then ID exited CODE
+#   run ID                         ID started, then ID exited CODE
 #   poll ID                        ID exited 137, if that run was killed
 #   forget ID
 #   kill ID RUN_ID                 ID done
@@ -18,14 +18,16 @@ trap : "${signals[@]}"
 set -m
 umask 022
 
-# The script stays off the command line, which is short and which pkill -f reads.
-launcher='{ echo 1000 >/proc/self/oom_score_adj; } 2>&-; IFS= read -r -d "" -u 3; exec 3<&-; eval "$REPLY"'
+# ID.in brings two frames of code, each after a line with its length, and then the command's input.
+# The first sets the environment. The second, which may come much later, leaves the script in REPLY.
+# So the script stays off the command line, which is short and which pkill -f reads.
+next_frame='read -r && read -r -N "$REPLY" || exit; eval "$REPLY"'
+launcher='{ echo 1000 >/proc/self/oom_score_adj; } 2>&-; '$next_frame'; eval "$REPLY"'
 
-# run ID STDIN STDERR. ID.job holds the environment, an empty entry, then the script.
 run() {
 	set +m
 	trap : "${signals[@]}"
-	exec 4>&1 3<"$files/$1.job" >"$files/$1.out" 2>"$files/$1.$3" <"${2/#in/$files/$1.in}"
+	exec 4>&1 >"$files/$1.out" 2>&1 <"$files/$1.in" || exit
 	echo "$1 started" >&4
 	exec 5>&2 2>/dev/null
 	(
@@ -35,7 +37,7 @@ run() {
 		ulimit -c 0
 		ulimit -u "$max_processes"
 		ulimit -f "$max_file_kb"
-		while IFS= read -r -d '' -u 3 && [[ $REPLY ]]; do export -- "$REPLY"; done
+		eval "$next_frame"
 		exec -a bash /bin/bash -c "$launcher" 2>&5 4>&- 5>&-
 	)
 	echo "$1 exited $?" >&4
@@ -92,7 +94,7 @@ while :; do
 	read -r request id first second || { (($? > 128)) && continue; exit; }
 	case $request in
 	run)
-		run "$id" "$first" "$second" &
+		run "$id" &
 		groups[$id]=$!
 		disown
 		;;

@@ -2,13 +2,11 @@ package sandbox
 
 import (
 	"bufio"
-	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 )
@@ -23,8 +21,6 @@ const (
 	// supervisorPath is a copy of bash that cannot be read. A process of such a
 	// program cannot be traced, which keeps commands from taking it over.
 	supervisorPath = controlDir + "/bin/supervisor"
-	// pollInterval bounds how long a command that killed its own waiter goes unnoticed.
-	pollInterval = 200 * time.Millisecond
 	// answerTimeout is how long the supervisor may take over a request.
 	answerTimeout = time.Minute
 
@@ -37,18 +33,17 @@ var ErrClosed = errors.New("the sandbox has ended")
 
 var errEndedEarly = errors.New("the sandbox ended as it started")
 
-// plumber connects a command's streams to files that the supervisor can open.
+// plumber makes the named pipes, in commandsDir, that carry the streams of commands.
 type plumber interface {
-	// plumb makes ID.job, ID.out and, as cmd needs them, ID.in and ID.err.
-	plumb(id int, job []byte, cmd Command) (streams, error)
+	// input must not be closed before the sandbox has opened it, unless the sandbox is done with it.
+	input(name string) (io.WriteCloser, error)
+	output(name string) (output, error)
 }
 
-// streams are the connections of one command.
-type streams interface {
-	// started is called once the command has its ends open.
-	started()
-	// finish delivers the output written so far. What background processes
-	// write later is dropped.
+// output is a pipe that a command writes to. Its methods are called once each, in this order.
+type output interface {
+	copyTo(io.Writer)
+	// finish delivers what is written so far. What background processes write later is dropped.
 	finish()
 }
 
@@ -124,68 +119,6 @@ func (s *supervisor) register() (id int, replies <-chan reply, release func()) {
 	}
 }
 
-func (s *supervisor) exec(ctx context.Context, cmd Command) (Exit, error) {
-	select {
-	case <-s.ended:
-		return Exit{}, ErrClosed
-	default:
-	}
-	if err := errors.Join(ctx.Err(), checkEnv(cmd.Env)); err != nil {
-		return Exit{}, err
-	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	cmd, failure := guardStreams(cmd, abort)
-
-	id, replies, release := s.register()
-	defer release()
-	streams, err := s.plumber.plumb(id, encodeJob(mergeEnv(s.env, cmd.Env), cmd.Script), cmd)
-	if err != nil {
-		return Exit{}, fmt.Errorf("connecting to the command: %w", err)
-	}
-	stdin, stderr := "/dev/null", "out"
-	if cmd.Stdin != nil {
-		stdin = "in"
-	}
-	if cmd.Stderr != nil {
-		stderr = "err"
-	}
-	s.send("run", id, stdin, stderr)
-	defer s.send("forget", id)
-	exit, err := s.await(ctx, id, replies, streams, cmd.Timeout)
-	streams.finish()
-	if failure() != nil {
-		return exit, failure()
-	}
-	return exit, err
-}
-
-func (s *supervisor) await(ctx context.Context, id int, replies <-chan reply, streams streams, timeout time.Duration) (Exit, error) {
-	var deadline <-chan time.Time
-	if timeout > 0 {
-		deadline = time.After(timeout)
-	}
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for {
-		select {
-		case r := <-replies:
-			if r.kind == "exited" {
-				return Exit{Code: int(r.numbers[0])}, nil
-			}
-			streams.started()
-		case <-poll.C:
-			s.send("poll", id)
-		case <-deadline:
-			return Exit{Code: codeTimedOut, TimedOut: true}, s.kill(id)
-		case <-ctx.Done():
-			return Exit{Code: codeKilled}, errors.Join(ctx.Err(), s.kill(id))
-		case <-s.ended:
-			return Exit{}, ErrClosed
-		}
-	}
-}
-
 // kill ends a command and all that it started, and waits until that is done.
 func (s *supervisor) kill(id int) error {
 	if _, err := s.ask("kill", id); !errors.Is(err, ErrClosed) {
@@ -208,10 +141,3 @@ func (s *supervisor) ask(request string, args ...any) ([3]int64, error) {
 		return [3]int64{}, fmt.Errorf("the sandbox does not answer a request to %s", request)
 	}
 }
-
-func encodeJob(env []string, script string) []byte {
-	return []byte(strings.Join(env, "\x00") + "\x00\x00" + withoutNUL(script))
-}
-
-// withoutNUL drops what bash cannot hold, as bash does in a script file.
-func withoutNUL(script string) string { return strings.ReplaceAll(script, "\x00", "") }

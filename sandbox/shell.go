@@ -1,0 +1,199 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// pollInterval bounds how long a command that killed its own waiter goes unnoticed.
+const pollInterval = 200 * time.Millisecond
+
+// shell is a fresh bash in the sandbox, for one command. It can start before that command is known.
+type shell struct {
+	supervisor *supervisor
+	id         int
+	replies    <-chan reply
+	release    func()
+
+	// job takes what the shell is still to read. It is closed if there is nothing.
+	job chan io.Reader
+	// opened is closed once the shell has its pipes open, or never will.
+	opened chan struct{}
+	input  io.WriteCloser
+	stdout output
+}
+
+func (s *supervisor) startShell() (*shell, error) {
+	sh := &shell{supervisor: s, job: make(chan io.Reader, 1), opened: make(chan struct{})}
+	sh.id, sh.replies, sh.release = s.register()
+	var err error
+	if sh.input, err = s.plumber.input(sh.file("in")); err == nil {
+		if sh.stdout, err = s.plumber.output(sh.file("out")); err != nil {
+			_ = sh.input.Close()
+		}
+	}
+	if err != nil {
+		sh.release()
+		return nil, s.explain(err)
+	}
+	s.send("run", sh.id)
+	go sh.feed()
+	return sh, nil
+}
+
+func (s *supervisor) explain(err error) error {
+	select {
+	case <-s.ended:
+		return ErrClosed
+	default:
+		return fmt.Errorf("connecting to the command: %w", err)
+	}
+}
+
+func (sh *shell) file(stream string) string { return strconv.Itoa(sh.id) + "." + stream }
+
+// feed ignores failed writes, since a command need not read all its input.
+func (sh *shell) feed() {
+	_, _ = sh.input.Write(frame(exports(sh.supervisor.env)))
+	if job, given := <-sh.job; given {
+		_, _ = io.Copy(sh.input, job)
+		<-sh.opened
+		_ = sh.input.Close()
+	}
+}
+
+// alive reports whether a shell that has been waiting is still there. The kernel may have needed its memory.
+func (sh *shell) alive() bool {
+	for len(sh.replies) > 0 {
+		if (<-sh.replies).kind == "exited" {
+			return false
+		}
+		sh.markOpened()
+	}
+	return true
+}
+
+func (sh *shell) markOpened() {
+	select {
+	case <-sh.opened:
+	default:
+		close(sh.opened)
+	}
+}
+
+// run has the shell run the command, and closes it.
+func (sh *shell) run(ctx context.Context, cmd Command) (Exit, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	cmd, failure := guardStreams(cmd, abort)
+	sh.stdout.copyTo(cmd.Stdout)
+	outputs := []output{sh.stdout}
+	if cmd.Stderr != nil {
+		stderr, err := sh.supervisor.plumber.output(sh.file("err"))
+		if err != nil {
+			sh.close(outputs...)
+			return Exit{}, sh.supervisor.explain(err)
+		}
+		stderr.copyTo(cmd.Stderr)
+		outputs = append(outputs, stderr)
+	}
+	sh.job <- sh.jobFor(cmd)
+	exit, err := sh.await(ctx, cmd.Timeout)
+	sh.close(outputs...)
+	if failure() != nil {
+		return exit, failure()
+	}
+	return exit, err
+}
+
+// jobFor is the frame that leaves the script in REPLY, and then the command's input.
+func (sh *shell) jobFor(cmd Command) io.Reader {
+	changed := slices.DeleteFunc(mergeEnv(sh.supervisor.env, cmd.Env), func(pair string) bool {
+		return slices.Contains(sh.supervisor.env, pair)
+	})
+	code := exports(changed) + "SECONDS=0 REPLY=" + quote(withoutNUL(cmd.Script))
+	if cmd.Stderr != nil {
+		code += "; exec 2>" + commandsDir + "/" + sh.file("err")
+	}
+	if cmd.Stdin == nil {
+		return bytes.NewReader(frame(code + "; exec </dev/null"))
+	}
+	return io.MultiReader(bytes.NewReader(frame(code)), cmd.Stdin)
+}
+
+func (sh *shell) await(ctx context.Context, timeout time.Duration) (Exit, error) {
+	var deadline <-chan time.Time
+	if timeout > 0 {
+		deadline = time.After(timeout)
+	}
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for s := sh.supervisor; ; {
+		select {
+		case r := <-sh.replies:
+			if r.kind == "exited" {
+				return Exit{Code: int(r.numbers[0])}, nil
+			}
+			sh.markOpened()
+		case <-poll.C:
+			s.send("poll", sh.id)
+		case <-deadline:
+			return Exit{Code: codeTimedOut, TimedOut: true}, s.kill(sh.id)
+		case <-ctx.Done():
+			return Exit{Code: codeKilled}, errors.Join(ctx.Err(), s.kill(sh.id))
+		case <-s.ended:
+			return Exit{}, ErrClosed
+		}
+	}
+}
+
+// discard closes a shell that was given no command. At the end of its input, it exits.
+func (sh *shell) discard() {
+	sh.stdout.copyTo(io.Discard)
+	sh.close(sh.stdout)
+}
+
+func (sh *shell) close(outputs ...output) {
+	close(sh.job)
+	sh.markOpened()
+	_ = sh.input.Close()
+	for _, o := range outputs {
+		o.finish()
+	}
+	sh.release()
+	sh.supervisor.send("forget", sh.id)
+}
+
+// frame gives the length first, so that bash can read the code in blocks and still leave what follows.
+func frame(code string) []byte { return fmt.Appendf(nil, "%d\n%s", len(code), code) }
+
+func exports(env []string) string {
+	var code strings.Builder
+	for _, pair := range env {
+		code.WriteString("export -- " + quote(pair) + "; ")
+	}
+	return code.String()
+}
+
+// quote writes text as a word for bash in printable ASCII, whose length is the same in every locale.
+func quote(text string) string {
+	word := append(make([]byte, 0, len(text)+3), "$'"...)
+	for _, b := range []byte(text) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			word = append(word, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
+		} else {
+			word = append(word, b)
+		}
+	}
+	return string(word) + "'"
+}
+
+// withoutNUL drops what bash cannot hold, as bash does in a script file.
+func withoutNUL(script string) string { return strings.ReplaceAll(script, "\x00", "") }
