@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -187,5 +191,43 @@ func TestKillingEverythingLeavesTheSandboxUsable(t *testing.T) {
 			}
 			expect(t, box, "echo usable", "usable")
 		}
+	})
+}
+
+func TestAnyBytesReachTheShellUnchanged(t *testing.T) {
+	everywhere(t, func(t *testing.T, k kind) {
+		box, random := k.box(t), rand.New(rand.NewPCG(1, 2))
+		for range 30 {
+			text := make([]byte, random.IntN(300))
+			for i := range text {
+				text[i] = []byte{byte(1 + random.IntN(255)), '\'', '\\', '\n', '7', 1, 0x7f, 0xe2}[random.IntN(8)]
+			}
+			var got bytes.Buffer
+			run(t, box, sandbox.Command{Script: `printf %s "$TEXT"; cat`, Env: []string{"TEXT=" + string(text)}, Stdin: bytes.NewReader(text), Stdout: &got})
+			if want := string(text) + string(text); got.String() != want {
+				t.Fatalf("got %q, want %q", &got, want)
+			}
+		}
+		expect(t, box, "word='né\x01 \\ ✓'; echo ${#word} $LINENO\necho $LINENO", "7 1\n2")
+	})
+}
+
+func TestTheNextShellStartsAheadAndOutOfSight(t *testing.T) {
+	confined(t, func(t *testing.T, k kind) {
+		tag := "TAG=" + sleeper()
+		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Env: []string{tag}})
+		for range 3 {
+			expect(t, box, `for file in /proc/[0-9]*/comm; do read -r <$file; [[ $REPLY == bash ]] && ((++shells)); done 2>&-; echo $shells`, "1")
+		}
+		var status []byte
+		eventually(t, "a shell waits", func() bool {
+			files, _ := filepath.Glob("/proc/[0-9]*/environ")
+			return slices.ContainsFunc(files, func(file string) bool {
+				env, _ := os.ReadFile(file)
+				status, _ = os.ReadFile(filepath.Dir(file) + "/status")
+				return bytes.Contains(env, []byte(tag+"\x00"))
+			})
+		})
+		expect(t, box, "echo $$", string(regexp.MustCompile(`NSpid:.*\t(\d+)`).FindSubmatch(status)[1]))
 	})
 }

@@ -62,7 +62,7 @@ func watch(s *supervisor, limits config.Sandbox, disk *diskGauge) *watchdog {
 			}
 			w.checking.Lock()
 			if !w.empty || len(w.commands()) > 0 {
-				w.enforce()
+				w.enforce(false)
 			}
 			w.checking.Unlock()
 		}
@@ -78,7 +78,8 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	w.running[ended] = stop
 	w.mu.Unlock()
 
-	exit, err := w.shells.exec(ctx, cmd)
+	end, err := w.shells.exec(ctx, cmd)
+	exit := end.Exit
 
 	w.mu.Lock()
 	delete(w.running, ended)
@@ -94,7 +95,7 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	if exit.Code == 128+int(syscall.SIGXFSZ) { // one file alone reached the limit
 		w.disk.due = time.Time{}
 	}
-	if w.enforce(); w.empty {
+	if w.enforce(end.quiet); w.empty {
 		w.shells.prepare()
 	}
 	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
@@ -108,9 +109,12 @@ func (w *watchdog) commands() map[chan struct{}]context.CancelCauseFunc {
 }
 
 // enforce stops the running commands, and background processes only if that was not enough.
-func (w *watchdog) enforce() {
+func (w *watchdog) enforce(quiet bool) {
 	full := w.disk.breach()
-	passed := cmp.Or(full, w.usageBreach())
+	passed := full
+	if w.empty = quiet; !quiet {
+		passed = cmp.Or(full, w.usageBreach())
+	}
 	if passed == "" {
 		return
 	}

@@ -30,6 +30,12 @@ type shell struct {
 	stdout output
 }
 
+// ending is how a command ended. It is quiet if it left no process behind, and no limit on them can have been hit.
+type ending struct {
+	Exit
+	quiet bool
+}
+
 func (s *supervisor) startShell() (*shell, error) {
 	sh := &shell{supervisor: s, job: make(chan io.Reader, 1), opened: make(chan struct{})}
 	sh.id, sh.replies, sh.release = s.register()
@@ -89,7 +95,7 @@ func (sh *shell) markOpened() {
 }
 
 // run has the shell run the command, and closes it.
-func (sh *shell) run(ctx context.Context, cmd Command) (Exit, error) {
+func (sh *shell) run(ctx context.Context, cmd Command) (ending, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	cmd, failure := guardStreams(cmd, abort)
@@ -99,18 +105,18 @@ func (sh *shell) run(ctx context.Context, cmd Command) (Exit, error) {
 		stderr, err := sh.supervisor.plumber.output(sh.file("err"))
 		if err != nil {
 			sh.close(outputs...)
-			return Exit{}, sh.supervisor.explain(err)
+			return ending{}, sh.supervisor.explain(err)
 		}
 		stderr.copyTo(cmd.Stderr)
 		outputs = append(outputs, stderr)
 	}
 	sh.job <- sh.jobFor(cmd)
-	exit, err := sh.await(ctx, cmd.Timeout)
+	end, err := sh.await(ctx, cmd.Timeout)
 	sh.close(outputs...)
 	if failure() != nil {
-		return exit, failure()
+		return end, failure()
 	}
-	return exit, err
+	return end, err
 }
 
 // jobFor is the frame that leaves the script in REPLY, and then the command's input.
@@ -128,7 +134,7 @@ func (sh *shell) jobFor(cmd Command) io.Reader {
 	return io.MultiReader(bytes.NewReader(frame(code)), cmd.Stdin)
 }
 
-func (sh *shell) await(ctx context.Context, timeout time.Duration) (Exit, error) {
+func (sh *shell) await(ctx context.Context, timeout time.Duration) (ending, error) {
 	var deadline <-chan time.Time
 	if timeout > 0 {
 		deadline = time.After(timeout)
@@ -139,17 +145,17 @@ func (sh *shell) await(ctx context.Context, timeout time.Duration) (Exit, error)
 		select {
 		case r := <-sh.replies:
 			if r.kind == "exited" {
-				return Exit{Code: int(r.numbers[0])}, nil
+				return ending{Exit{Code: int(r.numbers[0])}, r.numbers[1] == 1}, nil
 			}
 			sh.markOpened()
 		case <-poll.C:
 			s.send("poll", sh.id)
 		case <-deadline:
-			return Exit{Code: codeTimedOut, TimedOut: true}, s.kill(sh.id)
+			return ending{Exit: Exit{Code: codeTimedOut, TimedOut: true}}, s.kill(sh.id)
 		case <-ctx.Done():
-			return Exit{Code: codeKilled}, errors.Join(ctx.Err(), s.kill(sh.id))
+			return ending{Exit: Exit{Code: codeKilled}}, errors.Join(ctx.Err(), s.kill(sh.id))
 		case <-s.ended:
-			return Exit{}, ErrClosed
+			return ending{}, ErrClosed
 		}
 	}
 }
@@ -175,11 +181,14 @@ func (sh *shell) close(outputs ...output) {
 func frame(code string) []byte { return fmt.Appendf(nil, "%d\n%s", len(code), code) }
 
 func exports(env []string) string {
+	if len(env) == 0 {
+		return ""
+	}
 	var code strings.Builder
 	for _, pair := range env {
-		code.WriteString("export -- " + quote(pair) + "; ")
+		code.WriteString(" " + quote(pair))
 	}
-	return code.String()
+	return "export --" + code.String() + "; "
 }
 
 // quote writes text as a word for bash in printable ASCII, whose length is the same in every locale.

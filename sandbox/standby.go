@@ -17,15 +17,15 @@ type standby struct {
 	next chan *shell
 }
 
-func (s *standby) exec(ctx context.Context, cmd Command) (Exit, error) {
+func (s *standby) exec(ctx context.Context, cmd Command) (ending, error) {
 	select {
 	case <-s.supervisor.ended:
-		return Exit{}, ErrClosed
+		return ending{}, ErrClosed
 	default:
 	}
 	err := errors.Join(ctx.Err(), checkEnv(cmd.Env))
 	if err != nil {
-		return Exit{}, err
+		return ending{}, err
 	}
 	s.count(+1)
 	defer s.count(-1)
@@ -36,7 +36,7 @@ func (s *standby) exec(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	if sh == nil {
 		if sh, err = s.supervisor.startShell(); err != nil {
-			return Exit{}, err
+			return ending{}, err
 		}
 	}
 	return sh.run(ctx, cmd)

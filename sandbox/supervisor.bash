@@ -2,16 +2,17 @@
 # so does every other process.
 #
 # Request on standard input      Replies on standard output, after "0 ready"
-#   run ID                         ID started, then ID exited CODE
+#   run ID                         ID started, then ID exited CODE QUIET
 #   poll ID                        ID exited 137, if that run was killed
 #   forget ID
 #   kill ID RUN_ID                 ID done
 #   purge ID                       ID done
 #   measure ID MAX_TASKS MAX_KB    ID done TASKS KB OOM_KILLS
 #
+# QUIET is 1 if no other process is left and the kernel has killed none, so there is nothing to measure.
 # Only "run" forks, so a full process table keeps nothing from being killed.
 
-files=$1 max_processes=$2 max_file_kb=$3
+files=$1 max_processes=$2 max_file_kb=$3 residents=0
 declare -A groups
 signals=(HUP INT QUIT TERM USR1 USR2 PIPE ALRM TSTP TTIN TTOU)
 trap : "${signals[@]}"
@@ -40,7 +41,9 @@ run() {
 		eval "$next_frame"
 		exec -a bash /bin/bash -c "$launcher" 2>&5 4>&- 5>&-
 	)
-	echo "$1 exited $?" >&4
+	local code=$? processes=(/proc/[0-9]*) total
+	count_oom_kills
+	echo "$1 exited $code $((${#processes[@]} == residents + 1 && total == 0))" >&4
 }
 
 # kill_tagged ID repeats until no process is left that could have forked meanwhile.
@@ -64,9 +67,13 @@ add_up() {
 	for file in "${@:2}"; do
 		text=
 		IFS= read -r -d '' text <"$file"
-		[[ $text =~ $1 ]] || continue
+		[[ $text && $text =~ $1 ]] || continue
 		for number in "${BASH_REMATCH[@]:1}"; do ((total += number)); done
 	done
+}
+
+count_oom_kills() {
+	add_up 'oom_kill ([0-9]+)' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
 }
 
 measure() {
@@ -77,7 +84,7 @@ measure() {
 		((total > $3)) && add_up 'Pss_Anon:[^0-9]*([0-9]+).*Pss_Shmem:[^0-9]*([0-9]+)' /proc/[0-9]*/smaps_rollup
 		kb=$total
 	fi
-	add_up 'oom_kill ([0-9]+)' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+	count_oom_kills
 	echo "$1 done ${#tasks[@]} $kb $total"
 }
 
@@ -89,11 +96,15 @@ done
 
 echo "0 ready"
 exec 2>/dev/null
+# The usual locale is loaded once here, or each run would load it on setting the environment.
+LANG=C.UTF-8 :
 while :; do
 	# A status above 128 means only that a signal interrupted the read.
 	read -r request id first second || { (($? > 128)) && continue; exit; }
 	case $request in
 	run)
+		# Before the first run, every process is the engine's own.
+		((residents)) || { set -- /proc/[0-9]*; residents=$#; }
 		run "$id" &
 		groups[$id]=$!
 		disown

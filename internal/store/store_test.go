@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -175,10 +174,7 @@ func TestBusyInstallationDoesNotStarveAnother(t *testing.T) {
 		for _, id := range f.work(9, func(*Lease) {}) {
 			order = append(order, installationOf[id])
 		}
-		// They alternate, but a turn that is revived just as it is being taken goes to the back once.
-		if !slices.Contains(order[:3], 2) || order[len(order)-1] != 1 {
-			f.Fatalf("the installation that came second waited for the first: %v", order)
-		}
+		same(f, "order", order, []int64{1, 2, 1, 2, 1, 2, 1, 1, 1})
 	})
 }
 
