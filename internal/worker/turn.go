@@ -41,6 +41,8 @@ type turn struct {
 	opened github.Pull
 	// discarding removes the workspace, which can take seconds, while the result is published.
 	discarding sync.WaitGroup
+	// charging records what a model call cost while its tools run.
+	charging sync.WaitGroup
 }
 
 func (w *Worker) takeTurn(ctx context.Context, lease *store.Lease) (time.Duration, error) {

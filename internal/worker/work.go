@@ -44,6 +44,7 @@ func (t *turn) work(ctx context.Context) error {
 	result, err := t.Agent.Run(working, t.job(ctx, journal{t.lease.Journal(t.Progress.Round), interrupt}, steering))
 	cause := context.Cause(working)
 	stopWatching()
+	t.charging.Wait()
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func (t *turn) observe(ctx context.Context, event task.Event) {
 	}
 	if event.Kind == task.EventModel {
 		t.Metrics.ModelCalled(event.Usage)
-		t.charge(ctx, event.Usage)
+		t.charging.Go(func() { t.charge(ctx, event.Usage) })
 	}
 	event.Text = markup.Head(t.Redactor.Redact(event.Text), eventBytes)
 	t.timeline.add(event)
