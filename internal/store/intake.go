@@ -11,9 +11,13 @@ import (
 )
 
 const (
-	// A flood is a batch so large that its requests share one job, which gives each its own when the queue gets to it.
+	// A batch this large starts a flood. In a flood, each batch has one job, which gives its requests theirs when the queue gets to it.
 	flood        = 8
 	batchTimeout = 8 * time.Second
+	// Until floodEnds after the last flood, one request in each floodPace is admitted.
+	// That is still more than GitHub lets an installation answer.
+	floodEnds = 100 * time.Millisecond
+	floodPace = 200 * time.Millisecond
 )
 
 var errStoredAlready = errors.New("the request is stored already")
@@ -23,6 +27,8 @@ type intake struct {
 	mu      sync.Mutex
 	waiting []*arrival
 	storing bool
+	// flooded and admitted are when each last happened.
+	flooded, admitted time.Time
 }
 
 type arrival struct {
@@ -64,11 +70,38 @@ func (in *intake) take() (batch []*arrival) {
 	return batch
 }
 
+// isFlood reports whether a batch of that size starts a flood, or is part of one.
+func (in *intake) isFlood(size int) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if size >= flood {
+		in.flooded = time.Now()
+	}
+	return time.Since(in.flooded) < floodEnds
+}
+
 func (in *intake) more() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.storing = len(in.waiting) > 0
 	return in.storing
+}
+
+// giveWay holds admission back during a flood. GitHub does not wait long for an answer, and a stored request can.
+func (in *intake) giveWay(ctx context.Context) {
+	for !in.mayAdmit(time.Now()) && ctx.Err() == nil {
+		time.Sleep(floodEnds)
+	}
+}
+
+func (in *intake) mayAdmit(now time.Time) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if now.Sub(in.flooded) < floodEnds && now.Sub(in.admitted) < floodPace {
+		return false
+	}
+	in.admitted = now
+	return true
 }
 
 func (s *Store) storeArrivals(ctx context.Context) {
@@ -90,7 +123,7 @@ func (s *Store) storeArrivals(ctx context.Context) {
 // insertBatch marks the arrivals that are stored already, and stores the others.
 func (s *Store) insertBatch(ctx context.Context, tx *sql.Tx, batch []*arrival) error {
 	var shared int64
-	if len(batch) >= flood {
+	if s.intake.isFlood(len(batch)) {
 		var err error
 		if shared, err = s.insertJob(ctx, tx, job{Table: Requests}, behind); err != nil {
 			return err

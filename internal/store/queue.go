@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/riverqueue/river"
 	"github.com/rs/zerolog"
 )
@@ -69,14 +68,14 @@ func (s *Store) Work(ctx context.Context, workers Workers) error {
 	}
 	registry := river.NewWorkers()
 	river.AddWorker(registry, river.WorkFunc(func(ctx context.Context, j *river.Job[job]) error {
+		if j.Args.Table == Turns {
+			return s.run(ctx, j, workers.TakeTurn)
+		}
+		s.intake.giveWay(ctx)
 		if j.Args.ID == "" {
-			return s.split(ctx, j.ID) // if that fails, revive does it
+			return s.split(ctx, j.ID) // if that fails, the reviver does it
 		}
-		work := workers.TakeTurn
-		if j.Args.Table == Requests {
-			work = workers.Admit
-		}
-		return s.run(ctx, j, work)
+		return s.run(ctx, j, workers.Admit)
 	}))
 	client, err := river.NewClient(s.driver, &river.Config{
 		Workers: registry,
@@ -98,8 +97,9 @@ func (s *Store) Work(ctx context.Context, workers Workers) error {
 		}
 		return fmt.Errorf("starting the queue: %w", err)
 	}
+	requests, turns := reviver{store: s, table: Requests}, reviver{store: s, table: Turns}
 	for {
-		if err := errors.Join(s.revive(ctx, Requests), s.revive(ctx, Turns)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(requests.revive(ctx), turns.revive(ctx)); err != nil && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Error().Err(err).Msg("looking for abandoned work")
 		}
 		select {
@@ -136,80 +136,4 @@ func (s *Store) run(ctx context.Context, j *river.Job[job], work Work) error {
 	default:
 		return nil
 	}
-}
-
-// revive gives a new job to each unfinished row that nobody holds and no job waits for.
-// Reusing the old job would let a paused worker, on waking, end its successor's.
-func (s *Store) revive(ctx context.Context, table Table) error {
-	type row struct {
-		id  string
-		job int64
-	}
-	scan := func(rows *sql.Rows) (r row, err error) {
-		err = rows.Scan(&r.id, &r.job)
-		return r, err
-	}
-	abandoned, err := all(ctx, s.reads, scan, table.sql(
-		`SELECT ours.id, ours.job_id FROM %s ours LEFT JOIN river_job ON river_job.id = ours.job_id
-		 WHERE ours.finished_at = 0 AND ours.lease_until < $1
-		   AND (river_job.id IS NULL OR river_job.state NOT IN ('available', 'scheduled'))`), now())
-	for _, r := range abandoned {
-		err = errors.Join(err, s.write(ctx, func(tx *sql.Tx) error {
-			// Its job may have taken it since, or another process may have revived it.
-			still, err := all(ctx, tx, column[string], table.sql(
-				`UPDATE %s SET job_id = 0 WHERE id = $1 AND job_id = $2 AND lease_until < $3 AND finished_at = 0 RETURNING id`),
-				r.id, r.job, now())
-			if err != nil || len(still) == 0 {
-				return err
-			}
-			return s.enqueue(ctx, tx, table, r.id, ahead)
-		}))
-	}
-	return err
-}
-
-// Backlog is the work that is stored and not finished.
-type Backlog struct {
-	Requests, Turns int
-	// Age is how long the oldest of them that is due has waited for a worker.
-	Age time.Duration
-}
-
-// Backlog reads it at one instant.
-func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
-	scan := func(rows *sql.Rows) (b Backlog, err error) {
-		var since int64
-		if err = rows.Scan(&b.Requests, &b.Turns, &since); since != 0 {
-			b.Age = time.Since(moment(since))
-		}
-		return b, err
-	}
-	return first(all(ctx, s.reads, scan, `SELECT
-		(SELECT count(*) FROM requests WHERE finished_at = 0), (SELECT count(*) FROM turns WHERE finished_at = 0),
-		(SELECT COALESCE(MIN(created_at), 0) FROM (
-			SELECT created_at FROM requests WHERE finished_at = 0 AND lease_until < $1 UNION ALL
-			SELECT created_at FROM turns WHERE finished_at = 0 AND lease_until < $1 AND due_at <= $1) waiting)`, now()))
-}
-
-// takeOver ends the leases of a process that died, without waiting for them to run out. That is
-// safe with SQLite, where every process that works holds a shared lock on a file beside the database.
-func (s *Store) takeOver(ctx context.Context) (release func(), err error) {
-	if s.file == "" {
-		return func() {}, nil
-	}
-	lock := flock.New(s.file + ".lock")
-	release = func() { _ = lock.Close() } // the lock goes with the process in any case
-	alone, err := lock.TryLock()
-	if alone {
-		err = errors.Join(s.write(ctx, func(tx *sql.Tx) error {
-			const expire = `UPDATE %s SET lease_until = 1 WHERE finished_at = 0 AND lease_until <> 0`
-			_, requests := tx.ExecContext(ctx, Requests.sql(expire))
-			_, turns := tx.ExecContext(ctx, Turns.sql(expire))
-			return errors.Join(requests, turns)
-		}), lock.Unlock())
-	}
-	if err == nil {
-		err = lock.RLock()
-	}
-	return release, err
 }

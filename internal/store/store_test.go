@@ -315,3 +315,35 @@ func TestEveryRequestOfAFloodIsAdmittedOnce(t *testing.T) {
 		same(f, "left", must(f.Backlog(f.Context())), Backlog{})
 	})
 }
+
+func TestAdmissionGivesWayToAFloodButNeverStops(t *testing.T) {
+	var in intake
+	admittedOf := func(tries int, gap time.Duration) (admitted int) {
+		for range tries {
+			if in.flooded = in.flooded.Add(gap); in.mayAdmit(in.flooded) {
+				admitted++
+			}
+		}
+		return admitted
+	}
+	in.flooded = time.Now()
+	if got := admittedOf(100, floodPace/10); got != 10 {
+		t.Errorf("%d of 100 were admitted in ten paces of a flood", got)
+	}
+	if after := in.flooded.Add(floodEnds); !in.mayAdmit(after) || !in.mayAdmit(after) {
+		t.Error("admission was held back after the flood")
+	}
+}
+
+func TestAJobThatIsAboutToTakeItsRowIsNotReplaced(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		id, turns := f.admit(1, 7, Ask), reviver{store: f.Store, table: Turns}
+		job := func() int64 { return must(one[int64](f.Context(), f.reads, `SELECT job_id FROM turns WHERE id = $1`, id)) }
+		first := job()
+		f.exec(`UPDATE river_job SET state = 'running' WHERE queue = 'turns'`)
+		f.ok(turns.revive(f.Context()))
+		same(f, "its job after one look", job(), first)
+		f.ok(turns.revive(f.Context()))
+		same(f, "replaced after two", job() != first, true)
+	})
+}
