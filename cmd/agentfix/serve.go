@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -44,7 +43,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 
 	var app *server.Server
 	start := func() (err error) {
-		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level)})
+		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level), OwnsProcess: true})
 		return err
 	}
 	if settings.GitHub.HasApp() || settings.Server.Role == "worker" { // a worker faces no browser
@@ -66,7 +65,6 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil || app == nil {
 		return err
 	}
-	debug.FreeOSMemory() // an idle server would keep the garbage of its start for minutes
 	return app.Serve(ctx, listener)
 }
 

@@ -92,13 +92,21 @@ func memory(b *bench) {
 func idle(b *bench) {
 	const rest = 3 * time.Second
 	r := b.newRig()
+	var own rival
 	theirs := b.peer("Probot", func(b *bench) figure {
 		server, _ := b.startProbot(r.hub.Settings())
 		b.pause(rest)
+		own.figure = mebibytes(server.status("RssAnon"))
 		return mebibytes(server.status("VmRSS"))
 	})
+	own.name = theirs.name
 	r.serve()
 	b.pause(rest)
 	compare("Idle memory", mebibytes(r.server.status("VmRSS")), theirs, target{atMost: 0.5})
-	note("%s of it is the program's own file, which the system can drop and read again", mebibytes(r.server.status("RssFile")))
+	compare("  without the pages of program files", mebibytes(r.server.status("RssAnon")), own, target{})
+	p := r.newProject("small", projectFiles(smallSources))
+	p.fixIssue(p.openIssue())
+	show("  just after a turn", mebibytes(r.server.status("VmRSS")))
+	b.pause(time.Minute)
+	show("  a minute later", mebibytes(r.server.status("VmRSS")))
 }

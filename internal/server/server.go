@@ -45,6 +45,8 @@ type Options struct {
 	Log      zerolog.Logger
 	// Observer, if set, sees the events of every turn.
 	Observer task.Observer
+	// OwnsProcess lets the server hand the process's memory back while it has no work.
+	OwnsProcess bool
 }
 
 // Server is the App, ready to serve.
@@ -72,6 +74,9 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{log: options.Log, db: db, routes: http.NewServeMux(), closers: []io.Closer{db}}
+	if options.OwnsProcess {
+		s.tasks = append(s.tasks, s.rest)
+	}
 	measured := metrics.New(db, app)
 	s.routes.HandleFunc("GET /healthz", s.health)
 	s.routes.HandleFunc(setup.Path, setup.Closed)
