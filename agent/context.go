@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -70,16 +69,15 @@ func (t *turn) nestedRules(ctx context.Context, paths []string) ([]config.Docume
 // governing picks from all the nested AGENTS.md files above any of the paths:
 // first those whose directory is mentioned, then the shallowest.
 func governing(all, paths []string, mentioned func(dir string) bool) []string {
-	dirs := map[string]bool{}
-	for _, name := range paths {
-		for dir := path.Dir(name); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
-			dirs[dir] = true
-		}
-	}
 	var found []string
-	rank := map[string]int{}
+	rank, sorted := map[string]int{}, slices.Clone(paths)
+	slices.Sort(sorted)
 	for _, name := range all {
-		if dir, ok := strings.CutSuffix(name, "/AGENTS.md"); ok && dirs[dir] {
+		dir, ok := strings.CutSuffix(name, "/AGENTS.md")
+		if !ok {
+			continue
+		}
+		if i, _ := slices.BinarySearch(sorted, dir+"/"); i < len(sorted) && strings.HasPrefix(sorted[i], dir+"/") {
 			found = append(found, name)
 			if !mentioned(dir) {
 				rank[name] = strings.Count(name, "/")

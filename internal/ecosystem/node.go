@@ -23,10 +23,9 @@ var (
 	}
 
 	// fansOut matches a root script that only runs each member's own.
-	fansOut        = regexp.MustCompile(`^(npm|pnpm|yarn) [^&|;]*(--workspaces|-ws|-r|--recursive|workspaces)\b[^&|;]*$`)
-	placeholder    = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
-	javaScriptFile = regexp.MustCompile(`\.[cm]?js$`)
-	nodeRelease    = regexp.MustCompile(`(?m)^[v>=^~ ]*(\d+)`)
+	fansOut     = regexp.MustCompile(`^(npm|pnpm|yarn) [^&|;]*(--workspaces|-ws|-r|--recursive|workspaces)\b[^&|;]*$`)
+	placeholder = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
+	nodeRelease = regexp.MustCompile(`(?m)^[v>=^~ ]*(\d+)`)
 )
 
 type packageJSON struct {
@@ -137,6 +136,8 @@ func nodeProject(t *tree, dir string, pkg packageJSON, manager string) project {
 }
 
 func usesNodeTest(t *tree, dir string) bool {
-	files := slices.DeleteFunc(t.find(dir, javaScriptFile.MatchString), func(file string) bool { return !conventionalTest(file) })
+	files := slices.DeleteFunc(t.find(dir, isJavaScript), func(file string) bool { return !conventionalTest(file) })
 	return strings.Contains(t.sample(files), "node:test")
 }
+
+func isJavaScript(name string) bool { return named(".js", ".cjs", ".mjs")(path.Ext(name)) }

@@ -64,7 +64,7 @@ func (t *tree) pythonManifest(dir string) *pythonManifest {
 		dir:              dir,
 		name:             cmp.Or(file.Project.Name, file.Tool.Poetry.Name),
 		files:            append(t.existing(dir, "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"), allRequirementFiles(t, dir)...),
-		tests:            t.find(dir, pythonTestFile.MatchString),
+		tests:            t.find(dir, func(name string) bool { return isPython(name) && pythonTestFile.MatchString(name) }),
 		extras:           forTesting(slices.Sorted(maps.Keys(file.Project.Extras))),
 		groups:           forTesting(slices.Sorted(maps.Keys(file.Groups))),
 		requirementFiles: requirementFiles(t, dir),

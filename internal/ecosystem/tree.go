@@ -32,6 +32,8 @@ var sideDirs = []string{
 type tree struct {
 	files fs.FS
 	paths []string // sorted
+	// names holds the base name of each path, since every search goes through them all.
+	names []string
 }
 
 func newTree(files fs.FS) (*tree, error) {
@@ -39,7 +41,12 @@ func newTree(files fs.FS) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tree{files: files, paths: slices.Sorted(slices.Values(paths))}, nil
+	slices.Sort(paths)
+	names := make([]string, len(paths))
+	for i, file := range paths {
+		names[i] = path.Base(file)
+	}
+	return &tree{files: files, paths: paths, names: names}, nil
 }
 
 func listPaths(files fs.FS) ([]string, error) {
@@ -126,11 +133,11 @@ func (t *tree) find(dir string, match func(name string) bool) []string {
 		start, _ = slices.BinarySearch(t.paths, dir+"/")
 	}
 	var found []string
-	for _, file := range t.paths[start:] {
+	for i, file := range t.paths[start:] {
 		if !within(dir, file) {
 			break
 		}
-		if match(path.Base(file)) && !inAnyDir(file, isForeign) {
+		if match(t.names[start+i]) && !inAnyDir(file, isForeign) {
 			found = append(found, file)
 		}
 	}
@@ -173,8 +180,12 @@ func isForeign(dir string) bool {
 
 // inAnyDir reports whether the name of some directory above file matches.
 func inAnyDir(file string, match func(dir string) bool) bool {
-	parts := strings.Split(file, "/")
-	return slices.ContainsFunc(parts[:len(parts)-1], match)
+	for dir, rest, nested := strings.Cut(file, "/"); nested; dir, rest, nested = strings.Cut(rest, "/") {
+		if match(dir) {
+			return true
+		}
+	}
+	return false
 }
 
 func within(dir, file string) bool {

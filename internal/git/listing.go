@@ -2,7 +2,9 @@ package git
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,6 +18,7 @@ import (
 const (
 	MaxTreeFiles = 1_000_000
 	MaxTreeSize  = 20 << 30
+	longestRow   = 64 << 10
 )
 
 // Entries lists everything in a tree or commit but its directories. Past
@@ -24,56 +27,60 @@ func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
 	return r.list(ctx, rev)
 }
 
-func (r *Repo) listPaths(ctx context.Context, tree string) ([]string, error) {
-	entries, err := r.list(ctx, tree)
-	paths := make([]string, 0, len(entries))
-	for _, entry := range entries {
-		if entry.Mode != ModeSubmodule {
-			paths = append(paths, entry.Path)
+func (r *Repo) listPaths(ctx context.Context, tree string) (paths []string, err error) {
+	err = r.eachRow(ctx, tree, nil, func(head, path []byte) error {
+		if !bytes.HasPrefix(head, []byte(ModeSubmodule)) {
+			paths = append(paths, string(path))
 		}
-	}
+		return nil
+	})
 	return paths, err
 }
 
 // list also holds the tree to MaxTreeSize if options ask git for sizes, which takes longer.
-func (r *Repo) list(ctx context.Context, rev string, options ...string) ([]Entry, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	process, err := r.converse(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := parseListing(process.answers)
-	if err != nil {
-		stop()
-		_ = process.close()
-		return nil, err
-	}
-	return entries, process.close()
-}
-
-func parseListing(rows *bufio.Reader) ([]Entry, error) {
-	var entries []Entry
+func (r *Repo) list(ctx context.Context, rev string, options ...string) (entries []Entry, err error) {
 	var total int64
-	for {
-		row, err := rows.ReadString(0)
-		if err != nil {
-			return entries, nil //nolint:nilerr // Git's exit status says whether this is the whole list.
-		}
-		head, path, _ := strings.Cut(row[:len(row)-1], "\t")
-		fields := strings.Fields(head)
-		entries = append(entries, Entry{Path: path, Mode: Mode(fields[0]), ID: fields[2]})
+	err = r.eachRow(ctx, rev, options, func(head, path []byte) error {
+		fields := strings.Fields(string(head))
+		entries = append(entries, Entry{Path: string(path), Mode: Mode(fields[0]), ID: fields[2]})
 		if len(fields) > 3 {
 			size, _ := strconv.ParseInt(fields[3], 10, 64) // A submodule has none.
 			total += size
 		}
+		if total > MaxTreeSize {
+			return tooLarge(fmt.Sprintf("%d GiB of files", MaxTreeSize>>30))
+		}
+		return nil
+	})
+	return entries, err
+}
+
+// eachRow passes on what git says of each file, and its path. Neither lasts beyond the call.
+func (r *Repo) eachRow(ctx context.Context, rev string, options []string, take func(head, path []byte) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	process, err := r.converse(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
+	if err != nil {
+		return err
+	}
+	rows := bufio.NewReaderSize(process.answers, longestRow)
+	for count := 1; err == nil; count++ {
+		row, readErr := rows.ReadSlice(0)
 		switch {
-		case len(entries) > MaxTreeFiles:
-			return nil, tooLarge(fmt.Sprintf("%d files", MaxTreeFiles))
-		case total > MaxTreeSize:
-			return nil, tooLarge(fmt.Sprintf("%d GiB of files", MaxTreeSize>>30))
+		case errors.Is(readErr, bufio.ErrBufferFull):
+			err = tooLarge(fmt.Sprintf("%d KiB in one path", longestRow>>10))
+		case readErr != nil:
+			return process.close() // Git's exit status says whether this is the whole list.
+		case count > MaxTreeFiles:
+			err = tooLarge(fmt.Sprintf("%d files", MaxTreeFiles))
+		default:
+			head, path, _ := bytes.Cut(row[:len(row)-1], []byte("\t"))
+			err = take(head, path)
 		}
 	}
+	stop()
+	_ = process.close()
+	return err
 }
 
 func tooLarge(limit string) *task.Problem {

@@ -3,9 +3,11 @@ package prompt
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxNames bounds the files, and the directories, named on one line of the tree.
@@ -24,8 +26,14 @@ type directory struct {
 // its room is used up, and gives the others a count.
 func fileTree(paths []string) string {
 	root := &directory{path: "./", children: map[string]*directory{}}
-	for _, path := range paths {
-		root.add(path)
+	// Neighbours in the list mostly share their directory.
+	for rest := paths; len(rest) > 0; {
+		dir, _ := path.Split(rest[0])
+		var names []string
+		for ; len(rest) > 0 && strings.HasPrefix(rest[0], dir) && !strings.Contains(rest[0][len(dir):], "/"); rest = rest[1:] {
+			names = append(names, rest[0][len(dir):])
+		}
+		root.add(dir, names)
 	}
 	var opened []*directory
 	room := limits.Tree
@@ -51,17 +59,17 @@ func fileTree(paths []string) string {
 	return clip(text.String(), limits.Tree)
 }
 
-func (d *directory) add(path string) {
-	rest := path
-	for {
-		d.total++
+// add takes some files of the directory at dir, which is empty or ends in a slash.
+func (d *directory) add(dir string, files []string) {
+	for rest := dir; ; {
+		d.total += len(files)
 		name, below, nested := strings.Cut(rest, "/")
 		if !nested {
-			d.files = append(d.files, name)
+			d.files = append(d.files, files...)
 			return
 		}
 		if d.children[name] == nil {
-			d.children[name] = &directory{path: path[:len(path)-len(below)], children: map[string]*directory{}}
+			d.children[name] = &directory{path: dir[:len(dir)-len(below)], children: map[string]*directory{}}
 		}
 		d, rest = d.children[name], below
 	}
@@ -69,9 +77,10 @@ func (d *directory) add(path string) {
 
 // line names the directory's files and its closed subdirectories. With neither, it is empty.
 func (d *directory) line() string {
-	var files, closed []string
-	for _, name := range d.files {
-		files = append(files, word(name))
+	var closed []string
+	files := slices.Clone(d.files)
+	for i, name := range files[:min(len(files), maxNames)] {
+		files[i] = word(name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.children)) {
 		if child := d.children[name]; !child.open {
@@ -94,8 +103,8 @@ func atMost(names []string, what string) []string {
 
 // word quotes a name that would not read as one word.
 func word(name string) string {
-	if quoted := strconv.Quote(name); len(quoted) != len(name)+2 || strings.Contains(name, " ") {
-		return quoted
+	if strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || r == '"' || r == '\\' || r == utf8.RuneError || !strconv.IsPrint(r) }) {
+		return strconv.Quote(name)
 	}
 	return name
 }

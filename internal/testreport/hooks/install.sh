@@ -14,5 +14,6 @@ done
 chmod -R u+x "$1/bin"
 
 # File times move in ticks, and a report must be newer than the start.
-sleep 0.01
+: >"$1/now"
+[ "$1/now" -nt "$1/start" ] || sleep 0.01
 echo "$root"
