@@ -135,7 +135,7 @@ func (o *output) whole() (string, bool) {
 // shortened returns the head, the error lines, the tail, and where the rest is.
 func (o *output) shortened(where string) string {
 	var out strings.Builder
-	out.WriteString(readable(o.kept[:headBytes]))
+	out.WriteString(withoutCounting(readable(o.kept[:headBytes])))
 	fmt.Fprintf(&out, "\n[... cut: the output has %d bytes. %s ...]\n", o.total, where)
 	between := slices.DeleteFunc(o.found, func(e errorLine) bool { return e.offset >= o.total-tailBytes })
 	if len(between) > 0 {
@@ -145,7 +145,25 @@ func (o *output) shortened(where string) string {
 		}
 		out.WriteString("[The output ends:]\n")
 	}
-	out.WriteString(readable(o.end[len(o.end)-tailBytes:]))
+	out.WriteString(withoutCounting(readable(o.end[len(o.end)-tailBytes:])))
+	return out.String()
+}
+
+// withoutCounting keeps only the ends of a run of lines that differ in nothing but their numbers, unless they look like errors.
+func withoutCounting(text string) string {
+	const ends = 3
+	var out strings.Builder
+	for lines := slices.Collect(strings.Lines(text)); len(lines) > 0; {
+		shape, n := strings.Map(withoutDigits, lines[0]), 1
+		for n < len(lines) && strings.Map(withoutDigits, lines[n]) == shape {
+			n++
+		}
+		run := lines[:n]
+		if lines = lines[n:]; n > 3*ends && !hintsAtError([]byte(shape)) {
+			run = slices.Concat(run[:ends], []string{fmt.Sprintf("[... %d lines that differ only in their numbers ...]\n", n-2*ends)}, run[n-ends:])
+		}
+		out.WriteString(strings.Join(run, ""))
+	}
 	return out.String()
 }
 

@@ -89,6 +89,11 @@ func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 	shell(t, box, "{ "+command+"; } | cmp - "+file[1])
 }
 
+func TestLinesThatOnlyCountAreLeftOutOfALongOutputUnlessTheyAreErrors(t *testing.T) {
+	got := use(t, loop.Bash(newBox(t)), args{"command": `seq -f 'unit %g' 50000; seq -f 'case %g failed' 20; seq -f 'cleaning %g' 30`})
+	wantIn(t, got, "unit 1\n", "unit 50000\n", "case 10 failed", "cleaning 3\n[... 24 lines that differ only in their numbers ...]\ncleaning 28\n")
+}
+
 func TestOutputIsBoundedText(t *testing.T) {
 	box := newBox(t)
 	for name, c := range map[string]struct {
