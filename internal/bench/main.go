@@ -33,6 +33,7 @@ var measures = []measure{
 	{"start", start},
 	{"start-large", startLarge},
 	{"step", step},
+	{"step-kinds", stepKinds},
 	{"bytes", bytesSent},
 	{"memory", memory},
 	{"idle", idle},

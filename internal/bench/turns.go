@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -53,64 +51,6 @@ func startLarge(b *bench) {
 		return p.toFirstRequest()
 	})
 	compare("The same, 20,000 files, base moved by one commit", millis(ours), theirs, target{atMost: 0.1})
-}
-
-func step(b *bench) {
-	files, commands := projectFiles(smallSources), make([]string, 100)
-	for i := range commands {
-		commands[i] = fmt.Sprintf("echo $((%d + 1000))", i)
-	}
-	overhead := func(m *model, script *scripted.Server) figure {
-		last := script.Requests()[len(commands)].Last().Text
-		insist(strings.Contains(last, strconv.Itoa(len(commands)-1+1000)), "the last command gave: %s", last)
-		return millis(percentile(m.gaps(len(commands)), 50))
-	}
-	of := func(a agentPeer) rival {
-		return b.peer(a.name, func(b *bench) figure { return overhead(a.look(b, files, commands)) })
-	}
-	unsandboxed, sandboxed := of(pi), of(codex)
-	p := b.newRig().serve().newProject("small", files)
-	_, script := p.look(each(commands, scripted.Bash)...)
-	ours := overhead(p.model, script)
-	compare("Overhead per step", ours, unsandboxed, target{atMost: 0.5})
-	compare("  beside a peer with a sandbox", ours, sandboxed, target{})
-}
-
-func bytesSent(b *bench) {
-	const errorLine, counted, floodAt = "error: the widget has no handle", 20, 4
-	files := projectFiles(smallSources)
-	files["src/long.c"] = sourceFile(0, 300)
-	files["build.sh"] = "seq -f 'compiling unit %06g' 50000; echo '" + errorLine + "'; seq -f 'compiling unit %06g' 50000\n"
-	commands := make([]string, counted)
-	for i := range commands {
-		commands[i] = fmt.Sprintf("head -n 3 src/area0/part0/file%d.c", i)
-	}
-	commands[floodAt] = "sh build.sh"
-	// One more step, which is not counted, shows what becomes of an ordinary file.
-	commands = append(commands, "cat src/long.c")
-
-	sent := func(who string, script *scripted.Server) (total figure, complete bool) {
-		requests := script.Requests()
-		for _, request := range requests[:counted+1] {
-			total = figure{total.value + float64(len(request.Raw))/1000, "KB"}
-		}
-		text, whole := requests[len(commands)].Text(), true
-		for line := range strings.Lines(files["src/long.c"]) {
-			whole = whole && strings.Contains(text, strings.TrimSpace(line))
-		}
-		note("%s: first request %d bytes; kept the error line: %t; kept a 300-line file whole: %t",
-			who, len(requests[0].Raw), strings.Contains(text, errorLine), whole)
-		return total, whole && strings.Contains(text, errorLine)
-	}
-	theirs := b.peer(mini.name, func(b *bench) figure {
-		_, script := mini.look(b, files, commands)
-		total, _ := sent(mini.name, script)
-		return total
-	})
-	_, script := b.newRig().serve().newProject("small", files).look(each(commands, scripted.Bash)...)
-	ours, complete := sent("agentfix", script)
-	insist(complete, "the model was not shown all that it needs")
-	compare("Bytes sent to the model over 20 steps, one printing 2 MB", ours, theirs, target{atMost: 0.8})
 }
 
 func finish(b *bench) {
