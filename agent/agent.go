@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/workspace"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -39,6 +40,10 @@ func WithModel(model llm.Model) Option {
 
 // New returns an Agent, or a *task.Problem if this machine has no working sandbox.
 func New(ctx context.Context, settings config.Settings, options ...Option) (*Agent, error) {
+	if settings.Sandbox.Engine != "docker" {
+		// Version managers are slow to answer, so they are asked while the sandbox is tried.
+		go ecosystem.Toolchains(nil) //nolint:errcheck // With none needed, it cannot fail.
+	}
 	engine, err := sandbox.New(ctx, settings.Sandbox, filepath.Join(settings.DataDir, "sandbox"))
 	if err != nil {
 		return nil, err

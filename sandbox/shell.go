@@ -55,12 +55,10 @@ func (s *supervisor) startShell() (*shell, error) {
 }
 
 func (s *supervisor) explain(err error) error {
-	select {
-	case <-s.ended:
+	if s.hasEnded() {
 		return ErrClosed
-	default:
-		return fmt.Errorf("connecting to the command: %w", err)
 	}
+	return fmt.Errorf("connecting to the command: %w", err)
 }
 
 func (sh *shell) file(stream string) string { return strconv.Itoa(sh.id) + "." + stream }

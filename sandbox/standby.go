@@ -18,10 +18,8 @@ type standby struct {
 }
 
 func (s *standby) exec(ctx context.Context, cmd Command) (ending, error) {
-	select {
-	case <-s.supervisor.ended:
+	if s.supervisor.hasEnded() {
 		return ending{}, ErrClosed
-	default:
 	}
 	err := errors.Join(ctx.Err(), checkEnv(cmd.Env))
 	if err != nil {

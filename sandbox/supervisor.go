@@ -99,8 +99,20 @@ func (s *supervisor) dispatch(lines *bufio.Scanner) {
 	}
 }
 
+func (s *supervisor) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 // send ignores a failed write, which shows as the end of the replies.
 func (s *supervisor) send(words ...any) {
+	if s.hasEnded() {
+		return
+	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	_, _ = fmt.Fprintln(s.requests, words...)

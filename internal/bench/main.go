@@ -83,8 +83,9 @@ func run(o options, chosen []string) (err error) {
 		}
 	}
 	o.binary, o.peerDir = get(filepath.Abs(o.binary)), get(filepath.Abs(o.peerDir))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // dying of a closed output would leave the servers running
 
 	printHeading()
 	for _, m := range measures {

@@ -80,18 +80,21 @@ type answer struct {
 // answers keeps what programs said, since asking may start a shell or a JVM.
 var answers = struct {
 	sync.Mutex
-	byCommand map[string]answer
-}{byCommand: map[string]answer{}}
+	byCommand map[string]func() answer
+}{byCommand: map[string]func() answer{}}
 
 func ask(again bool, program string, args ...string) answer {
 	key := program + " " + strings.Join(args, " ")
 	answers.Lock()
-	said, known := answers.byCommand[key]
-	answers.Unlock()
-	if known && !again {
-		return said
+	if again || answers.byCommand[key] == nil {
+		answers.byCommand[key] = sync.OnceValue(func() answer { return askNow(program, args) })
 	}
+	said := answers.byCommand[key]
+	answers.Unlock()
+	return said()
+}
 
+func askNow(program string, args []string) answer {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -104,10 +107,5 @@ func ask(again bool, program string, args ...string) answer {
 	}
 	cmd.WaitDelay = time.Minute
 	output, err := cmd.CombinedOutput()
-	said = answer{output: string(output), err: err}
-
-	answers.Lock()
-	defer answers.Unlock()
-	answers.byCommand[key] = said
-	return said
+	return answer{output: string(output), err: err}
 }
