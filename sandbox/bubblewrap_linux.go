@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,9 +26,10 @@ type bubblewrap struct {
 	scratch scratchRoot
 	program string
 	// usage is the program's help, which tells the flags of this version.
-	usage    string
-	owner    owner
-	settings config.Sandbox
+	usage      string
+	owner      owner
+	settings   config.Sandbox
+	supervisor supervisorProgram
 }
 
 func useBubblewrap(ctx context.Context, e *engine) error {
@@ -44,11 +46,18 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 	}
 	e.owner = sandboxOwner()
 	driver := &bubblewrap{program: program, usage: string(usage), owner: e.owner, settings: e.settings, scratch: e.scratch}
+	if driver.supervisor, err = newSupervisorProgram(e.scratch); err != nil {
+		return fmt.Errorf("copying bash: %w", err)
+	}
 	e.driver = driver
-	return e.probe(ctx, driver.has("--overlay-src"), task.Problem{
+	err = e.probe(ctx, driver.has("--overlay-src"), task.Problem{
 		Reason: "bubblewrap cannot start a sandbox here.",
 		Remedy: namespaceRemedy(os.DirFS("/")),
 	})
+	if err != nil {
+		return errors.Join(err, driver.close())
+	}
+	return nil
 }
 
 func (*bubblewrap) name() string { return "bubblewrap" }
@@ -67,13 +76,13 @@ func (w *bubblewrap) sweep(context.Context) error {
 			}
 		}
 	}
-	return err
+	return errors.Join(err, w.supervisor.root.sweep())
 }
 
 // mark names a sandbox on bubblewrap's command line, as a variable to unset, which has no effect.
 func mark(dir string) string { return fmt.Sprintf("AGENTFIX_%X", sha256.Sum256([]byte(dir))) }
 
-func (*bubblewrap) close() error { return nil }
+func (w *bubblewrap) close() error { return w.supervisor.remove() }
 
 func (w *bubblewrap) has(flag string) bool { return strings.Contains(w.usage, flag+" ") }
 

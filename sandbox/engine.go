@@ -21,7 +21,7 @@ import (
 // here. It keeps its own files under stateDir. When no engine works, the error
 // is a *task.Problem that names the remedy: nothing falls back to the host.
 func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine, error) {
-	scratch, err := newScratchRoot(stateDir)
+	scratch, err := newScratchRoot(filepath.Join(stateDir, "sandboxes"))
 	if err != nil {
 		return nil, fmt.Errorf("making the sandboxes' directory: %w", err)
 	}

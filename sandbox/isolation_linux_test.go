@@ -48,6 +48,7 @@ func TestTheHostIsOutOfReach(t *testing.T) {
 		for _, script := range []string{
 			"cat " + unmounted + "/key", "cat /etc/shadow", "echo >" + shared + "/tool", "echo >~/deep/tool",
 			"touch /new", "touch /usr/new", "echo >>/etc/passwd", "touch /run/agentfix/commands/new", "ls /proc/1/fd",
+			"head -c 1 /proc/1/environ",
 		} {
 			expectFailure(t, box, script)
 		}

@@ -55,12 +55,12 @@ func isHeld(dir string) bool {
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
-// scratchRoot holds one directory for each sandbox, locked while it lives.
+// scratchRoot holds one directory for each sandbox or engine, locked while that lives.
 // Several processes may share it.
 type scratchRoot string
 
-func newScratchRoot(stateDir string) (scratchRoot, error) {
-	dir, err := filepath.Abs(filepath.Join(stateDir, "sandboxes"))
+func newScratchRoot(dir string) (scratchRoot, error) {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}

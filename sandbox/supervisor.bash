@@ -12,6 +12,13 @@
 # QUIET is 1 if no other process is left and the kernel has killed none, so there is nothing to measure.
 # Only "run" forks, so a full process table keeps nothing from being killed.
 
+# Bash sizes a table by the limit on processes that it starts with, to half a megabyte.
+if (($# == 3)); then
+	ulimit -Su 64
+	exec "$BASH" -c "$BASH_EXECUTION_STRING" "$0" "$@" again
+fi
+ulimit -Su hard
+
 files=$1 max_processes=$2 max_file_kb=$3 residents=0
 declare -A groups
 signals=(HUP INT QUIT TERM USR1 USR2 PIPE ALRM TSTP TTIN TTOU)

@@ -31,7 +31,7 @@ func TestSweepEndsOnlyAProcessOfAnAbandonedSandbox(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, _ = started.Read(make([]byte, 1))
-		if err := (&bubblewrap{scratch: root}).sweep(t.Context()); err != nil {
+		if err := (&bubblewrap{scratch: root, supervisor: supervisorProgram{root: scratchRoot(t.TempDir())}}).sweep(t.Context()); err != nil {
 			t.Error(err)
 		}
 		_ = stuck.Process.Signal(syscall.SIGTERM)
