@@ -14,8 +14,6 @@ import (
 
 const (
 	turnsAtOnce = 50
-	// Fewer peers run at once, since fifty would need several gigabytes. They still share their programs' pages.
-	peersAtOnce = 5
 	stepsFirst  = 5
 )
 
@@ -66,15 +64,19 @@ func memory(b *bench) {
 	files := projectFiles(smallSources)
 	var peers []rival
 	for _, a := range []agentPeer{codex, pi, mini} {
+		atOnce := turnsAtOnce
+		if a.name == mini.name {
+			atOnce = 10 // fifty would need over 10 GB
+		}
 		peers = append(peers, b.peer(a.name, func(b *bench) figure {
 			m, origin := b.newModel(), b.importProject(files)
 			g := newGate(m, a.shell, a.end)
 			var processes []*process
-			for range peersAtOnce {
+			for range atOnce {
 				checkout, _ := b.clone(origin)
 				processes = append(processes, b.start(a.launch(b, m, checkout)))
 			}
-			return g.memoryEach(b, peersAtOnce, processes...)
+			return g.memoryEach(b, atOnce, processes...)
 		}))
 	}
 
