@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -17,32 +16,21 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/git/gittest"
 	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/internal/server/servertest"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 const (
-	buggy     = "add() { echo $(($1 - $2)); }\n"
-	fixed     = "add() { echo $(($1 + $2)); }\n"
-	newTest   = ". ./calc.sh; [ \"$(add 2 2)\" = 4 ]\n"
-	runsTests = "test_command: for t in tests/*.sh; do sh $t || exit 1; done\n"
+	buggy     = servertest.Buggy
+	fixed     = servertest.Fixed
+	newTest   = servertest.NewTest
+	runsTests = servertest.Config
 )
 
-// project is a repository whose add subtracts. An empty extra file removes one.
-func project(extra map[string]string) map[string]string {
-	files := map[string]string{
-		".ai/config.yaml":    runsTests,
-		"README.md":          "A calculator.\n",
-		"calc.sh":            buggy,
-		"tests/test_zero.sh": ". ./calc.sh; [ \"$(add 2 0)\" = 2 ]\n",
-	}
-	maps.Copy(files, extra)
-	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
-	return files
-}
-
 var (
-	addTest = scripted.Write("tests/test_add.sh", newTest)
-	fixBug  = scripted.Write("calc.sh", fixed)
+	project = servertest.Project
+	addTest = servertest.AddTest
+	fixBug  = servertest.FixBug
 	finish  = scripted.Finish(scripted.Finished{Summary: "add now adds."})
 )
 
