@@ -9,9 +9,8 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -69,11 +68,7 @@ func (k *Keeper) Current(ctx context.Context, userID int64) (store.Account, erro
 func (k *Keeper) Check(ctx context.Context, userID int64) error {
 	ctx = context.WithoutCancel(ctx) // other requests may be waiting for this answer
 	_, err, _ := k.checking.Do(strconv.FormatInt(userID, 10), func() (any, error) {
-		token, err := k.Token(ctx, userID)
-		if err != nil {
-			return nil, err
-		}
-		shared, err := github.NewPerson(k.settings, token).Repositories(ctx)
+		shared, err := k.shared(ctx, userID)
 		if err != nil {
 			return nil, err
 		}
@@ -87,49 +82,20 @@ func (k *Keeper) Check(ctx context.Context, userID int64) error {
 	return err
 }
 
-// Token returns a person's token, renewed if it has expired.
-func (k *Keeper) Token(ctx context.Context, userID int64) (string, error) {
-	account, token, err := k.load(ctx, userID)
-	if err != nil {
-		return "", err
+// shared takes a refusal for the end of a sign-in only if the token was not renewed, or did not expire, while in use.
+func (k *Keeper) shared(ctx context.Context, userID int64) ([]github.SharedRepository, error) {
+	for refused := ""; ; {
+		token, err := k.Token(ctx, userID)
+		if err != nil {
+			return nil, err
+		}
+		if token == refused {
+			return nil, github.ErrSignedOut
+		}
+		shared, err := github.NewPerson(k.settings, token).Repositories(ctx)
+		if !errors.Is(err, github.ErrSignedOut) && github.Status(err) != http.StatusUnauthorized {
+			return shared, err
+		}
+		refused = token
 	}
-	if token.Valid() {
-		return token.AccessToken, nil
-	}
-	// Once GitHub has spent the old token, the new one must be stored.
-	ctx = context.WithoutCancel(ctx)
-	renewed, err := github.NewSignIn(k.settings, "").Renew(ctx, token)
-	if err == nil {
-		return renewed.AccessToken, k.save(ctx, account.User, renewed)
-	}
-	// Another process may have renewed it first.
-	if _, theirs, loadErr := k.load(ctx, userID); loadErr == nil && theirs.Valid() {
-		return theirs.AccessToken, nil
-	}
-	return "", err
 }
-
-func (k *Keeper) save(ctx context.Context, user store.User, token *oauth2.Token) error {
-	plain, err := json.Marshal(token)
-	if err != nil {
-		return err
-	}
-	return k.db.SaveAccount(ctx, user, k.seal.Seal(nil, nil, plain, owner(user.ID)))
-}
-
-func (k *Keeper) load(ctx context.Context, userID int64) (account store.Account, token *oauth2.Token, err error) {
-	if account, err = k.db.Account(ctx, userID); errors.Is(err, store.ErrNotFound) {
-		return account, nil, github.ErrSignedOut
-	} else if err != nil {
-		return account, nil, err
-	}
-	plain, err := k.seal.Open(nil, nil, account.SealedToken, owner(userID))
-	if err != nil {
-		return account, nil, fmt.Errorf("%w: the client secret has changed", github.ErrSignedOut)
-	}
-	err = json.Unmarshal(plain, &token)
-	return account, token, err
-}
-
-// owner binds a sealed token to its row.
-func owner(userID int64) []byte { return strconv.AppendInt(nil, userID, 10) }

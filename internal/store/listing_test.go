@@ -19,8 +19,10 @@ func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
 		f.exec(`UPDATE runs SET cost_usd = 1.5, pull_wait = 1000, state = CASE WHEN id = '` + ids[1] + `' THEN 'failed' ELSE state END`)
 		person, operator := Viewer{User: User{ID: 3_000_000_000, Login: "reader"}}, Viewer{Operator: true}
 		f.ok(f.SaveAccount(ctx, person.User, []byte{0, 255}))
-		f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 1}}}))
-		f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 2}, CanWrite: true}}))
+		f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 1}}, {Repo: Repo{ID: 2}}}))
+		for range 2 {
+			f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 2}, CanWrite: true}}))
+		}
 		same(f, "the grants", must(f.Grants(ctx, person.ID)), []Grant{{Repo: Repo{ID: 2}, CanWrite: true}})
 
 		list := func(v Viewer, filter Filter) (found []string) {
