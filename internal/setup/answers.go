@@ -21,12 +21,18 @@ type answers struct {
 // mistakes say what is wrong with each answer.
 type mistakes struct{ Organisation, PublicURL, Key string }
 
-type provider struct{ Name, Title string }
+type provider struct {
+	Name, Title string
+	// keyPrefix starts many of its keys, and none of the others'.
+	keyPrefix string
+}
 
 var (
-	providers   = []provider{{"anthropic", "Anthropic"}, {"openai", "OpenAI"}, {"openrouter", "OpenRouter"}}
+	providers   = []provider{{"anthropic", "Anthropic", "sk-ant-"}, {"openai", "OpenAI", "sk-proj-"}, {"openrouter", "OpenRouter", "sk-or-"}}
 	accountName = regexp.MustCompile(`^(\w[\w-]{0,38})?$`)
 	keyShape    = regexp.MustCompile(`^[!-~]*$`)
+	// keySetting is what surrounds a key in a line of a shell or a .env file.
+	keySetting = regexp.MustCompile(`^(export +)?(\w+_KEY=)?["']?|["']$`)
 )
 
 // readAnswers forgives what pasting adds. The operator's own settings win, as they will at every start.
@@ -36,7 +42,7 @@ func readAnswers(form url.Values, settings config.Settings) (a answers, m mistak
 		Organisation: strings.Trim(strings.TrimPrefix(field("organisation"), settings.GitHub.ServerURL), "@/"),
 		PublicURL:    cmp.Or(settings.Server.PublicURL, strings.TrimRight(field("public_url"), "/")),
 		Provider:     field("provider"),
-		key:          field("key"),
+		key:          keySetting.ReplaceAllString(field("key"), ""),
 	}
 	if !accountName.MatchString(a.Organisation) {
 		m.Organisation = "Give the name as it stands in the organisation's address, such as acme."
@@ -51,8 +57,21 @@ func readAnswers(form url.Values, settings config.Settings) (a answers, m mistak
 		m.Key = "Paste the provider's API key."
 	case !keyShape.MatchString(a.key):
 		m.Key = "This is not a key: it holds a space or an unusual character. Paste it again."
+	default:
+		m.Key = checkKeysProvider(a, settings.Models)
 	}
 	return a, m
+}
+
+// checkKeysProvider keeps one provider's key from being sent to another. A gateway of the operator's may take any.
+func checkKeysProvider(a answers, models config.Models) (mistake string) {
+	gateways := map[string]string{"anthropic": models.Anthropic.BaseURL, "openai": models.OpenAI.BaseURL, "openrouter": models.OpenRouter.BaseURL}
+	for _, p := range providers {
+		if strings.HasPrefix(a.key, p.keyPrefix) && p.Name != a.Provider && gateways[a.Provider] == "" {
+			return "This is a key of " + p.Title + ". Choose that provider, or paste another key."
+		}
+	}
+	return ""
 }
 
 // offered leaves only the operator's provider, if there is one.
@@ -70,10 +89,14 @@ func checkPublicURL(address, gitHubURL string) (mistake string) {
 		return "Give a whole address, such as https://agentfix.example.com."
 	case u.User != nil || u.Path != "" || strings.ContainsAny(address, "?#"):
 		return "Give the address alone, with no path or password."
-	case onThisMachine(address) && !onThisMachine(gitHubURL):
+	case onThisMachine(address) && !onThisMachine(gitHubURL), onPrivateNetwork(u.Hostname()) && gitHubURL == config.Defaults().GitHub.ServerURL:
 		return "GitHub cannot reach this machine under that name. Use a public address, or a tunnel as described below."
 	}
 	return ""
+}
+
+func onPrivateNetwork(host string) bool {
+	return net.ParseIP(host).IsPrivate() || strings.HasSuffix(host, ".local")
 }
 
 func onThisMachine(address string) bool {

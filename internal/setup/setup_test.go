@@ -164,12 +164,29 @@ func TestMistakesAreNamedBesideWhatWasTyped(t *testing.T) {
 		{"provider", "other", "one of the providers"},
 		{"key", " ", "Paste the provider's API key"},
 		{"key", "sk-made-up one\ntwo", "not a key"},
+		{"key", "sk-or-sk-made-up", "key of OpenRouter"},
+		{"key", "sk-proj-sk-made-up", "key of OpenAI"},
 	} {
 		p := b.answer("public_url", "https://bot.example.com", c.field, c.value).want(http.StatusUnprocessableEntity, c.says)
 		if strings.Contains(p.body, "<script>") || strings.Contains(p.body, "sk-made-up") || p.find(`name="organisation" value`) == "" {
 			t.Errorf("with a bad %s:\n%s", c.field, p.body)
 		}
 	}
+}
+
+func TestAKeyIsTakenFromAPastedLineOfSettings(t *testing.T) {
+	f := newFixture(t)
+	f.run().answer("key", `export ANTHROPIC_API_KEY="sk-ant-made-up"`).want(http.StatusOK, "Step 2 of 3").submit().submit().want(http.StatusOK, "Step 3 of 3")
+	saved, err := os.ReadFile(filepath.Join(f.settings.DataDir, config.SavedFile))
+	if f.must(err); !strings.Contains(string(saved), `"ANTHROPIC_API_KEY": "sk-ant-made-up"`) {
+		t.Error("the key was not saved bare")
+	}
+}
+
+func TestAGatewayMayTakeAnyProvidersKey(t *testing.T) {
+	f := newFixture(t)
+	f.settings.Models.OpenAI.BaseURL = f.url
+	f.run().answer("provider", "openai", "key", "sk-or-made-up").want(http.StatusOK, "Step 2 of 3")
 }
 
 func TestNoKeyIsNeededWhenTheSettingsHaveAModel(t *testing.T) {
