@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -24,6 +26,7 @@ type runsCommand struct {
 	client            api.Client
 	asJSON, follow    bool
 	repository, state string
+	before            string
 	limit             int
 }
 
@@ -45,14 +48,15 @@ func newRunsCommand() *cobra.Command {
 	list.Flags().StringVar(&c.repository, "repository", "", "only those of `OWNER/NAME`")
 	list.Flags().StringVar(&c.state, "state", "", "only those that are queued, working or have this `OUTCOME`")
 	list.Flags().IntVar(&c.limit, "limit", 30, "show up to `N`, at most 100")
-	show := add("show ID", "Show a run and its latest result", oneRun, c.show)
-	logs := add("logs ID", "Print a run's timeline", oneRun, c.logs)
+	list.Flags().StringVar(&c.before, "before", "", "only those older than the run with this `ID`")
+	show := add("show ID", "Show a run and its latest result", oneRun, withID(c.show))
+	logs := add("logs ID", "Print a run's timeline", oneRun, withID(c.logs))
 	logs.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the run has its outcome")
 	for _, cmd := range []*cobra.Command{list, show, logs} {
 		cmd.Flags().BoolVar(&c.asJSON, "json", false, "print the API's JSON")
 	}
-	add("patch ID", "Print a run's latest patch, for git apply", oneRun, c.patch)
-	add("cancel ID", "Stop a run's turn", oneRun, c.cancel)
+	add("patch ID", "Print a run's latest patch, for git apply", oneRun, withID(c.patch))
+	add("cancel ID", "Stop a run's turn", oneRun, withID(c.cancel))
 	return runs
 }
 
@@ -61,6 +65,16 @@ func oneRun(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s takes the id of one run; agentfix runs list shows them", cmd.CommandPath())
 	}
 	return nil
+}
+
+// withID takes the link to a run's page for its id.
+func withID(run func(cmd *cobra.Command, id string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if link, err := url.Parse(args[0]); err == nil && link.Host != "" {
+			return run(cmd, path.Base(link.Path))
+		}
+		return run(cmd, args[0])
+	}
 }
 
 func (c *runsCommand) connect(cmd *cobra.Command, _ []string) error {
@@ -77,12 +91,17 @@ func (c *runsCommand) connect(cmd *cobra.Command, _ []string) error {
 	if server.Listen == config.Defaults().Server.Listen {
 		address = cmp.Or(server.PublicURL, address)
 	}
-	c.client.URL = cmp.Or(c.client.URL, address)
+	c.client.URL = strings.TrimSuffix(strings.TrimRight(cmp.Or(c.client.URL, address), "/"), api.Root)
+	if !strings.HasPrefix(c.client.URL, "http://") && !strings.HasPrefix(c.client.URL, "https://") {
+		return fmt.Errorf("--server must start with http:// or https://, and %q does not", c.client.URL)
+	}
 	return nil
 }
 
 func (c *runsCommand) list(cmd *cobra.Command, _ []string) error {
-	page, err := c.client.List(cmd.Context(), url.Values{"repository": {c.repository}, "state": {c.state}, "limit": {strconv.Itoa(c.limit)}})
+	page, err := c.client.List(cmd.Context(), url.Values{
+		"repository": {c.repository}, "state": {c.state}, "limit": {strconv.Itoa(c.limit)}, "before": {c.before},
+	})
 	switch {
 	case err != nil:
 		return err
@@ -101,11 +120,15 @@ func (c *runsCommand) list(cmd *cobra.Command, _ []string) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.ID, run.State, run.Repository, pull, shorten(run.Title, 60))
 	}
-	return table.Flush()
+	err = table.Flush()
+	if page.Next != "" {
+		cmd.PrintErrln("For older runs, add --before", page.Next)
+	}
+	return err
 }
 
-func (c *runsCommand) show(cmd *cobra.Command, args []string) error {
-	run, err := c.client.Run(cmd.Context(), args[0])
+func (c *runsCommand) show(cmd *cobra.Command, id string) error {
+	run, err := c.client.Run(cmd.Context(), id)
 	if err != nil {
 		return err
 	}
@@ -129,16 +152,31 @@ func (c *runsCommand) show(cmd *cobra.Command, args []string) error {
 	return printReport(out, *latest, false)
 }
 
-func (c *runsCommand) logs(cmd *cobra.Command, args []string) error {
-	for after := int64(0); ; {
-		// Asked before the events, so that the last ones cannot be missed.
-		run, err := c.client.Run(cmd.Context(), args[0])
-		if err != nil {
-			return err
+func (c *runsCommand) logs(cmd *cobra.Command, id string) error {
+	after, err := c.printEvents(cmd, id, 0)
+	for following := c.follow; following && err == nil; {
+		select {
+		case <-cmd.Context().Done():
+			return nil
+		case <-time.After(followEvery):
 		}
-		page, err := c.client.Events(cmd.Context(), args[0], after)
+		// Asked before the events, so that the last ones cannot be missed.
+		run, runErr := c.client.Run(cmd.Context(), id)
+		if runErr != nil {
+			return runErr
+		}
+		following = run.Active()
+		after, err = c.printEvents(cmd, id, after)
+	}
+	return err
+}
+
+// printEvents prints all that come after a Seq, and returns the last one's.
+func (c *runsCommand) printEvents(cmd *cobra.Command, id string, after int64) (int64, error) {
+	for {
+		page, err := c.client.Events(cmd.Context(), id, after)
 		if err != nil {
-			return err
+			return after, err
 		}
 		for _, event := range page.Events {
 			if after = event.Seq; c.asJSON {
@@ -148,19 +186,11 @@ func (c *runsCommand) logs(cmd *cobra.Command, args []string) error {
 					event.At.Local().Format(time.TimeOnly), logLabel(event.Event), event.Text)
 			}
 			if err != nil {
-				return err
+				return after, err
 			}
 		}
-		if page.Next != 0 {
-			continue
-		}
-		if !c.follow || !run.Active() {
-			return nil
-		}
-		select {
-		case <-cmd.Context().Done():
-			return nil
-		case <-time.After(followEvery):
+		if page.Next == 0 {
+			return after, nil
 		}
 	}
 }
@@ -172,16 +202,16 @@ func logLabel(event task.Event) string {
 	return string(event.Kind)
 }
 
-func (c *runsCommand) patch(cmd *cobra.Command, args []string) error {
-	patch, err := c.client.Patch(cmd.Context(), args[0])
+func (c *runsCommand) patch(cmd *cobra.Command, id string) error {
+	patch, err := c.client.Patch(cmd.Context(), id)
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(patch)
 	}
 	return err
 }
 
-func (c *runsCommand) cancel(cmd *cobra.Command, args []string) error {
-	if err := c.client.Cancel(cmd.Context(), args[0]); err != nil {
+func (c *runsCommand) cancel(cmd *cobra.Command, id string) error {
+	if err := c.client.Cancel(cmd.Context(), id); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), "Asked the run to stop.")

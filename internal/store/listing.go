@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,7 +31,7 @@ type Summary struct {
 // Filter narrows a listing. Its zero fields match everything.
 type Filter struct {
 	ID, LinkID string
-	RepoID     int64
+	RepoIDs    []int64
 	State      string
 	// Before is the id of the last run on the previous page.
 	Before string
@@ -50,6 +51,19 @@ func (c *conditions) and(applies bool, before string, arg any, after string) {
 	}
 }
 
+// in adds the condition that a column holds one of some values, unless there are none.
+func in[T any](c *conditions, column string, values []T) {
+	if len(values) == 0 {
+		return
+	}
+	places := make([]string, len(values))
+	for i, value := range values {
+		c.args = append(c.args, value)
+		places[i] = "$" + strconv.Itoa(len(c.args))
+	}
+	c.sql += " AND " + column + " IN (" + strings.Join(places, ", ") + ")"
+}
+
 func (v Viewer) sees(repoID string) conditions {
 	c := conditions{sql: "WHERE TRUE"}
 	c.and(!v.Operator, repoID+" IN (SELECT repo_id FROM grants WHERE user_id =", v.ID, ")")
@@ -61,7 +75,7 @@ func (s *Store) Summaries(ctx context.Context, v Viewer, f Filter, limit int) ([
 	where := v.sees("repo_id")
 	where.and(f.ID != "", "id =", f.ID, "")
 	where.and(f.LinkID != "", "link_id <> '' AND link_id =", f.LinkID, "")
-	where.and(f.RepoID != 0, "repo_id =", f.RepoID, "")
+	in(&where, "repo_id", f.RepoIDs)
 	where.and(f.State != "", "state =", f.State, "")
 	where.and(f.Before != "", "id <", f.Before, "")
 	scan := func(rows *sql.Rows) (r Summary, err error) {
@@ -92,13 +106,12 @@ func (s *Store) ReposWithRuns(ctx context.Context, v Viewer) ([]Repo, error) {
 		err = rows.Scan(&r.ID, &r.Owner, &r.Name, &r.InstallationID)
 		return r, err
 	}
-	// DISTINCT would read every run. This hops from one repository to the next.
-	return all(ctx, s.reads, scan, `WITH RECURSIVE hops (known) AS (
-			SELECT MIN(repo_id) FROM runs
-			UNION ALL SELECT (SELECT MIN(repo_id) FROM runs WHERE repo_id > known) FROM hops WHERE known IS NOT NULL)
-		SELECT repo_id, repo_owner, repo_name, installation_id FROM runs
-		WHERE id IN (SELECT (SELECT MAX(id) FROM runs WHERE repo_id = known) FROM hops `+where.sql+`)
-		ORDER BY repo_owner, repo_name`, where.args...)
+	// DISTINCT would read every run. This hops from one repository's newest to the next's.
+	const row, newestFirst = `SELECT repo_id, repo_owner, repo_name, installation_id FROM `, ` ORDER BY repo_id DESC, id DESC LIMIT 1)`
+	return all(ctx, s.reads, scan, `WITH RECURSIVE hops (known, owner, name, installation) AS (`+
+		row+`runs WHERE id = (SELECT id FROM runs`+newestFirst+` UNION ALL `+
+		row+`hops JOIN runs ON id = (SELECT id FROM runs WHERE repo_id < known`+newestFirst+`)
+		SELECT known, owner, name, installation FROM hops `+where.sql+` ORDER BY owner, name`, where.args...)
 }
 
 // Tally adds up the runs that started on one UTC day and stand the same way now.
@@ -125,30 +138,4 @@ func (s *Store) Tallies(ctx context.Context, v Viewer, since time.Time) ([]Tally
 	}
 	return all(ctx, s.reads, scan, `SELECT created_at / 86400000, state, pull_state, COUNT(*), SUM(cost_usd), SUM(pull_wait)
 		FROM runs `+where.sql+` GROUP BY created_at / 86400000, state, pull_state`, where.args...)
-}
-
-// ShownTurns returns a run's turns, oldest first, less those that found nothing to do.
-// active reports whether the last of them has yet to finish.
-func (s *Store) ShownTurns(ctx context.Context, runID string) (turns []Turn, active bool, err error) {
-	// Asked first, so that a turn which ends in between is read with its result.
-	current, err := all(ctx, s.reads, column[string], `SELECT id FROM turns WHERE run_id = $1 AND finished_at = 0`, runID)
-	if err != nil {
-		return nil, false, err
-	}
-	id := append(current, "")[0]
-	turns, err = all(ctx, s.reads, scanTurn,
-		selectTurns+`WHERE run_id = $1 AND (id = $2 OR finished_at <> 0 AND result <> 'null') ORDER BY seq`, runID, id)
-	return turns, len(turns) > 0 && turns[len(turns)-1].ID == id, err
-}
-
-// EventCount is the Seq of a run's latest event.
-func (s *Store) EventCount(ctx context.Context, runID string) (int64, error) {
-	return first(all(ctx, s.reads, column[int64], `SELECT COALESCE(MAX(seq), 0) FROM events WHERE run_id = $1`, runID))
-}
-
-// LatestPatch returns the change of the newest turn that made one, up to and including
-// a given turn unless that is empty. It is ErrNotFound if none did.
-func (s *Store) LatestPatch(ctx context.Context, runID, upToTurnID string) ([]byte, error) {
-	return first(all(ctx, s.reads, column[[]byte], `SELECT patch FROM turns WHERE run_id = $1 AND length(patch) > 0
-		AND ($2 = '' OR seq <= (SELECT seq FROM turns WHERE id = $2)) ORDER BY seq DESC LIMIT 1`, runID, upToTurnID))
 }

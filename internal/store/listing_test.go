@@ -33,7 +33,7 @@ func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
 		}
 		same(f, "the operator's", list(operator, Filter{Before: ids[2]}), []string{ids[1], ids[0]})
 		same(f, "the person's", list(person, Filter{LinkID: ids[0]}), []string{ids[2], ids[1]})
-		same(f, "the filtered", list(person, Filter{RepoID: 2, State: "failed"}), ids[1:2])
+		same(f, "the filtered", list(person, Filter{RepoIDs: []int64{1, 2}, State: "failed"}), ids[1:2])
 		same(f, "those of another repository", list(person, Filter{ID: ids[0]}), nil)
 		same(f, "nobody's", list(Viewer{}, Filter{}), nil)
 		same(f, "the operator's repositories", len(must(f.ReposWithRuns(ctx, operator))), 2)
@@ -59,7 +59,14 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 		same(f, "the names", must(f.ScreenshotNames(ctx, turn.RunID, turn.ID)), []string{"a.png"})
 		same(f, "the names under another run", must(f.ScreenshotNames(ctx, "other", turn.ID)), nil)
 		same(f, "the picture", must(f.Screenshot(ctx, turn.ID, 0)), image)
-		same(f, "the patches", string(must(f.LatestPatch(ctx, turn.RunID, "")))+string(must(f.LatestPatch(ctx, turn.RunID, turn.ID))), "patchpatch")
+		same(f, "the patches", string(must(f.LatestPatch(ctx, turn.RunID, "", WholePatch)))+string(must(f.LatestPatch(ctx, turn.RunID, turn.ID, 3))), "patchpat")
+		f.ok(lease.AddEvents(ctx, turn.RunID, make([]Event, 3)))
+		const empty = len(`{"kind":""}`)
+		same(f, "the sizes forward", must(f.EventSizesAfter(ctx, turn.RunID, 1, 1)), []EventSize{{2, empty}})
+		same(f, "the sizes back", must(f.EventSizesUntil(ctx, turn.RunID, 2, 5)), []EventSize{{2, empty}, {1, empty}})
+		turn.Result = &task.Result{Usage: task.Usage{Calls: 2}, Criteria: []task.Judgement{{Pass: true}}}
+		f.ok(lease.SaveTurn(ctx, turn))
+		same(f, "the scores of an unfinished turn", must(f.Scores(ctx, []string{turn.RunID})), nil)
 		turns, active, err := f.ShownTurns(ctx, turn.RunID)
 		same(f, "the one turn is active", len(turns) == 1 && active && err == nil, true)
 
@@ -81,6 +88,8 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 			f.ok(f.NotePull(ctx, 1, 8, step.said))
 			same(f, "the badge", must(f.Summary(ctx, Viewer{Operator: true}, turn.RunID)).PullState, step.want)
 		}
+		f.ok(lease.FinishTurn(ctx, turn.RunID, Ending{}))
+		same(f, "the scores", must(f.Scores(ctx, []string{"other", turn.RunID})), []Score{{turn.RunID, turn.Result.Usage, turn.Result.Criteria}})
 	})
 }
 

@@ -82,7 +82,12 @@ func TestBadInputNamesItsFieldAndStartsNothing(t *testing.T) {
 	} {
 		s.api("POST", "/runs", c.body).is(c.status, `"field":"`+c.field+`"`)
 	}
-	for query, field := range map[string]string{"state=done": "state", "limit=0": "limit", "limit=101": "limit", "before=%00": "before"} {
+	s.api("POST", "/runs", with("")).is(400, "invalid character '}'", "at byte 50")
+	s.api("POST", "/runs", "\ufeff{}").is(400, `"field":"repository"`)
+	for query, field := range map[string]string{
+		"state=done": "state", "limit=0": "limit", "limit=101": "limit", "before=%00": "before", "before=2": "before",
+		"repository=project": "repository", "status=failed": "status", "state=failed&state=queued": "state",
+	} {
 		s.api("GET", "/runs?"+query, "").is(400, `"field":"`+field+`"`)
 	}
 	for _, path := range []string{"/runs/none", "/runs/%ff", "/runs/none/events", "/runs/none/patch"} {
@@ -116,7 +121,7 @@ func TestARunFromAnIssueIsGradedByItsRubricAndCanBeReadBack(t *testing.T) {
 
 	var paged []runs.Event
 	for after := int64(0); len(paged) == 0 || after != 0; {
-		page := decode[api.EventPage](s.api("GET", fmt.Sprintf("/runs/%s/events?limit=4&after=%d", run.ID, after), "").is(200).lacks(token))
+		page := decode[runs.EventPage](s.api("GET", fmt.Sprintf("/runs/%s/events?limit=4&after=%d", run.ID, after), "").is(200).lacks(token))
 		paged, after = append(paged, page.Events...), page.Next
 	}
 	last := paged[len(paged)-1].Seq
@@ -168,6 +173,9 @@ func TestARunCanBeStoppedRetriedContinuedAndStackedOn(t *testing.T) {
 	s.api("GET", path+"/patch", "").is(404, "not changed")
 	s.api("POST", path+"/messages", `{"message": "More", "stacked": true}`).is(409, `"field":"stacked"`)
 	s.api("POST", path+"/messages", `{}`).is(400, `"field":"message"`)
+	s.api("POST", path+"/messages", `{"message": "This", "text": "and that"}`).is(400, `"field":"message"`)
+	s.api("GET", path+"/events?since=3", "").is(400, `"field":"since"`)
+	s.api("GET", path+"/patch?turn=1", "").is(400, `"field":"turn"`)
 	s.api("POST", path+"/cancel", "").is(202)
 	s.ended(id, "cancelled")
 	s.api("POST", path+"/cancel", "").is(409, "nothing to stop")
@@ -193,14 +201,24 @@ func TestARunCanBeStoppedRetriedContinuedAndStackedOn(t *testing.T) {
 	s.api("POST", path+"/messages", `{"message": "More"}`).is(409, "merged")
 }
 
+func TestAQuestionIsWithdrawnOnce(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{})
+	s.Play(scripted.Finish(scripted.Finished{Outcome: "question", Summary: "Which add?"}))
+	path := "/runs/" + s.ended(s.start(fmt.Sprintf(`{"repository": "example/project", "issue": %d}`, s.Issue())).ID, "question").ID
+	s.Idle()
+	s.api("POST", path+"/cancel", "").is(202)
+	s.Idle()
+	s.api("POST", path+"/cancel", "").is(409, "nothing to stop")
+}
+
 func TestLinkedRunsKeepAPrivateIssueOutOfPublicRepositories(t *testing.T) {
-	const confidential = "the unannounced merger"
+	const confidential, publicReadme = "the unannounced merger", "A calculator for all."
 	t.Parallel()
 	s := site{New(t, localhub.RepoSpec{Private: true})}
 	s.Settings.Server.APIToken, s.Settings.Server.Workers = token, 1
 	s.Start()
 	sibling := s.Hub.CreateRepo(localhub.RepoSpec{Name: "sibling", Private: true, Files: Project(nil)})
-	public := s.Hub.CreateRepo(localhub.RepoSpec{Name: "public", Files: Project(nil)})
+	public := s.Hub.CreateRepo(localhub.RepoSpec{Name: "public", Files: Project(map[string]string{"README.md": publicReadme})})
 	issue := s.Repo.OpenIssue(Maintainer, confidential, confidential)
 	order := fmt.Sprintf(`{"issue": %d, "repositories": ["example/project", "example/sibling", "example/public"]`, issue)
 	s.api("POST", "/runs", order+`}`).is(422, `"field":"repositories"`)
@@ -214,15 +232,17 @@ func TestLinkedRunsKeepAPrivateIssueOutOfPublicRepositories(t *testing.T) {
 	s.Has(s.Repo.Pulls()[0].Body, "Fixes #1")
 	s.Has(sibling.Pulls()[0].Body, "Fixes "+s.Hub.URL+"/example/project/issues/1")
 	s.Lacks(fmt.Sprint(public.Pulls(), public.Git("log", "--all")), confidential, "example/project", "sibling", "Fixes")
-	shown := 0
+	shown, kept := 0, 0
 	for _, request := range s.Model.Requests() {
-		if strings.Contains(request.Text(), "example/public") {
+		if strings.Contains(request.Text(), publicReadme) {
+			kept++
 			s.Lacks(request.Text(), confidential, "example/project", "sibling")
 		} else if request.Actor == "worker" && strings.Contains(request.Text(), confidential) {
 			shown++
 		}
 	}
 	Equal(t, "the worker's calls that were shown the issue", shown, 6)
+	Equal(t, "the public run's calls were found", kept >= 3, true)
 
 	public.Grant(Outsider, localhub.Read)
 	s.as(Outsider).get("/runs/"+started.Runs[2].ID).is(200).lacks(confidential, "example/project", "sibling", started.ID)

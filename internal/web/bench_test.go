@@ -1,77 +1,90 @@
 package web_test
 
 import (
+	"io"
 	"net/http"
-	"strings"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/server/servertest"
 	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/store/storetest"
 )
 
-// BenchmarkPages reads a SQLite store of 100,000 runs from 1,000 repositories over 90 days, whose newest run
-// has 2,000 steps of 4 KB of output each. The person has access to 900 of the repositories.
+// BenchmarkPages reads the store that seedWide fills: on SQLite, and on PostgreSQL if the tests have one.
 func BenchmarkPages(b *testing.B) {
-	rig := servertest.New(b, localhub.RepoSpec{})
-	rig.Settings.Server.APIToken, rig.Settings.Server.Role = token, "web"
-	s := site{rig.Start()}
-	operator, person := s.asOperator(), s.as(servertest.Maintainer)
-	seed(s)
-	var grants []store.Grant
-	for id := range int64(900) {
-		grants = append(grants, store.Grant{Repo: store.Repo{ID: id, Owner: "example", Name: "any"}, CanWrite: true})
-	}
-	s.Must(s.Store().SetGrants(b.Context(), s.Hub.User(servertest.Maintainer).ID, grants))
+	b.Run("SQLite", func(b *testing.B) { benchmarkPages(b, "") })
+	b.Run("PostgreSQL", func(b *testing.B) { benchmarkPages(b, storetest.PostgresURL(b)) })
+}
 
-	measure := func(name string, get func() answer) {
-		b.Run(name, func(b *testing.B) {
+func benchmarkPages(b *testing.B, databaseURL string) {
+	rig := servertest.New(b, localhub.RepoSpec{})
+	rig.Settings.Server.APIToken, rig.Settings.Server.Role, rig.Settings.Server.DatabaseURL = token, "web", databaseURL
+	s := site{rig.Start()}
+	seedWide(s)
+
+	const deep = "before=run1001000"
+	lists := []string{"/", "/?" + deep, "/?state=satisfied", "/?state=planned", "/?repository=example/r7&state=failed", "/overview?days=90", "/new"}
+	measure(b, "operator", s.asOperator().client, s.URL, "", append(lists, "/?repository=example/none", "/overview", longRun, heavyRun, patchRun, turnsRun))
+	for _, person := range []struct {
+		name        string
+		first, last int64
+		paths       []string
+	}{
+		{"3 quiet repositories", 1, 3, lists},
+		{"the busiest repository", busyRepo, busyRepo, lists},
+		{"4500 repositories", 501, busyRepo, append(lists, "/installations", longRun)},
+	} {
+		client := s.as(servertest.Maintainer).client
+		var grants []store.Grant
+		for id := person.first; id <= person.last; id++ {
+			grants = append(grants, store.Grant{Repo: store.Repo{ID: id, Owner: "example", Name: "r" + strconv.FormatInt(id, 10)}, CanWrite: true})
+		}
+		s.Must(s.Store().SetGrants(b.Context(), s.Hub.User(servertest.Maintainer).ID, grants))
+		measure(b, person.name, client, s.URL, "", person.paths)
+	}
+	measure(b, "api", http.DefaultClient, s.URL+"/api/v1", token, []string{
+		"/runs", "/runs?limit=100", "/runs?limit=100&state=queued", "/runs?limit=100&" + deep, "/runs?repository=example/r7", "/runs?repository=example/none",
+		longRun + "/events?after=3000", heavyRun + "/events?limit=1000", patchRun, turnsRun,
+	})
+	measure(b, "server", http.DefaultClient, s.URL, token, []string{"/metrics"})
+}
+
+func measure(b *testing.B, who string, client *http.Client, root, bearer string, paths []string) {
+	for _, path := range paths {
+		b.Run(who+" "+path, func(b *testing.B) {
+			request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, root+path, nil)
+			if err != nil {
+				b.Fatal(err)
+			}
+			request.Header.Set("Authorization", "Bearer "+bearer)
+			var size int64
 			before := cpuTime(b)
 			for b.Loop() {
-				get().is(http.StatusOK)
+				response, err := client.Do(request.Clone(b.Context()))
+				if err != nil {
+					b.Fatal(err)
+				}
+				size, err = io.Copy(io.Discard, response.Body)
+				_ = response.Body.Close()
+				if err != nil || response.StatusCode != http.StatusOK || response.Request.URL.Path != request.URL.Path {
+					b.Fatalf("%s answered %s (%v)", response.Request.URL, response.Status, err)
+				}
 			}
 			b.ReportMetric(float64((cpuTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/op")
-		})
-	}
-	const newest = "/runs/run100000"
-	for _, path := range []string{"/", "/?state=failed", "/?state=planned", "/?repository=example/r7", "/overview", "/overview?days=90", newest} {
-		measure("operator "+path, func() answer { return operator.get(path) })
-		measure("person "+path, func() answer { return person.get(path) })
-	}
-	for _, path := range []string{"/runs", "/runs?limit=100&state=satisfied", newest, newest + "/events?after=3000"} {
-		measure("api "+path, func() answer {
-			return s.send(http.DefaultClient, "GET", "/api/v1"+path, "", "Authorization", "Bearer "+token)
+			b.ReportMetric(float64(size>>10), "KB/op")
 		})
 	}
 }
 
-// cpuTime is steadier than the clock on a busy machine. It counts the client too.
+// cpuTime is steadier than the clock on a busy machine. It counts the client too, but not PostgreSQL.
 func cpuTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		b.Fatal(err)
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func seed(s site) {
-	prose := strings.Repeat("It goes through the right branch. ", 10)
-	result := task.Result{Outcome: task.Satisfied, Claim: task.Claim{Summary: prose}}
-	for range 5 {
-		result.Criteria = append(result.Criteria, task.Judgement{Criterion: "It is right.", Pass: true, Evidence: prose})
-	}
-	const count = `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1) `
-	s.exec(count+`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, generation, title, state, cost_usd,
-			pull_number, pull_state, pull_wait, created_at, updated_at)
-		SELECT printf('run%06d', i), i % 1000, 'example', 'r' || (i % 1000), 1, 1, 'Run ' || i, iif(i % 7, 'satisfied', 'failed'), 0.5,
-			i, iif(i % 3, 'merged', 'closed'), 60000, $2 - (100000 - i) * 77000, $2 FROM n`, 100_000, time.Now().UnixMilli())
-	s.exec(`INSERT INTO turns (id, run_id, seq, installation_id, place, result, created_at, finished_at)
-		SELECT id, id, 1, 1, 'next', iif(id > 'run090000', $1, '{"outcome": "failed"}'), created_at, updated_at FROM runs`, s.json(result))
-	s.exec(count+`INSERT INTO events (run_id, seq, turn_id, data, created_at)
-		SELECT 'run100000', i, 'run100000', CASE i % 3 WHEN 1 THEN $2 WHEN 2 THEN $3 ELSE $4 END, 1 FROM n`, 6000,
-		s.json(task.Event{Kind: task.EventModel, Text: prose}), s.json(task.Event{Kind: task.EventTool, Tool: "bash", Text: "make test"}),
-		s.json(task.Event{Kind: task.EventOutput, Text: strings.Repeat("ok  \tthe/right/package <through> 0.01s\n", 105)}))
 }

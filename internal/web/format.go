@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -26,8 +27,7 @@ var formats = template.FuncMap{
 	"capital":  capital,
 	"tone":     tone,
 	"title":    titleOf,
-	"pieces":   func(text string) []string { return strings.Split(text, "`") },
-	"odd":      func(n int) bool { return n%2 == 1 },
+	"pieces":   pieces,
 	"preview":  preview,
 }
 
@@ -106,5 +106,24 @@ func preview(text string) string {
 		return ""
 	}
 	first, _, _ := strings.Cut(text, "\n")
-	return markup.Head(first, mostBytes)
+	if first = markup.Head(first, mostBytes); lines > 1 {
+		return fmt.Sprintf("[%d lines] %s", lines, first)
+	}
+	return first
+}
+
+// textPiece is some text, and the code that follows it.
+type textPiece struct{ Text, Code string }
+
+// backticks matches a fenced block, which stays as it is, or a pair of them on one line.
+var backticks = regexp.MustCompile("(?s)```.*?```|`([^`\n]+)`")
+
+func pieces(text string) (found []textPiece) {
+	from := 0
+	for _, match := range backticks.FindAllStringSubmatchIndex(text, -1) {
+		if match[2] >= 0 {
+			found, from = append(found, textPiece{text[from:match[0]], text[match[2]:match[3]]}), match[1]
+		}
+	}
+	return append(found, textPiece{Text: text[from:]})
 }

@@ -15,26 +15,28 @@ type listPage struct {
 	frame
 	runs.Page
 	Repository, State string
-	Repositories      []store.Repo
+	Repositories      []string
 	States            []string
 	// Refresh, Newest and Older are addresses that keep the filters. The last two may be empty.
 	Refresh, Newest, Older string
 }
 
-func (d *Dashboard) showList(v *visit) (err error) {
+func (d *Dashboard) showList(v *visit) error {
 	query := v.r.URL.Query()
 	page := listPage{
 		frame: v.frame("runs", "Runs"), Repository: query.Get("repository"), State: query.Get("state"),
 		States: runs.States, Refresh: "/refresh?" + query.Encode(),
 	}
-	if page.Page, err = d.runs.List(v.ctx(), v.viewer, query); err != nil {
+	repos, err := d.db.ReposWithRuns(v.ctx(), v.viewer)
+	if err != nil {
 		return err
 	}
-	if page.Repositories, err = d.db.ReposWithRuns(v.ctx(), v.viewer); err != nil {
+	if page.Page, err = d.runs.ListAmong(v.ctx(), v.viewer, query, repos); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(page.Repositories, func(r store.Repo) bool { return strings.EqualFold(r.FullName(), page.Repository) }); i >= 0 {
-		page.Repository = page.Repositories[i].FullName()
+	page.Repositories = namesOf(repos)
+	if i := slices.IndexFunc(page.Repositories, func(name string) bool { return strings.EqualFold(name, page.Repository) }); i >= 0 {
+		page.Repository = page.Repositories[i]
 	}
 	if query.Has("before") {
 		query.Del("before")
@@ -45,6 +47,15 @@ func (d *Dashboard) showList(v *visit) (err error) {
 		page.Older = listAt(query)
 	}
 	return v.render("list", page)
+}
+
+// namesOf takes repositories in the order of their names, and gives each name once.
+func namesOf(repos []store.Repo) []string {
+	names := make([]string, len(repos))
+	for i, repo := range repos {
+		names[i] = repo.FullName()
+	}
+	return slices.Compact(names)
 }
 
 func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Encode(), "?") }

@@ -45,6 +45,14 @@ func (v *visit) field(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.r.PostFormValue(name), "\r\n", "\n"))
 }
 
+// formKey makes a form that is sent twice count once. One that was changed in between is a new request.
+func (v *visit) formKey() string {
+	if v.field("key") == "" {
+		return ""
+	}
+	return mac(v.field("key"), v.r.PostForm.Encode())
+}
+
 // frame is what surrounds every page.
 type frame struct {
 	Title string

@@ -124,3 +124,32 @@ func TestALongRunThatFellShortShowsWhyAndPagesItsTimeline(t *testing.T) {
 	b.post(path, "action", "stop").is(200)
 	s.ended(id, "cancelled")
 }
+
+func TestAnUnpairedBacktickStaysText(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{})
+	s.Play(scripted.Finish(scripted.Finished{Outcome: "no_change", Summary: "A ` alone.\nRun `add`:\n```sh\necho `date`\n```\nDone."}))
+	run := s.ended(s.start(promptOrder).ID, "no_change")
+	s.asOperator().get("/runs/"+run.ID).is(200, "A ` alone.\nRun <code>add</code>:\n```sh\necho `date`\n```\nDone.")
+}
+
+func TestAFormThatIsChangedAndSentAgainIsANewRequest(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{})
+	s.Play(scripted.Forever(noChange))
+	b := s.asOperator()
+	send := func(fields ...string) answer {
+		return b.post("/new", append([]string{"repository", "example/project", "key", "the-pages-key"}, fields...)...)
+	}
+	send("prompt", "One", "max_iterations", "50").is(400, "Attempts must be from 1 to 20")
+	send("prompt", "One").is(200, "<h1>One")
+	send("prompt", "Two").is(200, "<h1>Two")
+}
+
+func TestARepositorysFilterCoversAllThatHadItsName(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{})
+	deleted := s.idleRun()
+	s.exec(`UPDATE runs SET repo_id = 1`)
+	remade := s.idleRun()
+	page := s.asOperator().get("/?repository=example/project").is(200, deleted, remade)
+	Equal(t, "the choices of that name", strings.Count(page.body, ">example/project</option>"), 1)
+	s.as(Maintainer).get("/?repository=example/project").is(200, remade).lacks(deleted)
+}

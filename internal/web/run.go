@@ -1,29 +1,24 @@
 package web
 
 import (
-	"cmp"
 	"crypto/rand"
-	"errors"
-	"io"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
-// timelineWindow is how many events one page shows.
+// timelineWindow is the most events that one page shows.
 const timelineWindow = 300
 
 type runPage struct {
 	frame
+	runs.Window
 	Run      runs.Run
 	Timeline []timelineTurn
-	// After is the Seq of the last event shown. Earlier and Later are the "until" of the pages beside this one, or zero.
-	After, Earlier, Later int64
 	// Shown is the turn whose result is shown, and Evidence the last one up to it that was proven. Either may be nil.
 	Shown, Evidence *timelineTurn
-	Diff            diff
+	Diff            runs.Diff
 	Screenshots     []string
 	CanWrite        bool
 	// Message is a follow-up that was refused.
@@ -60,26 +55,13 @@ func (d *Dashboard) renderRun(v *visit, refusal *runs.Refusal) error {
 }
 
 func (d *Dashboard) fillTimeline(v *visit, page *runPage) error {
-	count, err := d.db.EventCount(v.ctx(), page.Run.ID)
+	until, err := runs.Number("until", v.r.URL.Query().Get("until"), 0, 1, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	until, err := runs.Number("until", v.r.URL.Query().Get("until"), count, 1, math.MaxInt64)
-	if err != nil {
-		return err
-	}
-	page.After = min(until, count)
-	if page.Earlier = max(page.After-timelineWindow, 0); until < count {
-		page.Later = until + timelineWindow
-	}
-	events, err := d.runs.Events(v.ctx(), v.viewer, page.Run.ID, page.Earlier, int(page.After-page.Earlier))
-	// Old events are deleted in time, and then the window reaches past its end.
-	events = slices.DeleteFunc(events, func(e runs.Event) bool { return e.Seq > page.After })
-	if len(events) == 0 || events[0].Seq > page.Earlier+1 {
-		page.Earlier = 0
-	}
+	page.Window, err = d.runs.Window(v.ctx(), v.viewer, page.Run.ID, until, timelineWindow)
 	byTurn := map[string][]runs.Event{}
-	for _, event := range events {
+	for _, event := range page.Events {
 		byTurn[event.Turn] = append(byTurn[event.Turn], event)
 	}
 	for i, turn := range page.Run.Turns {
@@ -88,7 +70,7 @@ func (d *Dashboard) fillTimeline(v *visit, page *runPage) error {
 	return err
 }
 
-func (d *Dashboard) fillResult(v *visit, page *runPage) error {
+func (d *Dashboard) fillResult(v *visit, page *runPage) (err error) {
 	for i, turn := range page.Timeline {
 		if turn.Result == nil {
 			continue
@@ -103,11 +85,9 @@ func (d *Dashboard) fillResult(v *visit, page *runPage) error {
 	if page.Shown == nil {
 		return nil
 	}
-	patch, err := d.runs.Patch(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID)
-	if err != nil && !errors.Is(err, runs.ErrNoPatch) {
+	if page.Diff, err = d.runs.Diff(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID); err != nil {
 		return err
 	}
-	page.Diff = readDiff(patch)
 	page.Screenshots, err = d.runs.Screenshots(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID)
 	return err
 }
@@ -120,50 +100,4 @@ func (p runPage) CanContinue() bool {
 // CanRetry reports whether the run ended in a way that another try may mend.
 func (p runPage) CanRetry() bool {
 	return p.CanContinue() && !p.Run.Active() && !slices.Contains([]string{"satisfied", "question"}, p.Run.State)
-}
-
-func (d *Dashboard) actOnRun(v *visit) error {
-	id, action := v.r.PathValue("id"), v.field("action")
-	followUp := runs.FollowUp{Message: v.field("message"), Stacked: action == "stack"}
-	var err error
-	switch {
-	case action == "stop":
-		err = d.runs.Stop(v.ctx(), v.viewer, id)
-	case action != "retry" && followUp.Message == "":
-		err = runs.Invalid("message", "is missing: say what to do next.")
-	default:
-		id, err = d.runs.FollowUp(v.ctx(), v.viewer, v.field("key"), id, followUp)
-	}
-	if err != nil {
-		return d.renderRun(v, d.explain(v, err))
-	}
-	return v.redirect("/runs/" + id)
-}
-
-func (d *Dashboard) downloadPatch(v *visit) error {
-	id := v.r.PathValue("id")
-	patch, err := d.runs.Patch(v.ctx(), v.viewer, id, v.r.FormValue("turn"))
-	if err != nil {
-		return err
-	}
-	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="`+id+`.patch"`) // the store knows the id, so it is one of ours
-	_, _ = io.WriteString(v.w, patch)
-	return nil
-}
-
-func (d *Dashboard) showScreenshot(v *visit) error {
-	id, turn := v.r.PathValue("id"), v.r.PathValue("turn")
-	names, err := d.runs.Screenshots(v.ctx(), v.viewer, id, turn)
-	index, notNumber := strconv.Atoi(v.r.PathValue("n"))
-	if err != nil || notNumber != nil || index < 0 || index >= len(names) {
-		return cmp.Or[error](err, errNoPage)
-	}
-	image, err := d.db.Screenshot(v.ctx(), turn, index)
-	if err != nil {
-		return err
-	}
-	v.w.Header().Set("Content-Type", image.MediaType)
-	_, _ = v.w.Write(image.Data) // only a browser that has gone can make it fail
-	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/server/servertest"
+	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/api"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
@@ -170,7 +170,11 @@ func (s site) list(query string) runs.Page {
 // exec changes the server's database, to set up what would take long to bring about.
 func (s site) exec(statement string, args ...any) {
 	s.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(s.Settings.DataDir, "agentfix.db")+"?_pragma=busy_timeout(60000)")
+	driver, source := "pgx", s.Settings.Server.DatabaseURL
+	if source == "" {
+		driver, source = "sqlite", store.File(s.Settings.DataDir)+"?_pragma=busy_timeout(60000)"
+	}
+	db, err := sql.Open(driver, source)
 	s.Must(err)
 	defer db.Close()
 	_, err = db.ExecContext(s.Context(), statement, args...)

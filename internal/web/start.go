@@ -14,19 +14,21 @@ type startPage struct {
 	frame
 	// Form is what was typed, so that a refusal loses none of it.
 	Form         url.Values
-	Repositories []store.Repo
+	Repositories []string
 	// Key makes a form that is sent twice start one run.
 	Key string
 }
 
 func (d *Dashboard) showStart(v *visit) error { return d.renderStart(v, v.r.URL.Query(), nil) }
 
-func (d *Dashboard) renderStart(v *visit, form url.Values, refusal *runs.Refusal) (err error) {
+func (d *Dashboard) renderStart(v *visit, form url.Values, refusal *runs.Refusal) error {
 	page := startPage{frame: v.frame("runs", "New run"), Form: form, Key: rand.Text()}
 	page.Refusal = refusal
-	if page.Repositories, err = d.writable(v); err != nil {
+	repos, err := d.writable(v)
+	if err != nil {
 		return err
 	}
+	page.Repositories = namesOf(repos)
 	return v.render("start", page)
 }
 
@@ -55,9 +57,11 @@ func (d *Dashboard) start(v *visit) error {
 			order.Rubric = append(order.Rubric, criterion)
 		}
 	}
-	ids, err := d.runs.Start(v.ctx(), v.viewer, v.field("key"), order)
+	ids, err := d.runs.Start(v.ctx(), v.viewer, v.formKey(), order)
 	if err != nil {
-		return d.renderStart(v, v.r.PostForm, d.explain(v, err))
+		refusal := *d.explain(v, err)
+		refusal.Message = strings.Replace(refusal.Message, "max_iterations ", "Attempts ", 1) // as the form labels it
+		return d.renderStart(v, v.r.PostForm, &refusal)
 	}
 	return v.redirect("/runs/" + ids[0])
 }

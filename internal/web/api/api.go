@@ -9,10 +9,7 @@ import (
 	"crypto/subtle"
 	_ "embed"
 	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -24,8 +21,6 @@ import (
 
 // Root starts the path of every route.
 const Root = "/api/v1"
-
-const maxBodyBytes = 1 << 20
 
 // Description is the API's OpenAPI document.
 //
@@ -113,33 +108,4 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // only a caller that has gone can make it fail
-}
-
-// decode reads a body that is one JSON object with only known fields.
-func decode(w http.ResponseWriter, r *http.Request, into any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil {
-		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = errors.New("more follows")
-		}
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return &runs.Refusal{Status: http.StatusRequestEntityTooLarge, Field: "body", Message: "The body is larger than 1 MB."}
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		field, _, _ := strings.Cut(wrong.Field, ".")
-		return runs.Invalid(field, "holds a JSON %s where %s belongs.", wrong.Value, typeNames[wrong.Type.Kind()])
-	}
-	if field, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
-		return runs.Invalid(strings.Trim(field, `"`), "is not a field of this request.")
-	}
-	return runs.Invalid("body", "must be one JSON object.")
-}
-
-var typeNames = map[reflect.Kind]string{
-	reflect.String: "a string", reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.Slice: "a list of strings",
 }

@@ -30,8 +30,8 @@ func (c Client) Run(ctx context.Context, id string) (runs.Run, error) {
 }
 
 // Events returns a page of the events that come after a Seq.
-func (c Client) Events(ctx context.Context, id string, after int64) (EventPage, error) {
-	return fetch[EventPage](ctx, c, runPath(id)+"/events?after="+strconv.FormatInt(after, 10))
+func (c Client) Events(ctx context.Context, id string, after int64) (runs.EventPage, error) {
+	return fetch[runs.EventPage](ctx, c, runPath(id)+"/events?after="+strconv.FormatInt(after, 10))
 }
 
 // Patch returns a run's latest patch.

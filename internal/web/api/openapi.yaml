@@ -81,7 +81,7 @@ paths:
         - {name: Last-Event-ID, in: header, description: Takes the place of `after`., schema: {type: integer, minimum: 0}}
       responses:
         "200":
-          description: One page or, for a client that accepts it, a stream.
+          description: One page, which ends early at 1 MB, or a stream for a client that accepts it.
           content:
             application/json:
               schema:

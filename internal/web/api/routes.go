@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/web/runs"
@@ -68,6 +69,9 @@ func (s server) start(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s server) list(w http.ResponseWriter, r *http.Request) error {
+	if err := onlyParameters(r, "repository", "state", "limit", "before"); err != nil {
+		return err
+	}
 	page, err := s.runs.List(r.Context(), operator, r.URL.Query())
 	if err == nil {
 		reply(w, http.StatusOK, page)
@@ -81,13 +85,6 @@ func (s server) get(w http.ResponseWriter, r *http.Request) error {
 		reply(w, http.StatusOK, run)
 	}
 	return err
-}
-
-// EventPage is a stretch of a timeline.
-type EventPage struct {
-	Events []runs.Event `json:"events"`
-	// Next is the "after" of the following page, if there is one.
-	Next int64 `json:"next,omitempty"`
 }
 
 // Ending is the last event of a stream.
@@ -114,22 +111,24 @@ func (s server) events(w http.ResponseWriter, r *http.Request) error {
 			return true, nil
 		})
 	}
+	if err := onlyParameters(r, "limit", "after"); err != nil {
+		return err
+	}
 	limit, err := runs.Number("limit", query.Get("limit"), defaultEvents, 1, maxEvents)
 	if err != nil {
 		return err
 	}
-	var page EventPage
-	if page.Events, err = s.runs.Events(r.Context(), operator, id, after, int(limit)+1); err != nil {
-		return err
+	page, err := s.runs.Events(r.Context(), operator, id, after, int(limit))
+	if err == nil {
+		reply(w, http.StatusOK, page)
 	}
-	if len(page.Events) > int(limit) {
-		page.Events, page.Next = page.Events[:limit], page.Events[limit-1].Seq
-	}
-	reply(w, http.StatusOK, page)
-	return nil
+	return err
 }
 
 func (s server) patch(w http.ResponseWriter, r *http.Request) error {
+	if err := onlyParameters(r, "turn"); err != nil {
+		return err
+	}
 	patch, err := s.runs.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
 	if err != nil {
 		return err
@@ -152,7 +151,12 @@ func (s server) message(w http.ResponseWriter, r *http.Request) error {
 	if err := decode(w, r, &body); err != nil {
 		return err
 	}
-	followUp := runs.FollowUp{Message: strings.TrimSpace(cmp.Or(body.Message, body.Text, body.Body, body.Prompt)), Stacked: body.Stacked}
+	given := []string{body.Message, body.Text, body.Body, body.Prompt}
+	message := cmp.Or(given...)
+	if slices.ContainsFunc(given, func(text string) bool { return text != "" && text != message }) {
+		return runs.Invalid("message", "is given twice: text, body and prompt are other names for it.")
+	}
+	followUp := runs.FollowUp{Message: strings.TrimSpace(message), Stacked: body.Stacked}
 	if followUp.Message == "" && (!body.Retry || body.Stacked) {
 		return runs.Invalid("message", `is missing: say what to do next, or send {"retry": true}.`)
 	}

@@ -4,6 +4,8 @@
 let source;
 let refreshing = false;
 
+const pause = () => new Promise((resolve) => setTimeout(resolve, 2000));
+
 function follow() {
   source?.close();
   // A browser has few connections for each host, so a tab out of sight gives its own back.
@@ -11,6 +13,12 @@ function follow() {
   const timeline = document.getElementById("timeline");
   source = new EventSource(`${timeline.dataset.stream}?after=${timeline.dataset.after}&version=${timeline.dataset.version}`);
   source.addEventListener("changed", refresh);
+  // A browser reconnects by itself, but not after an answer that is no stream: a proxy's error, or the page to sign in.
+  source.addEventListener("error", async ({ target }) => {
+    if (target.readyState !== EventSource.CLOSED) return;
+    await pause();
+    if (source === target && !refreshing) refresh();
+  });
   source.addEventListener("cost", (message) => (document.getElementById("cost").textContent = JSON.parse(message.data)));
   source.addEventListener("step", (message) => {
     const { turn, html } = JSON.parse(message.data);
@@ -33,12 +41,12 @@ async function refresh() {
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const open of document.querySelectorAll("details[id][open]")) fresh.getElementById(open.id)?.setAttribute("open", "");
     const focused = document.activeElement.closest("[id]")?.id;
-    for (const part of fresh.querySelectorAll("[data-live]")) document.getElementById(part.id).replaceWith(part);
+    for (const part of fresh.querySelectorAll("[data-live]")) document.getElementById(part.id)?.replaceWith(part);
     if (focused && document.activeElement === document.body) {
       document.getElementById(focused)?.querySelector("summary, a, button")?.focus({ preventScroll: true });
     }
   } catch {
-    await new Promise((resolve) => setTimeout(resolve, 2000));
+    await pause();
   }
   refreshing = false;
   follow();

@@ -2,10 +2,10 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/store"
 )
@@ -64,11 +64,12 @@ func (s *Service) Stop(ctx context.Context, v store.Viewer, id string) error {
 	if err := s.mayWrite(ctx, v, run.Repo); err != nil {
 		return err
 	}
-	active, err := s.db.HasActiveTurn(ctx, id)
-	if err != nil {
+	active, activeErr := s.db.HasActiveTurn(ctx, id)
+	whole, err := s.db.Run(ctx, id)
+	if err := errors.Join(activeErr, err); err != nil {
 		return err
 	}
-	if !active && !isActive(run.State) && run.State != string(task.Question) {
+	if !active && !isActive(run.State) && !whole.AwaitsAnswer() {
 		return refuse(http.StatusConflict, "", "There is nothing to stop: the run has ended as %s.", run.State)
 	}
 	_, err = s.db.Submit(ctx, store.Request{Intent: store.Stop, Repo: run.Repo, Sender: v.User}, run.Run)

@@ -5,12 +5,8 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -20,6 +16,8 @@ const (
 	maxPage     = 100
 )
 
+var errBadBefore = Invalid("before", "must be the id of a run.")
+
 // Page is a stretch of a list of runs, newest first.
 type Page struct {
 	Runs []Run `json:"runs"`
@@ -28,9 +26,20 @@ type Page struct {
 }
 
 // List returns the page that a query's "repository", "state", "before" and "limit" ask for.
-func (s *Service) List(ctx context.Context, v store.Viewer, query url.Values) (Page, error) {
+func (s *Service) List(ctx context.Context, v store.Viewer, query url.Values) (page Page, err error) {
+	var known []store.Repo
+	if query.Get("repository") != "" {
+		if known, err = s.db.ReposWithRuns(ctx, v); err != nil {
+			return page, err
+		}
+	}
+	return s.ListAmong(ctx, v, query, known)
+}
+
+// ListAmong is List for a caller that has read the viewer's [store.Store.ReposWithRuns] already.
+func (s *Service) ListAmong(ctx context.Context, v store.Viewer, query url.Values, known []store.Repo) (Page, error) {
 	page := Page{Runs: []Run{}}
-	filter := store.Filter{State: query.Get("state"), Before: query.Get("before")}
+	filter, name := store.Filter{State: query.Get("state"), Before: query.Get("before")}, query.Get("repository")
 	limit, err := Number("limit", query.Get("limit"), defaultPage, 1, maxPage)
 	switch {
 	case err != nil:
@@ -38,15 +47,24 @@ func (s *Service) List(ctx context.Context, v store.Viewer, query url.Values) (P
 	case filter.State != "" && !slices.Contains(States, filter.State):
 		return page, Invalid("state", "must be one of: %s.", strings.Join(States, ", "))
 	case !isText(filter.Before):
-		return page, Invalid("before", "must be the id of a run.")
-	}
-	if name := query.Get("repository"); name != "" {
-		repos, err := s.db.ReposWithRuns(ctx, v)
-		i := slices.IndexFunc(repos, func(r store.Repo) bool { return strings.EqualFold(r.FullName(), name) })
-		if i < 0 {
+		return page, errBadBefore
+	case filter.Before != "" && v.Operator: // a person may have lost sight of that run since the page before
+		if _, err := s.summary(ctx, v, filter.Before); errors.Is(err, errNoRun) {
+			return page, errBadBefore
+		} else if err != nil {
 			return page, err
 		}
-		filter.RepoID = repos[i].ID
+	}
+	if name != "" {
+		// A repository that was deleted and made again has the same name and another id.
+		for _, repo := range known {
+			if strings.EqualFold(repo.FullName(), name) {
+				filter.RepoIDs = append(filter.RepoIDs, repo.ID)
+			}
+		}
+		if filter.RepoIDs == nil {
+			return page, checkRepository("repository", name)
+		}
 	}
 	summaries, err := s.db.Summaries(ctx, v, filter, int(limit)+1)
 	if err != nil {
@@ -60,56 +78,20 @@ func (s *Service) List(ctx context.Context, v store.Viewer, query url.Values) (P
 	return page, err
 }
 
-func (s *Service) entries(ctx context.Context, summaries []store.Summary) (runs []Run, err error) {
-	runs = make([]Run, len(summaries))
+// entries describes runs without their turns.
+func (s *Service) entries(ctx context.Context, summaries []store.Summary) ([]Run, error) {
+	ids := make([]string, len(summaries))
 	for i, summary := range summaries {
-		if runs[i], err = s.describe(ctx, summary); err != nil {
-			return nil, err
-		}
-		runs[i].Turns = nil
+		ids[i] = summary.ID
 	}
-	return runs, nil
-}
-
-// Number reads a parameter that is a whole number within bounds, or empty for the fallback.
-func Number(field, text string, fallback, least, most int64) (int64, error) {
-	if text == "" {
-		return fallback, nil
+	scores, err := s.db.Scores(ctx, ids)
+	byRun := map[string][]store.Score{}
+	for _, score := range scores {
+		byRun[score.RunID] = append(byRun[score.RunID], score)
 	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || n < least || n > most {
-		return 0, Invalid(field, "must be a whole number from %d to %d.", least, most)
+	runs := make([]Run, len(summaries))
+	for i, summary := range summaries {
+		runs[i] = s.describe(summary, byRun[summary.ID])
 	}
-	return n, nil
-}
-
-// RefreshPulls asks GitHub how the pull requests on a page of List stand, in case a webhook was missed.
-func (s *Service) RefreshPulls(ctx context.Context, v store.Viewer, query url.Values) error {
-	page, err := s.List(ctx, v, query)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.SetLimit(4)
-	for _, run := range page.Runs {
-		if run.PullRequest != nil && run.PullRequest.State != store.PullMerged {
-			group.Go(func() error { return s.refreshPull(ctx, run.ID) })
-		}
-	}
-	return group.Wait()
-}
-
-func (s *Service) refreshPull(ctx context.Context, runID string) error {
-	run, err := s.db.Run(ctx, runID)
-	if err != nil {
-		return err
-	}
-	pull, err := s.client(run.Repo).Pull(ctx, run.Pull)
-	if github.IsNotFound(err) || errors.Is(err, github.ErrNoAccess) {
-		return nil // what was known last is all there is
-	}
-	if err != nil {
-		return err
-	}
-	return s.db.NotePull(ctx, run.Repo.ID, run.Pull, store.PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt})
+	return runs, err
 }

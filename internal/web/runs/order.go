@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 // The limits of an Order.
 const (
-	maxPromptBytes    = 64 << 10
 	maxRepositories   = 20
 	maxCriteria       = 50
 	maxCriterionBytes = 2000
@@ -32,8 +30,7 @@ type Order struct {
 }
 
 var (
-	repositoryName = regexp.MustCompile(`^\w[\w-]{0,99}/[\w.-]{1,100}$`)
-	workflowName   = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
+	workflowName = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
 	// notBranch matches what git allows in no branch name.
 	notBranch = regexp.MustCompile(`^[-/.]|[/.]$|\.\.|//|@\{|[\x00-\x20\x7f~^:?*\[\\]`)
 )
@@ -54,8 +51,8 @@ func (o Order) wanted() (repos []wanted) {
 // validate checks all that can be checked without GitHub.
 func (o Order) validate() error {
 	for _, repo := range o.wanted() {
-		if !repositoryName.MatchString(repo.name) || strings.Trim(path.Base(repo.name), ".") == "" {
-			return Invalid(repo.field, "must be written as OWNER/NAME.")
+		if err := checkRepository(repo.field, repo.name); err != nil {
+			return err
 		}
 	}
 	badCriterion := func(text string) bool {
@@ -80,11 +77,4 @@ func (o Order) validate() error {
 		return Invalid("workflow", "must be the name of a workflow, such as fix-bug.")
 	}
 	return checkText("prompt", o.Prompt)
-}
-
-func checkText(field, text string) error {
-	if len(text) > maxPromptBytes || !isText(text) {
-		return Invalid(field, "must be text of at most %d KB.", maxPromptBytes>>10)
-	}
-	return nil
 }

@@ -3,7 +3,9 @@ package runs
 import (
 	"context"
 	"fmt"
+	"hash/fnv"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,7 +44,7 @@ type Run struct {
 	Linked []Run  `json:"linked,omitempty"`
 
 	RepoID int64 `json:"-"`
-	// Version changes whenever the run's standing does. Events leave it alone.
+	// Version changes whenever the standing of the run, or of a linked one, does. Events leave it alone.
 	Version string `json:"-"`
 }
 
@@ -82,31 +84,30 @@ func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	run, err := s.describe(ctx, summary)
+	turns, err := s.turns(ctx, summary)
 	if err != nil {
 		return Run{}, err
 	}
-	for i := range run.Turns {
-		requests, err := s.db.TurnRequests(ctx, run.Turns[i].ID, 0)
-		if err != nil {
-			return Run{}, err
-		}
-		run.Turns[i].Trigger, run.Turns[i].Sender = cause(requests)
+	linked, err := s.linked(ctx, v, summary)
+	if err != nil {
+		return Run{}, err
 	}
-	if summary.LinkID != "" {
-		linked, err := s.db.Summaries(ctx, v, store.Filter{LinkID: summary.LinkID}, maxPage)
-		if err != nil {
-			return Run{}, err
+	var scores []store.Score
+	for _, turn := range turns {
+		if turn.Result != nil {
+			scores = append(scores, store.Score{Usage: turn.Result.Usage, Criteria: turn.Result.Criteria})
 		}
-		if run.Linked, err = s.entries(ctx, slices.DeleteFunc(linked, func(l store.Summary) bool { return l.ID == id })); err != nil {
-			return Run{}, err
-		}
+	}
+	run := s.describe(summary, scores)
+	run.Turns, run.Version = turns, version(summary, len(scores) < len(turns), linked)
+	if run.Linked, err = s.entries(ctx, linked); err != nil {
+		return Run{}, err
 	}
 	s.redact(&run)
 	return run, nil
 }
 
-func (s *Service) describe(ctx context.Context, r store.Summary) (Run, error) {
+func (s *Service) describe(r store.Summary, scores []store.Score) Run {
 	home := strings.TrimRight(s.settings.GitHub.ServerURL, "/") + "/" + r.Repo.FullName()
 	run := Run{
 		ID: r.ID, Repository: r.Repo.FullName(), Issue: r.Issue, Title: r.Title, State: r.State, Base: r.BaseBranch, Branch: r.Branch,
@@ -118,28 +119,56 @@ func (s *Service) describe(ctx context.Context, r store.Summary) (Run, error) {
 	if r.Pull != 0 {
 		run.PullRequest = &Pull{Number: r.Pull, URL: fmt.Sprintf("%s/pull/%d", home, r.Pull), State: r.PullState}
 	}
-	turns, active, err := s.db.ShownTurns(ctx, r.ID)
-	run.Version = version(r, active)
-	for i, stored := range turns {
-		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Progress.Asked, StartedAt: stored.Created.UTC()}
-		if !active || i < len(turns)-1 {
-			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Progress.Ended.UTC(), stored.Result
-			run.Usage = run.Usage.Plus(stored.Result.Usage)
-			if len(stored.Result.Criteria) > 0 {
-				run.Criteria = stored.Result.Criteria
-			}
-		} else if run.Active() {
-			turn.State = r.State
+	for _, score := range scores {
+		if run.Usage = run.Usage.Plus(score.Usage); len(score.Criteria) > 0 {
+			run.Criteria = score.Criteria
 		}
-		run.Turns = append(run.Turns, turn)
 	}
 	// Only the run's own figure includes the turn under way.
 	run.Usage.CostUSD = max(run.Usage.CostUSD, r.CostUSD)
-	return run, err
+	return run
 }
 
-func version(r store.Summary, activeTurn bool) string {
-	return fmt.Sprintf("%s.%d.%s.%t", r.State, r.Updated.UnixMilli(), r.PullState, activeTurn)
+func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, error) {
+	shown, active, err := s.db.ShownTurns(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	turns := make([]Turn, len(shown))
+	for i, stored := range shown {
+		requests, err := s.db.TurnRequests(ctx, stored.ID, 0)
+		if err != nil {
+			return nil, err
+		}
+		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Progress.Asked, StartedAt: stored.Created.UTC()}
+		turn.Trigger, turn.Sender = cause(requests)
+		if !active || i < len(shown)-1 {
+			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Progress.Ended.UTC(), stored.Result
+		} else if isActive(r.State) {
+			turn.State = r.State
+		}
+		turns[i] = turn
+	}
+	return turns, nil
+}
+
+// linked returns the other runs that were started with this one, in the order in which they were asked for.
+func (s *Service) linked(ctx context.Context, v store.Viewer, r store.Summary) ([]store.Summary, error) {
+	if r.LinkID == "" {
+		return nil, nil
+	}
+	linked, err := s.db.Summaries(ctx, v, store.Filter{LinkID: r.LinkID}, maxPage)
+	slices.Reverse(linked)
+	return slices.DeleteFunc(linked, func(other store.Summary) bool { return other.ID == r.ID }), err
+}
+
+func version(r store.Summary, activeTurn bool, linked []store.Summary) string {
+	digest := fnv.New64a()
+	fmt.Fprintln(digest, r.State, r.Updated.UnixMilli(), r.PullState, activeTurn)
+	for _, other := range linked {
+		fmt.Fprintln(digest, other.State, other.PullState)
+	}
+	return strconv.FormatUint(digest.Sum64(), 36)
 }
 
 // cause names what started a turn: a person's request if it has one, else the event that woke it.

@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/github"
@@ -85,9 +83,6 @@ func (s *Service) summary(ctx context.Context, v store.Viewer, id string) (store
 func (s *Service) client(repo store.Repo) *github.Repo {
 	return s.app.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name)
 }
-
-// isText reports whether every database can hold it.
-func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
 // redact cleans every string that can be reached from pointer, so that a field added later is covered too.
 func (s *Service) redact(pointer any) { s.redactValue(reflect.ValueOf(pointer)) }

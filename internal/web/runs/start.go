@@ -25,12 +25,6 @@ func (s *Service) Start(ctx context.Context, v store.Viewer, key string, o Order
 	return s.once(ctx, v, key, o, func() ([]submission, error) { return s.plan(ctx, v, o) })
 }
 
-// target is a repository in which the viewer may start work.
-type target struct {
-	store.Repo
-	private bool
-}
-
 func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []submission, err error) {
 	var targets []target
 	for _, w := range o.wanted() {
@@ -82,66 +76,6 @@ func (o Order) request(v store.Viewer, repo store.Repo, linked bool) store.Reque
 		r.MaxIterations = *o.MaxIterations
 	}
 	return r
-}
-
-func (s *Service) resolve(ctx context.Context, v store.Viewer, w wanted) (target, error) {
-	// A person learns nothing of a repository that is not theirs, not even that it exists.
-	if !v.Operator {
-		grants, err := s.db.Grants(ctx, v.ID)
-		if err != nil {
-			return target{}, err
-		}
-		if !slices.ContainsFunc(grants, func(g store.Grant) bool { return g.CanWrite && strings.EqualFold(g.Repo.FullName(), w.name) }) {
-			return target{}, refuse(http.StatusForbidden, w.field, "You have no write access to a repository named %s that has the App.", w.name)
-		}
-	}
-	owner, name, _ := strings.Cut(w.name, "/")
-	var repo github.Repository
-	installation, err := s.app.InstallationID(ctx, owner, name)
-	if err == nil {
-		repo, err = s.app.Repo(installation, 0, owner, name).Get(ctx)
-	}
-	if github.IsNotFound(err) || errors.Is(err, github.ErrNoAccess) {
-		return target{}, refuse(http.StatusUnprocessableEntity, w.field, "The App is not installed on a repository named %s, or is suspended there.", w.name)
-	}
-	if err != nil {
-		return target{}, err
-	}
-	t := target{store.Repo{ID: repo.ID, Owner: repo.Owner.Login, Name: repo.Name, InstallationID: installation}, repo.Private}
-	return t, s.mayAsk(ctx, v, t.Repo, w.field)
-}
-
-// mayAsk checks that the viewer may spend money on the repository.
-func (s *Service) mayAsk(ctx context.Context, v store.Viewer, repo store.Repo, field string) error {
-	app, err := s.app.Info(ctx)
-	if err != nil {
-		return err
-	}
-	if !s.settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name) {
-		return refuse(http.StatusForbidden, field, "This server does not work on %s. Its operator can add it to AGENTFIX_ALLOWED_OWNERS.", repo.FullName())
-	}
-	return s.mayWrite(ctx, v, repo)
-}
-
-// mayWrite asks GitHub too, since a grant may be minutes old.
-func (s *Service) mayWrite(ctx context.Context, v store.Viewer, repo store.Repo) error {
-	writes, err := s.CanWrite(ctx, v, repo.ID)
-	if writes && !v.Operator {
-		writes, err = s.client(repo).CanWrite(ctx, v.Login)
-	}
-	if err == nil && !writes {
-		err = refuse(http.StatusForbidden, "", "This takes write access to %s.", repo.FullName())
-	}
-	return err
-}
-
-// CanWrite reports whether the viewer's grants let them act in a repository.
-func (s *Service) CanWrite(ctx context.Context, v store.Viewer, repoID int64) (bool, error) {
-	if v.Operator {
-		return true, nil
-	}
-	grants, err := s.db.Grants(ctx, v.ID)
-	return slices.ContainsFunc(grants, func(g store.Grant) bool { return g.CanWrite && g.Repo.ID == repoID }), err
 }
 
 func (s *Service) readIssue(ctx context.Context, repo store.Repo, number int) (*store.Source, error) {

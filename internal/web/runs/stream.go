@@ -75,9 +75,10 @@ func (s *Service) look(ctx context.Context, v store.Viewer, id string, after int
 		return Update{}, err
 	}
 	active, activeErr := s.db.HasActiveTurn(ctx, id)
+	linked, linkedErr := s.linked(ctx, v, summary)
 	events, err := s.events(ctx, id, after, followBatch)
 	return Update{
-		Events: events, State: summary.State, Version: version(summary, active), CostUSD: summary.CostUSD,
+		Events: events, State: summary.State, Version: version(summary, active, linked), CostUSD: summary.CostUSD,
 		Over: len(events) < followBatch && !isActive(summary.State),
-	}, errors.Join(activeErr, err)
+	}, errors.Join(activeErr, linkedErr, err)
 }

@@ -1,9 +1,9 @@
 package runs
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"net/http"
+	"math"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -19,12 +19,75 @@ type Event struct {
 	task.Event
 }
 
-// Events returns up to limit of the events that come after a Seq.
-func (s *Service) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) ([]Event, error) {
+// maxPageBytes ends a page of events early, since each may be a command's whole output.
+const maxPageBytes = 1 << 20
+
+// EventPage is a stretch of a timeline.
+type EventPage struct {
+	Events []Event `json:"events"`
+	// Next is the "after" of the following page, if there is one.
+	Next int64 `json:"next,omitempty"`
+}
+
+// Events returns a page of up to limit of the events that come after a Seq.
+func (s *Service) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) (page EventPage, err error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
-		return nil, err
+		return page, err
 	}
-	return s.events(ctx, id, after, limit)
+	sizes, err := s.db.EventSizesAfter(ctx, id, after, limit+1)
+	if err != nil {
+		return page, err
+	}
+	n := fitting(sizes, limit)
+	if n < len(sizes) {
+		page.Next = sizes[n-1].Seq
+	}
+	page.Events, err = s.events(ctx, id, after, n)
+	return page, err
+}
+
+// Window is a stretch of a timeline that is read from its end.
+type Window struct {
+	Events []Event
+	// Last is the Seq of the last event. Earlier and Later are the "until" of the windows beside this one. Each may be zero.
+	Last, Earlier, Later int64
+}
+
+// Window returns up to limit events that end with a Seq, or with the newest if that is zero.
+func (s *Service) Window(ctx context.Context, v store.Viewer, id string, until int64, limit int) (w Window, err error) {
+	if _, err := s.summary(ctx, v, id); err != nil {
+		return w, err
+	}
+	sizes, err := s.db.EventSizesUntil(ctx, id, cmp.Or(until, math.MaxInt64), limit+1)
+	if err != nil {
+		return w, err
+	}
+	n := fitting(sizes, limit)
+	if n < len(sizes) {
+		w.Earlier = sizes[n].Seq
+	}
+	if n > 0 {
+		w.Last = sizes[0].Seq
+		w.Events, err = s.events(ctx, id, sizes[n-1].Seq-1, n)
+	}
+	if err != nil || until == 0 {
+		return w, err
+	}
+	if sizes, err = s.db.EventSizesAfter(ctx, id, w.Last, limit); len(sizes) > 0 {
+		w.Later = sizes[fitting(sizes, limit)-1].Seq
+	}
+	return w, err
+}
+
+// fitting is how many of the first events make a page. One always does.
+func fitting(sizes []store.EventSize, limit int) int {
+	total := 0
+	for i, size := range sizes {
+		if total += size.Bytes; i == limit || i > 0 && total > maxPageBytes {
+			return i
+		}
+	}
+	return len(sizes)
 }
 
 func (s *Service) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
@@ -35,25 +98,6 @@ func (s *Service) events(ctx context.Context, id string, after int64, limit int)
 	}
 	s.redact(&events)
 	return events, err
-}
-
-// ErrNoPatch means that no turn has changed anything.
-var ErrNoPatch = refuse(http.StatusNotFound, "", "This run has not changed anything.")
-
-// Patch returns the change of the latest turn that made one, up to a turn unless that is empty.
-// It applies to the commit that the turn began on.
-func (s *Service) Patch(ctx context.Context, v store.Viewer, id, upToTurnID string) (string, error) {
-	if _, err := s.summary(ctx, v, id); err != nil {
-		return "", err
-	}
-	if !isText(upToTurnID) {
-		return "", Invalid("turn", "must be the id of a turn.")
-	}
-	patch, err := s.db.LatestPatch(ctx, id, upToTurnID)
-	if errors.Is(err, store.ErrNotFound) {
-		err = ErrNoPatch
-	}
-	return s.redactor.Redact(string(patch)), err
 }
 
 // Screenshots names those of one of the run's turns.
