@@ -153,3 +153,14 @@ func TestARepositorysFilterCoversAllThatHadItsName(t *testing.T) {
 	Equal(t, "the choices of that name", strings.Count(page.body, ">example/project</option>"), 1)
 	s.as(Maintainer).get("/?repository=example/project").is(200, remade).lacks(deleted)
 }
+
+func TestTheDiffNamesEveryKindOfChange(t *testing.T) {
+	s := newSite(t, localhub.RepoSpec{Files: Project(map[string]string{"old.txt": "moved\n", "gone.sql": "-- a comment\n", "run.sh": "true\n"})})
+	s.Play(
+		scripted.Bash(`mv old.txt new.txt; rm gone.sql; chmod +x run.sh; : >empty; printf 'a\0b' >blob; printf '++ no end' >'naïve name'; seq 2000 >'long ï list'`),
+		scripted.Finish(scripted.Finished{Summary: "Tidied.", Kind: "other"}),
+	)
+	run := s.ended(s.start(promptOrder).ID, "satisfied")
+	s.asOperator().get("/runs/"+run.ID).is(200, "new.txt <ins>", "gone.sql <ins>+0</ins> <del>−1<", "run.sh <ins>+0<", "empty <ins>+0<",
+		`blob <span class="muted">binary`, "naïve name <ins>+1<", "long ï list <ins>+2000<")
+}
