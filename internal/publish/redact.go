@@ -14,7 +14,10 @@ const (
 )
 
 // credential matches GitHub's tokens, which are minted at run time and so cannot be listed.
-var credential = regexp.MustCompile(`\b(?:gh[oprsu]_|github_pat_)[\w.-]{15,}\w`)
+var (
+	tokenPrefixes = []string{"gho_", "ghp_", "ghr_", "ghs_", "ghu_", "github_pat_"}
+	credential    = regexp.MustCompile(`\b(?:` + strings.Join(tokenPrefixes, "|") + `)[\w.-]{15,}\w`)
+)
 
 // Redactor takes secrets and the server's own paths out of text.
 // It is a backstop: no secret should reach a sandbox or a model in the first place.
@@ -42,6 +45,10 @@ func NewRedactor(secrets []string, dataDir string) Redactor {
 func (r Redactor) Redact(text string) string {
 	if r.known != nil {
 		text = r.known.Replace(text)
+	}
+	// The pattern is slow, and every command's output comes through here.
+	if !slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) }) {
+		return text
 	}
 	return credential.ReplaceAllString(text, redacted)
 }

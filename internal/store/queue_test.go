@@ -138,8 +138,10 @@ func TestAdmissionGivesWayToAFloodButNeverStops(t *testing.T) {
 	if got := admittedOf(100, floodPace/10); got != 10 {
 		t.Errorf("%d of 100 were admitted in ten paces of a flood", got)
 	}
-	if after := in.flooded.Add(floodEnds); !in.mayAdmit(after) || !in.mayAdmit(after) {
-		t.Error("admission was held back after the flood")
+	for range 3 {
+		if !in.mayAdmit(in.flooded.Add(floodEnds)) {
+			t.Fatal("admission was held back after the flood")
+		}
 	}
 }
 
