@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -110,6 +111,26 @@ func TestWhatCannotWorkFailsBeforeAnySpend(t *testing.T) {
 			r.neverCalled("worker")
 		})
 	}
+}
+
+func TestAMissingTestProgramEndsTheTurnWhileTheModelWorks(t *testing.T) {
+	r := newRig(t, map[string]string{".ai/config.yaml": "test_command: no-such-runner\n"})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	got := r.runUntil(ctx, task.Failed, scripted.Bash("sleep 3600"))
+	contains(t, got.Reason+got.Log, "exit status 127", "no-such-runner: command not found")
+}
+
+func TestAProgramThatAnotherProjectLacksDoesNotEndTheTurn(t *testing.T) {
+	r := newRig(t, map[string]string{
+		".ai/config.yaml": "", "tests/test_zero.sh": "",
+		"good/package.json": `{"scripts": {"test": "node -e 0"}}`, "bad/package.json": `{"scripts": {"test": "no-such-runner"}}`,
+	})
+	if _, err := exec.LookPath("npm"); err != nil {
+		t.Skip("npm is not installed")
+	}
+	// Taking a file that tests might have written waits for the run of every project's tests on the base.
+	r.run(task.Satisfied, scripted.Write("good/notes.txt", "Notes.\n"), scripted.Finish(scripted.Finished{Summary: "Notes.", Kind: task.KindOther}))
 }
 
 func TestCancellingStopsARunningCommand(t *testing.T) {

@@ -81,7 +81,7 @@ func (t *turn) setUp(ctx context.Context) error {
 	}
 	if !t.Task.PlanOnly {
 		t.prover = proof.Start(ctx, proof.Input{
-			Env: t.env, Repo: t.repo, Base: t.Base, Plan: t.plan, Policy: t.Policy, Emit: t.emit,
+			Env: t.env, Repo: t.repo, Base: t.Base, Plan: t.plan, Policy: t.Policy, Emit: t.emit, Abort: t.abort,
 		})
 	}
 	return nil

@@ -32,6 +32,8 @@ type turn struct {
 	maxAttempts int
 	// malformed counts the calls to finish that could not be read.
 	malformed int
+	// abort stops work that can only end as failed, and gives the reason.
+	abort context.CancelCauseFunc
 
 	// The rest is filled in as the turn is prepared.
 	worker, grader llm.Model
@@ -74,9 +76,13 @@ func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Resu
 	t.budget.Add(job.Spent)
 	defer t.close()
 
-	err := t.take(ctx)
+	// An abort leaves ctx alive, so that the turn fails and is not taken for cancelled.
+	working, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	t.abort = abort
+	err := t.take(working)
 	if err != nil {
-		err = t.stopShort(ctx, err)
+		err = t.stopShort(ctx, cmp.Or(context.Cause(working), err))
 	}
 	if err != nil {
 		t.interrupted(ctx, err, grace)

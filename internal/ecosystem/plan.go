@@ -97,6 +97,9 @@ func (p Plan) TestCommand(changed []string) string {
 	return strings.Join(append(steps, "exit $status"), "; ")
 }
 
+// HasOneTestCommand reports whether TestCommand gives the same answer for every change.
+func (p Plan) HasOneTestCommand() bool { return p.command != "" || len(p.affected(nil)) <= 1 }
+
 func (p Plan) affected(changed []string) []project {
 	all := slices.DeleteFunc(slices.Clone(p.projects), func(project project) bool { return project.test == "" })
 	hit := map[string]bool{}

@@ -28,8 +28,12 @@ func (p *Prover) earlyBaseline(ctx context.Context) {
 	if err != nil || command == "" {
 		return
 	}
-	if picky, err := p.readsChangedFiles(); err == nil && !picky {
-		_, _ = p.onBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
+	if picky, err := p.readsChangedFiles(); err != nil || picky {
+		return
+	}
+	base, err := p.onBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
+	if err == nil && base.commandMissing() && p.Plan.HasOneTestCommand() && p.Abort != nil {
+		p.Abort(missingProgram(command, base))
 	}
 }
 
@@ -62,11 +66,7 @@ func (e *exam) awaitBaseline(ctx context.Context) (usable bool, err error) {
 	}
 	switch base := e.base; {
 	case base.commandMissing():
-		return false, &task.Problem{
-			Reason: fmt.Sprintf("The test command %s needs a program that the sandbox lacks (exit status 127).", markup.Code(e.proof.Command)),
-			Remedy: "Install it with `setup_command`, on the server or in the Docker `image`, or correct `test_command` in `.ai/config.yaml`.",
-			Log:    markup.Tail(base.Log, maxLogBytes),
-		}
+		return false, missingProgram(e.proof.Command, base)
 	case base.cutShort():
 		remedy := "Ask the operator to raise the sandbox's limits, or set a lighter `test_command` in `.ai/config.yaml`."
 		if base.Exit.TimedOut {
@@ -84,6 +84,14 @@ var makeFoundNoProgram = regexp.MustCompile(`(?m)^make.*\] Error 127$`)
 
 func (r result) commandMissing() bool {
 	return r.Exit.Code == 127 || !r.green() && makeFoundNoProgram.MatchString(r.Log)
+}
+
+func missingProgram(command string, base result) *task.Problem {
+	return &task.Problem{
+		Reason: fmt.Sprintf("The test command %s needs a program that the sandbox lacks (exit status 127).", markup.Code(command)),
+		Remedy: "Install it with `setup_command`, on the server or in the Docker `image`, or correct `test_command` in `.ai/config.yaml`.",
+		Log:    markup.Tail(base.Log, maxLogBytes),
+	}
 }
 
 // storedBaseline is a run on the base, as it is kept between turns.

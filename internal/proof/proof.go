@@ -31,6 +31,9 @@ type Input struct {
 	Policy config.Policy
 	// Emit is called only from within Prove.
 	Emit task.Observer
+	// Abort, if set, is called from the background as soon as the baseline
+	// shows that Prove would return this error whatever the change.
+	Abort func(error)
 }
 
 // Prover proves changes to one base, one at a time. It remembers every run,
