@@ -52,13 +52,20 @@ type junkFilter struct {
 	marked map[string]bool
 	// moved has the names of deleted files. A new file with such a name is likely the same one.
 	moved map[string]bool
+	// built has the directories that make has compiled into.
+	built map[string]bool
 }
 
 func newJunkFilter(start fs.FS, plan ecosystem.Plan, list listing) *junkFilter {
-	j := &junkFilter{start: start, plan: plan, marked: map[string]bool{}, moved: map[string]bool{}}
+	j := &junkFilter{start: start, plan: plan, marked: map[string]bool{}, moved: map[string]bool{}, built: map[string]bool{}}
 	for _, name := range list.added {
 		if base := path.Base(name); base == "pyvenv.cfg" || base == "CACHEDIR.TAG" {
 			j.marked[path.Dir(name)] = true
+		}
+	}
+	for _, name := range slices.Concat(list.added, list.ignored) {
+		if objectFile.MatchString(name) {
+			j.noteCompiled(name)
 		}
 	}
 	for _, name := range list.deleted {
@@ -118,12 +125,16 @@ func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
 		return false
 	case f.tooLarge || len(f.content) > largeFileSize:
 		return !j.mayBeLarge(f.Path)
-	case slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(f.content, []byte(magic)) }):
+	case isProgram(f.content):
 		return !fixtureDir.MatchString(f.Path)
 	case codeFile.MatchString(f.Path), j.amongTests(f.Path):
 		return false
 	}
 	return inToolsDir || workDir.MatchString(f.Path) && isBinary(f.content) && !j.hasPeer(f.Path)
+}
+
+func isProgram(content []byte) bool {
+	return slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(content, []byte(magic)) })
 }
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }

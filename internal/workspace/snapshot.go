@@ -54,6 +54,7 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 		}
 		c.dropped = append(c.dropped, name)
 	}
+	c.dropBuilt()
 	c.dropByProducts()
 	tree, err := c.write(ctx)
 	if err != nil {
@@ -130,6 +131,9 @@ func (c *capture) maxSize(name string) int64 {
 }
 
 func (c *capture) take(f file) error {
+	if isProgram(f.content) {
+		c.filter.noteCompiled(f.Path)
+	}
 	switch {
 	case c.residue.explains(f), f.Entry == c.old(f.Path):
 	case c.testsWrote(f), c.isNew(f.Path) && c.unwanted(f):

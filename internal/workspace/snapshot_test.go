@@ -124,6 +124,32 @@ func TestJunkIsDroppedAndReported(t *testing.T) {
 		".GIT/x", "app", "app.py.orig", "coverage.out", "dump", "env/", "node_modules/", "repro.py", "sparse", "upstream/", "x.local")
 }
 
+func TestWhatMakeBuiltIsDroppedAsAWhole(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"Makefile": "all:\n", ".gitignore": "*.a\n", "obj/keep": "1\n", "lib/a.c": "1\n"})
+	env := f.prepare()
+	for name, c := range map[string]struct {
+		script  string
+		kept    files
+		dropped []string
+	}{
+		"objects":         {"mkdir -p build/gen; echo 1 | tee build/a.{o,d} build/gen/version.h", files{}, []string{"build/"}},
+		"a program":       {"mkdir out; cp /bin/true out/app; echo 1 >out/app.map", files{}, []string{"out/"}},
+		"ignored output":  {"mkdir build; echo 1 | tee build/liba.a build/a.d", files{}, []string{"build/"}},
+		"a script":        {"mkdir build; echo 1 | tee build/a.o build/pack.sh", files{"build/pack.sh": "1\n"}, []string{"build/"}},
+		"nothing is made": {"mkdir build; echo 1 >build/config.h", files{"build/config.h": "1\n"}, nil},
+		"tracked":         {"echo 1 | tee obj/a.o obj/a.h", files{"obj/a.h": "1\n"}, []string{"obj/a.o"}},
+		"no Makefile":     {"mkdir lib/build; echo 1 | tee lib/build/a.{o,h}", files{"lib/build/a.h": "1\n"}, []string{"lib/build/a.o"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := &fixture{TB: t, Source: f.Source}
+			w := f.open(env, f.Base)
+			f.run(w, c.script)
+			f.wantChange(w, c.kept, c.dropped...)
+		})
+	}
+}
+
 func TestAFirstLockfileIsKeptOnlyIfItLooksMeant(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"package.json": "{}\n"})
