@@ -74,7 +74,7 @@ func (l *local) save(name string, patch []byte) (string, error) {
 // apply merges the change with the checkout as it is now, or leaves the checkout alone.
 func (l *local) apply(ctx context.Context, result *task.Result) error {
 	const remedy = "Your files are untouched. Merge the saved patch by hand, or run agentfix again."
-	now, err := l.mirror.Import(ctx, l.checkout.Root, true)
+	now, err := l.importCheckout(ctx)
 	if err != nil {
 		return err
 	}

@@ -215,6 +215,41 @@ func TestNoPRTouchesNothingWhenTheChangeDoesNotFit(t *testing.T) {
 	}
 }
 
+func TestWhatARunPassesOverIsNoted(t *testing.T) {
+	for want, arrange := range map[string]func(*desk){
+		"as they stand: .ai/config.yaml, .ai/rubric.md.": func(d *desk) {
+			d.write(".ai/config.yaml", "protected_paths: [calc.sh]\n")
+			d.write(".ai/rubric.md", "- It is fast\n")
+		},
+		"as they stand: .ai/rubric.md.": func(d *desk) {
+			d.options.NoPR = true
+			d.write(".git/info/exclude", "rubric.md\n")
+			d.write(".ai/rubric.md", "- It is fast\n")
+			d.write(".ai/config.yaml", strings.ReplaceAll(runsTests, "\n", "\r\n"))
+		},
+		"not from the branch dev": func(d *desk) { d.options.DryRun, d.options.Base = true, "dev" },
+		"is closed":               func(d *desk) { d.remote.Close("maintainer", 1) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			d := newDesk(t)
+			arrange(d)
+			got := d.run(task.NoChange, finishAs(task.NoChange, "It is fine."))
+			if len(got.Notes) != 1 || !strings.Contains(got.Notes[0], want) {
+				t.Errorf("notes = %q", got.Notes)
+			}
+		})
+	}
+}
+
+func TestTheOperatorsDraftAndLabelsHoldWithoutAServer(t *testing.T) {
+	d := newDesk(t)
+	d.options.Settings.Server.ForceDraft, d.options.Settings.Server.PullLabels = true, []string{"bot"}
+	d.run(task.Satisfied, addTest, fixBug, finish)
+	if pull := d.remote.Pulls()[0]; !pull.Draft || !slices.Contains(pull.Labels, "bot") {
+		t.Errorf("pull request = %+v", pull)
+	}
+}
+
 func TestAnIssueCanBeReadWithoutWriteAccess(t *testing.T) {
 	d := newDesk(t)
 	d.remote.Comment("reporter", 1, "It began last week.")
@@ -232,6 +267,8 @@ func TestWhatGitHubRulesOutIsAnErrorBeforeAnySpend(t *testing.T) {
 		"valid token":                          func(d *desk) { d.options.Settings.GitHub.Token = "expired" },
 		`no branch "nope"`:                     func(d *desk) { d.options.Base = "nope" },
 		"archived":                             func(d *desk) { d.remote.Archive() },
+		"may not push":                         func(d *desk) { d.options.Settings.GitHub.Token = d.hub.PersonalToken("visitor") },
+		"a writable directory":                 func(d *desk) { d.options.Settings.DataDir = filepath.Join(d.options.Path, "calc.sh") },
 		"shares no history": func(d *desk) {
 			d.git("checkout", "--orphan", "other")
 			d.git("commit", "-m", "Begin again")

@@ -5,8 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -85,6 +90,12 @@ func findCheckout(ctx context.Context, path string) (git.Checkout, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		return checkout, &task.Problem{Reason: "The git program was not found.", Remedy: "Install git 2.38 or later."}
 	}
+	if err != nil && strings.Contains(err.Error(), "dubious ownership") {
+		return checkout, &task.Problem{
+			Reason: fmt.Sprintf("The checkout at %q belongs to another user, so git refuses to read it.", path),
+			Remedy: "Run agentfix as its owner, or add it to git's safe.directory.",
+		}
+	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return checkout, &task.Problem{
@@ -106,9 +117,12 @@ func (l *local) readCheckout(ctx context.Context) (err error) {
 		l.job.Key = "commits of " + l.checkout.Root
 	}
 	if l.mirror, l.releaseMirror, err = workspace.HoldMirror(ctx, l.settings.DataDir, l.job.Key); err != nil {
-		return fmt.Errorf("using the data directory: %w", err)
+		return &task.Problem{
+			Reason: "The data directory cannot be used: " + clause(err.Error()) + ".",
+			Remedy: "Set AGENTFIX_DATA_DIR to a writable directory.",
+		}
 	}
-	if l.job.Head, err = l.mirror.Import(ctx, l.checkout.Root, !l.wantsPull()); err != nil {
+	if l.job.Head, err = l.importCheckout(ctx); err != nil {
 		return &task.Problem{
 			Reason: "The checkout could not be copied: " + clause(err.Error()) + ".",
 			Remedy: "Make sure that it has a commit, and that git status works in it.",
@@ -120,8 +134,35 @@ func (l *local) readCheckout(ctx context.Context) (err error) {
 		return err
 	}
 	defer files.Close()
+	l.noteUnreadPolicy(files)
+	if l.Base != "" && !l.wantsPull() {
+		l.note("With no pull request to open, the work starts from the checkout as it stands, not from the branch %s.", l.Base)
+	}
 	l.job.Policy, err = config.LoadPolicy(files)
+	l.job.Policy.PullRequest.Force(l.settings.Server.ForceDraft, l.settings.Server.PullLabels)
 	return err
+}
+
+// importCheckout leaves out agentfix's own keys and state, which may lie in the checkout.
+func (l *local) importCheckout(ctx context.Context) (commit string, err error) {
+	return l.mirror.Import(ctx, l.checkout.Root, !l.wantsPull(), append([]string{l.settings.DataDir}, l.settings.SecretFiles...)...)
+}
+
+// noteUnreadPolicy names the checkout's files under .ai that are missing from the copy, or differ there.
+func (l *local) noteUnreadPolicy(copied fs.FS) {
+	onDisk := os.DirFS(l.checkout.Root)
+	names, _ := doublestar.Glob(onDisk, ".ai/{config.yaml,config.yml,rubric.md,{prompts,rules,workflows}/*.md}") // It fails only on a bad pattern.
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if info, err := fs.Lstat(onDisk, name); err != nil || !info.Mode().IsRegular() {
+			return true // A link may lead anywhere.
+		}
+		used, err := fs.ReadFile(copied, name)
+		saved, _ := fs.ReadFile(onDisk, name)
+		return err == nil && config.Text(used) == config.Text(saved)
+	})
+	if slices.Sort(names); len(names) > 0 {
+		l.note("These are not committed, so they are not read as they stand: %s.", some(names))
+	}
 }
 
 func (l *local) checkRequest() error {

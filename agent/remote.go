@@ -45,6 +45,9 @@ func (l *local) readIssue(ctx context.Context) error {
 	if err != nil {
 		return unreadable("The issue "+name, err)
 	}
+	if issue.State == "closed" {
+		l.note("The issue %s is closed.", name)
+	}
 	l.author = issue.User
 	return nil
 }
@@ -64,6 +67,12 @@ func (l *local) findBase(ctx context.Context) error {
 	}
 	if live.Archived {
 		return &task.Problem{Reason: repo.String() + " is archived.", Remedy: "Use --no-pr to change the checkout instead."}
+	}
+	if live.ReadOnly() {
+		return &task.Problem{
+			Reason: fmt.Sprintf("The owner of GITHUB_TOKEN may not push to %s.", repo),
+			Remedy: "Use a token with write access, or --no-pr to change the checkout instead.",
+		}
 	}
 	remote, job := l.publisher.Remote(), &l.job
 	job.Task.Repository, job.RemoteURL, job.BaseBranch = repo.String(), remote.URL, cmp.Or(l.Base, live.DefaultBranch)

@@ -42,6 +42,11 @@ func Load(options LoadOptions) (Settings, error) {
 		return Settings{}, fmt.Errorf("reading settings: %w", err)
 	}
 	s.Warnings = vs.misspelt(append(slices.Collect(maps.Keys(file)), ourEnvironment()...))
+	for _, name := range []string{options.EnvFile, vs.PrivateKeyFile.text} {
+		if file, err := absolutePath(name); err == nil {
+			s.SecretFiles = append(s.SecretFiles, file)
+		}
+	}
 	if options.LocalEnv != "" {
 		s.Warnings = append(s.Warnings, vs.fillLocal(options.LocalEnv)...)
 	}
@@ -89,7 +94,7 @@ func ourEnvironment() []string {
 func (g *GitHub) read(vs *variables) error {
 	g.WebhookSecret = vs.WebhookSecret.text
 	g.ClientID, g.ClientSecret = vs.ClientID.text, vs.ClientSecret.text
-	g.Token = cmp.Or(vs.Token.text, vs.PAT.text)
+	token := errors.Join(set(&g.Token, vs.PAT, headerValue), set(&g.Token, vs.Token, headerValue))
 	key := set(&g.PrivateKey, vs.PrivateKey, privateKey)
 	if vs.PrivateKey.text == "" {
 		key = set(&g.PrivateKey, vs.PrivateKeyFile, privateKeyFile)
@@ -99,7 +104,7 @@ func (g *GitHub) read(vs *variables) error {
 	g.APIURL = APIURLOf(g.ServerURL)
 	api := set(&g.APIURL, vs.APIURL, webURL)
 	g.GraphQLURL = GraphQLURLOf(g.APIURL)
-	return errors.Join(set(&g.AppID, vs.AppID, count), key, server, api, set(&g.GraphQLURL, vs.GraphQLURL, webURL))
+	return errors.Join(set(&g.AppID, vs.AppID, count), token, key, server, api, set(&g.GraphQLURL, vs.GraphQLURL, webURL))
 }
 
 // APIURLOf returns the usual address of the REST API of a GitHub server.
@@ -117,14 +122,17 @@ func GraphQLURLOf(apiURL string) string {
 }
 
 func (m *Models) read(vs *variables) error {
-	m.Anthropic = Provider{APIKey: vs.AnthropicKey.text, Model: vs.AnthropicModel.text}
-	m.OpenAI = Provider{APIKey: vs.OpenAIKey.text, Model: vs.OpenAIModel.text}
-	m.OpenRouter = Provider{APIKey: vs.OpenRouterKey.text, Model: vs.OpenRouterModel.text}
+	m.Anthropic = Provider{Model: vs.AnthropicModel.text}
+	m.OpenAI = Provider{Model: vs.OpenAIModel.text}
+	m.OpenRouter = Provider{Model: vs.OpenRouterModel.text}
 	m.GraderModel = vs.GraderModel.text
 	return errors.Join(
 		set(&m.Provider, vs.Provider, oneOf(ProviderNames()...)),
+		set(&m.Anthropic.APIKey, vs.AnthropicKey, headerValue),
 		set(&m.Anthropic.BaseURL, vs.AnthropicBaseURL, webURL),
+		set(&m.OpenAI.APIKey, vs.OpenAIKey, headerValue),
 		set(&m.OpenAI.BaseURL, vs.OpenAIBaseURL, webURL),
+		set(&m.OpenRouter.APIKey, vs.OpenRouterKey, headerValue),
 		set(&m.OpenRouter.BaseURL, vs.OpenRouterBaseURL, webURL),
 		set(&m.OpenAIAPI, vs.OpenAIAPI, oneOf("responses", "chat")),
 		set(&m.Prices, vs.Prices, prices),

@@ -184,6 +184,8 @@ func TestBadValuesNameTheVariableAndWhatWouldWork(t *testing.T) {
 		"GITHUB_API_URL=api.github.com":           "must be a URL that starts with https://",
 		"GITHUB_APP_PRIVATE_KEY=key.pem":          "must be the App's RSA private key",
 		"GITHUB_APP_PRIVATE_KEY_FILE=/no/such":    "must name a readable file",
+		"OPENAI_API_KEY=hush\nhush":               "must be on one line",
+		"GITHUB_PAT=hush\nhush":                   "must be on one line",
 		"LLM_PROVIDER=gemini":                     "must be one of anthropic, openai, openrouter, mock",
 		"AGENTFIX_SANDBOX=host":                   "must be one of auto, bubblewrap, docker",
 		"AGENTFIX_WORKERS=0":                      "must be a whole number of 1 or more",

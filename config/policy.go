@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +21,9 @@ const maxConfigFile = 256 << 10
 const defaultTrailer = "Co-authored-by"
 
 var configFiles = []string{".ai/config.yaml", ".ai/config.yml"}
+
+// misnamedConfig takes in the .txt that Notepad adds.
+var misnamedConfig = regexp.MustCompile(`(?i)^config\.(ya?ml|json|toml|txt)(\.txt)?$`)
 
 // alwaysProtected decide what CI runs and what agentfix itself does.
 var alwaysProtected = []string{".github/workflows/**", ".ai/**"}
@@ -110,6 +114,12 @@ func (p *Policy) readConfig(files fs.FS) error {
 			return configTooLarge(name)
 		}
 		return p.decode(name, text)
+	}
+	entries, _ := fs.ReadDir(files, ".ai") // Most repositories have none.
+	for _, entry := range entries {
+		if misnamedConfig.MatchString(entry.Name()) {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("`.ai/%s` is not read. Did you mean `%s`?", entry.Name(), configFiles[0]))
+		}
 	}
 	return nil
 }

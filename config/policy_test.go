@@ -153,6 +153,15 @@ func TestUnknownKeysWarnAndSuggest(t *testing.T) {
 	}
 }
 
+func TestAMisnamedConfigWarns(t *testing.T) {
+	for _, name := range []string{".ai/config.yaml.txt", ".ai/Config.yaml", ".ai/config.json"} {
+		want := []string{"`" + name + "` is not read. Did you mean `.ai/config.yaml`?"}
+		if diff := cmp.Diff(want, policyOf(t, map[string]string{name: "image: a", ".ai/configure.md": "x"}).Warnings); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
 func TestProtected(t *testing.T) {
 	p := configured(t, `protected_paths: [vendor, "**/*.lock"]`)
 	for path, want := range map[string]bool{

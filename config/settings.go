@@ -17,6 +17,8 @@ type Settings struct {
 	Server  Server
 	// DataDir holds the database, mirrors, caches and saved patches.
 	DataDir string
+	// SecretFiles are the files that were named as holding settings or the App's key.
+	SecretFiles []string
 	// Warnings name what was passed over while loading.
 	Warnings []string
 }

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/docker/go-units"
 )
@@ -30,6 +31,11 @@ func must(ok bool, rule string) error {
 }
 
 func verbatim(text string) (string, error) { return text, nil }
+
+// headerValue refuses a key that was wrapped as it was pasted, which no request could carry.
+func headerValue(text string) (string, error) {
+	return text, must(!strings.ContainsFunc(text, unicode.IsControl), "on one line, with no control characters")
+}
 
 func oneOf(choices ...string) parser[string] {
 	return func(text string) (string, error) {

@@ -24,7 +24,7 @@ func dbCommand(use, short, done string, do func(*store.Store, context.Context, s
 	return &cobra.Command{
 		Use:   use,
 		Short: short,
-		Args:  cobra.ExactArgs(1),
+		Args:  takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := loadSettings(cmd, "")
 			if err != nil {

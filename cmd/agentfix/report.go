@@ -55,6 +55,9 @@ func proofLines(proof *task.Proof) (lines []string) {
 	}
 	for _, check := range proof.Checks {
 		lines = append(lines, fmt.Sprintf("%s  %s. %s", check.Status, check.Name, check.Detail))
+		if log := strings.TrimSpace(check.Log); log != "" && check.Status != task.Pass {
+			lines = append(lines, "      "+strings.ReplaceAll(log, "\n", "\n      "))
+		}
 	}
 	for _, test := range proof.ChangedTests {
 		lines = append(lines, fmt.Sprintf("Existing test changed: %s. %s", test.Name, test.Reason))

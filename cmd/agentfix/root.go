@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"runtime/debug"
 	"strings"
 
@@ -12,18 +13,17 @@ import (
 
 const envFileFlag = "env-file"
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "agentfix",
 		Short:   "Turn GitHub issues into pull requests that carry their own proof",
 		Version: version(),
-		Args:    noSuchCommand,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 
-		SilenceErrors:              true,
-		SilenceUsage:               true,
-		SuggestionsMinimumDistance: 2,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	root.PersistentFlags().String(envFileFlag, "", "read settings from `FILE` instead of the data directory's .env")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -34,18 +34,32 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newDBCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
 	root.AddCommand(newRunsCommand())
+	root.InitDefaultCompletionCmd()
+	refuseUnknownCommands(root)
 	return root
 }
 
+// refuseUnknownCommands has each group of commands fail on a misspelt one, where cobra would print help and succeed.
+func refuseUnknownCommands(group *cobra.Command) {
+	if !group.HasSubCommands() {
+		return
+	}
+	group.Args, group.SuggestionsMinimumDistance = noSuchCommand, 2
+	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	for _, cmd := range group.Commands() {
+		refuseUnknownCommands(cmd)
+	}
+}
+
 // noSuchCommand says on one line what cobra would say on several.
-func noSuchCommand(root *cobra.Command, args []string) error {
+func noSuchCommand(group *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+	if near := group.SuggestionsFor(args[0]); len(near) > 0 {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
 	}
-	return fmt.Errorf("unknown command %q; see agentfix --help", args[0])
+	return fmt.Errorf("unknown command %q; see %s --help", args[0], group.CommandPath())
 }
 
 // version is the tag or commit that Go recorded in the binary.

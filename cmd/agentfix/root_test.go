@@ -9,6 +9,11 @@ func TestUsageErrorsAreOneLineAndExitTwo(t *testing.T) {
 	for line, want := range map[string]string{
 		"frobnicate":     `agentfix: unknown command "frobnicate"; see agentfix --help`,
 		"demmo":          `agentfix: unknown command "demmo"; did you mean demo?`,
+		"db bakup file":  `agentfix: unknown command "bakup"; did you mean backup?`,
+		"runs lst":       `agentfix: unknown command "lst"; did you mean list?`,
+		"completion ksh": `agentfix: unknown command "ksh"; did you mean bash or fish or zsh?`,
+		"db erase":       `agentfix: unknown command "erase"; see agentfix db --help`,
+		"db backup":      "agentfix: FILE is missing; usage: agentfix db backup FILE [flags]",
 		"--no-such-flag": "agentfix: unknown flag: --no-such-flag; see agentfix --help",
 	} {
 		var stdout, stderr strings.Builder

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -77,6 +79,8 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, workflow string) error {
+	// Work that has been paid for goes on when the reader of its output has gone, as head does.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	result, err := f.work(cmd, workflow)
 	if f.json {
 		if err != nil && result.Outcome == "" {

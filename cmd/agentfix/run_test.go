@@ -3,13 +3,20 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -17,6 +24,7 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub/hubtest"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server/servertest"
+	"github.com/agentfix/agentfix/sandbox"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
@@ -113,6 +121,10 @@ func TestCommandsOnACheckout(t *testing.T) {
 		"dry-run prints a plan with no key":   dryRunPrintsAPlan,
 		"the status follows the outcome":      statusFollowsTheOutcome,
 		"an interrupt keeps the patch":        interruptKeepsThePatch,
+		"a hang-up keeps the patch":           hangUpKeepsThePatch,
+		"a closed pipe loses no work":         closedPipeLosesNoWork,
+		"own secrets stay out of the sandbox": ownSecretsStayOutOfTheSandbox,
+		"a check that fails shows its output": failedCheckShowsItsOutput,
 		"bad input is one line":               badInputIsOneLine,
 		"keys go nowhere else":                keysGoNowhereElse,
 		"workflows are listed and completed":  workflowsAreListedAndCompleted,
@@ -168,10 +180,19 @@ func statusFollowsTheOutcome(c *terminal) {
 	}
 }
 
-func interruptKeepsThePatch(c *terminal) {
+func interruptKeepsThePatch(c *terminal) { signalKeepsThePatch(c, os.Interrupt) }
+
+func hangUpKeepsThePatch(c *terminal) {
+	if signal.Ignored(syscall.SIGHUP) {
+		c.Skip("under nohup, the program ignores a hang-up too")
+	}
+	signalKeepsThePatch(c, syscall.SIGHUP)
+}
+
+func signalKeepsThePatch(c *terminal, sent os.Signal) {
 	c.process = make(chan *os.Process, 1)
 	c.script(correctAnswer, scripted.Func(func(context.Context, scripted.Request) scripted.Step {
-		if err := (<-c.process).Signal(os.Interrupt); err != nil {
+		if err := (<-c.process).Signal(sent); err != nil {
 			c.Error(err)
 		}
 		return scripted.Bash("sleep 3600")
@@ -183,6 +204,43 @@ func interruptKeepsThePatch(c *terminal) {
 	if got.Outcome != task.Cancelled || len(c.remote.Branches()) != 1 {
 		c.Errorf("result = %+v", got)
 	}
+}
+
+func closedPipeLosesNoWork(c *terminal) {
+	c.script(correctAnswer, scripted.Finish(scripted.Finished{Summary: "It is 42."}))
+	program := c.binary
+	c.binary = "sh"
+	c.run(0, "-c", `"$0" run tidy --no-pr 2>&1 | true; grep 42 answer.txt`, program)
+}
+
+func ownSecretsStayOutOfTheSandbox(c *terminal) {
+	data := filepath.Join(c.dir, "state [1]")
+	c.Cleanup(func() { _ = sandbox.RemoveAll(data) })
+	c.env = append(c.env, "AGENTFIX_DATA_DIR="+data)
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err := errors.Join(err, os.Mkdir(data, 0o700)); err != nil {
+		c.Fatal(err)
+	}
+	c.write("app.pem", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
+	c.write("tests/my.conf", "GITHUB_APP_PRIVATE_KEY_FILE=app.pem\nGITHUB_WEBHOOK_SECRET=PRIVATE\n")
+	c.write("state [1]/setup.json", `{"GITHUB_CLIENT_SECRET": "PRIVATE"}`)
+	c.write("mine.txt", "not PRIVATE\n")
+	for _, ignored := range []string{"", "state*\napp.pem\n"} {
+		c.write(".git/info/exclude", ignored)
+		c.script(scripted.Bash("grep -rl PRIVATE *"), scripted.Finish(scripted.Finished{Outcome: "no_change", Summary: "Looked."}))
+		c.run(0, "run", "tidy", "--no-pr", "--env-file", "tests/my.conf")
+		requests := c.model.Requests()
+		if found := requests[len(requests)-1].Last().Text; strings.TrimSpace(found) != "mine.txt" {
+			c.Errorf("the model found %q", found)
+		}
+	}
+}
+
+func failedCheckShowsItsOutput(c *terminal) {
+	c.write("tests/test_exists.sh", "echo the disk is read-only; exit 1\n")
+	c.script(correctAnswer, scripted.Finish(scripted.Finished{Summary: "It is 42."}))
+	stdout, _ := c.run(1, "run", "tidy", "--no-pr")
+	c.shows(stdout, "(unverified)", "the disk is read-only")
 }
 
 func badInputIsOneLine(c *terminal) {

@@ -32,12 +32,7 @@ type runsCommand struct {
 
 func newRunsCommand() *cobra.Command {
 	c := &runsCommand{}
-	runs := &cobra.Command{
-		Use:   "runs",
-		Short: "Read and stop the runs of a server, through its API",
-		Args:  noSuchCommand,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	runs := &cobra.Command{Use: "runs", Short: "Read and stop the runs of a server, through its API"}
 	runs.PersistentFlags().StringVar(&c.client.URL, "server", "", "the server's `URL`, in place of AGENTFIX_LISTEN or AGENTFIX_PUBLIC_URL")
 	add := func(use, short string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Args: args, PreRunE: c.connect, RunE: run}

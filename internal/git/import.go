@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,27 +16,24 @@ import (
 
 // Import copies the history of a person's own checkout and returns its HEAD.
 // With uncommitted, and if the files differ from HEAD, it returns a commit of
-// them on top of HEAD; ignored files and an untracked .env are left out. The
-// checkout is only read.
-func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool) (string, error) {
+// them on top of HEAD. Of the untracked files it leaves out those that are
+// ignored, .env and .env.*, and the private files and directories, which may
+// lie anywhere. The checkout is only read.
+func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool, private ...string) (string, error) {
 	c := checkout{dir: checkoutDir}
-	gitDir, err := line(c.run(ctx, call{args: []string{"rev-parse", "--absolute-git-dir"}}))
+	dirs, err := line(c.run(ctx, call{args: []string{"rev-parse", "--absolute-git-dir", "--show-toplevel"}}))
 	if err != nil {
 		return "", fmt.Errorf("%s is not a git checkout: %w", checkoutDir, err)
 	}
-	// The person's own git has just accepted the directory's owner.
-	options := []string{"--update-shallow", "--upload-pack=git -c safe.directory='*' upload-pack"}
-	heads, err := r.fetch(ctx, Remote{URL: gitDir}, options, []string{"HEAD"})
+	gitDir, root, _ := strings.Cut(dirs, "\n")
+	heads, err := r.fetchHead(ctx, c, gitDir)
 	if err != nil {
-		if strings.Contains(err.Error(), "couldn't find remote ref") {
-			return "", fmt.Errorf("%s has no commit yet", checkoutDir)
-		}
 		return "", err
 	}
 	if !uncommitted {
 		return heads[0], nil
 	}
-	tree, pack, err := c.packFiles(ctx, heads[0])
+	tree, pack, err := c.packFiles(ctx, heads[0], exclusions(root, private))
 	if err != nil {
 		return "", fmt.Errorf("reading the uncommitted changes in %s: %w", checkoutDir, err)
 	}
@@ -47,6 +45,49 @@ func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool)
 	}
 	return r.Commit(ctx, CommitSpec{Tree: tree, Parents: heads, Message: "Uncommitted changes", When: time.Now()})
 }
+
+func (r *Repo) fetchHead(ctx context.Context, c checkout, gitDir string) ([]string, error) {
+	// The person's own git has just accepted the directory's owner.
+	options := []string{"--update-shallow", "--upload-pack=git -c safe.directory='*' upload-pack"}
+	heads, err := r.fetch(ctx, Remote{URL: gitDir}, options, []string{"HEAD"})
+	if err != nil && strings.Contains(err.Error(), "promisor remote") {
+		// A partial clone has the files of its own commits, and of the one that they began from.
+		own, _ := c.run(ctx, call{args: []string{"rev-list", "HEAD", "--not", "--remotes"}})
+		depth := fmt.Sprint("--depth=", bytes.Count(own, []byte("\n"))+1)
+		heads, err = r.fetch(ctx, Remote{URL: gitDir}, append(options, depth, "--no-tags"), []string{"HEAD"})
+	}
+	switch {
+	case err == nil:
+		return heads, nil
+	case strings.Contains(err.Error(), "couldn't find remote ref"):
+		return nil, fmt.Errorf("%s has no commit yet", c.dir)
+	case strings.Contains(err.Error(), "promisor remote"):
+		return nil, fmt.Errorf("%s is a partial clone that lacks files of its latest commits; clone it without --filter", c.dir)
+	default:
+		return nil, err
+	}
+}
+
+// exclusions returns pathspecs that leave out .env files, and the private paths that lie under root.
+// Each is a pattern, by brackets or backslashes: git refuses a plain name that it also ignores.
+func exclusions(root string, private []string) []string {
+	const exclude = ":(top,exclude,glob)"
+	specs := []string{exclude + "**/.en[v]", exclude + "**/.en[v].*"}
+	for _, name := range private {
+		absolute, _ := filepath.Abs(name)
+		resolved, _ := filepath.EvalSymlinks(absolute) // What does not exist needs no pathspec.
+		if resolved == root {
+			return []string{exclude + "**"}
+		}
+		if inside, ok := strings.CutPrefix(resolved, root+"/"); ok {
+			pattern := exclude + notSlash.ReplaceAllString(inside, `\$0`)
+			specs = append(specs, pattern, pattern+"/**")
+		}
+	}
+	return specs
+}
+
+var notSlash = regexp.MustCompile(`[^/]`)
 
 // checkout is a person's working copy. Unlike a Repo it is read with their git
 // configuration, which says what they ignore and how their files are stored.
@@ -66,7 +107,7 @@ func (c checkout) run(ctx context.Context, cl call) ([]byte, error) {
 
 // packFiles stages every file in a scratch index and object store. It returns
 // their tree, and a pack of the objects in it that head lacks.
-func (c checkout) packFiles(ctx context.Context, head string) (tree string, pack []byte, err error) {
+func (c checkout) packFiles(ctx context.Context, head string, excluded []string) (tree string, pack []byte, err error) {
 	paths, err := line(c.run(ctx, call{args: []string{"rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects"}}))
 	if err != nil {
 		return "", nil, err
@@ -85,8 +126,7 @@ func (c checkout) packFiles(ctx context.Context, head string) (tree string, pack
 		"GIT_OBJECT_DIRECTORY=" + scratch,
 		`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(objects) + `"`,
 	}
-	// The brackets make a pattern of the name: git refuses a plain one that it also ignores.
-	for _, args := range [][]string{{"add", "--update"}, {"add", "--all", "--", ":/", ":(top,exclude,glob)**/.en[v]"}} {
+	for _, args := range [][]string{{"add", "--update"}, append([]string{"add", "--all", "--", ":/"}, excluded...)} {
 		if _, err := c.run(ctx, call{args: args, env: env}); err != nil {
 			return "", nil, err
 		}

@@ -32,7 +32,7 @@ func TestImportReadsACheckoutWithoutChangingIt(t *testing.T) {
 	repo := must(git.Init(t.Context(), t.TempDir()))
 	equal(t, must(repo.Import(t.Context(), dir, true)), head)
 
-	shell(t, dir, `echo 2 >a; rm gone; echo 3 >staged; git add staged; echo 4 >new; echo key | tee ignored .env sub/.env`)
+	shell(t, dir, `echo 2 >a; rm gone; echo 3 >staged; git add staged; echo 4 >new; echo key | tee ignored .env sub/.env .env.local`)
 	const state = `find . -type f -exec cksum {} + | sort`
 	before := shell(t, dir, state)
 	equal(t, must(repo.Import(t.Context(), dir, false)), head)
@@ -40,6 +40,16 @@ func TestImportReadsACheckoutWithoutChangingIt(t *testing.T) {
 	equal(t, gittest.Read(t, repo, commit), files{".gitignore": "ignored\n/.env\n", "a": "2\n", "sub/b": "1\n", "staged": "3\n", "new": "4\n"})
 	equal(t, must(repo.MergeBase(t.Context(), commit, head)), head)
 	equal(t, shell(t, dir, state), before)
+}
+
+func TestImportTakesAPartialCloneAsFarBackAsItsUpstream(t *testing.T) {
+	dir := t.TempDir()
+	upstream := shell(t, dir, `git init -q -b main full; cd full; for n in 1 2; do echo $n >a; git add a; git commit -qm $n; done
+		git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$PWD" ../partial; git rev-parse HEAD`)
+	head := shell(t, dir, `rm -rf full; cd partial; echo 3 >a; git commit -qam mine; git rev-parse HEAD`)
+	repo := must(git.Init(t.Context(), t.TempDir()))
+	equal(t, must(repo.Import(t.Context(), dir+"/partial", true)), head)
+	equal(t, gittest.Read(t, repo, upstream), files{"a": "2\n"})
 }
 
 func TestImportTakesShallowClonesAndWorktrees(t *testing.T) {

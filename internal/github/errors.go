@@ -38,9 +38,14 @@ type Error struct {
 
 	kind        error
 	rateLimited bool
+	// unsent means that we held the request back ourselves.
+	unsent bool
 }
 
 func (e *Error) Error() string {
+	if e.unsent {
+		return fmt.Sprintf("%s was held back to stay within GitHub's rate limit", e.Request)
+	}
 	if e.Status == 0 {
 		return fmt.Sprintf("GitHub did not answer %s: %s", e.Request, e.Message)
 	}

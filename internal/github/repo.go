@@ -42,7 +42,15 @@ type Repository struct {
 	Private       bool   `json:"private"`
 	Archived      bool   `json:"archived"`
 	URL           string `json:"html_url"`
+	// Permissions are those of the person who asks.
+	Permissions struct {
+		Pull bool `json:"pull"`
+		Push bool `json:"push"`
+	} `json:"permissions"`
 }
+
+// ReadOnly reports whether a person asked who may not push. A token that is no person's shows no permission at all.
+func (r Repository) ReadOnly() bool { return r.Permissions.Pull && !r.Permissions.Push }
 
 // NewTokenRepo returns a client that acts with the personal token of the settings, or anonymously with none.
 func NewTokenRepo(settings config.GitHub, owner, name string) *Repo {

@@ -96,8 +96,7 @@ func (t *throttle) wait(ctx context.Context, req request) error {
 		}
 		if u != normal || time.Since(began)+wait > longestWait+time.Second {
 			return &Error{
-				Request: req.String(), Status: http.StatusTooManyRequests, RetryAfter: wait, rateLimited: true,
-				Message: "the request was held back to stay within the rate limit",
+				Request: req.String(), Status: http.StatusTooManyRequests, RetryAfter: wait, rateLimited: true, unsent: true,
 			}
 		}
 		if err := pause(ctx, wait); err != nil {

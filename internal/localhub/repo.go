@@ -154,6 +154,15 @@ func (r *Repo) fullName() string { return r.owner.Login + "/" + r.name }
 
 func (r *Repo) role(user *User) Role { return cmp.Or(r.roles[user], None) }
 
+func (c *call) getRepo() *answer {
+	repo := c.repo.json()
+	if c.token != nil && c.token.installation == nil {
+		role := c.repo.role(c.token.user)
+		repo["permissions"] = object{"pull": true, "push": role.atLeast(Write), "admin": role == Admin}
+	}
+	return ok(repo)
+}
+
 // repoNamed finds a repository by its present name or a former one, or gives nil.
 func (h *Hub) repoNamed(fullName string) *Repo {
 	same := func(name string) bool { return strings.EqualFold(name, fullName) }

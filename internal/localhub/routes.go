@@ -36,7 +36,7 @@ func globalRoutes() []route {
 
 func repoRoutes() []route {
 	return []route{
-		{"GET", "", need{"metadata", Read}, func(c *call) *answer { return ok(c.repo.json()) }},
+		{"GET", "", need{"metadata", Read}, (*call).getRepo},
 		{"GET", "/installation", asApp, (*call).getInstallation},
 		{"GET", "/collaborators/{login}/permission", need{"metadata", Read}, (*call).getPermission},
 
