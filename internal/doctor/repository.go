@@ -138,7 +138,7 @@ func (e *examination) checkTests(ctx context.Context, env *workspace.Env) Findin
 	}
 	defer box.Close()
 	began := time.Now()
-	report, err := testreport.RunPlain(ctx, box, testreport.Options{Command: command, Timeout: env.Policy.TestTimeout})
+	report, err := testreport.Run(ctx, box, testreport.Options{Command: command, Timeout: env.Policy.TestTimeout})
 	exit, problem := report.Exit, &task.Problem{Log: report.Log}
 	switch named := markup.Code(markup.Head(command, 100)); {
 	case err != nil:

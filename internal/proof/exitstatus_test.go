@@ -178,3 +178,28 @@ func TestHangs(t *testing.T) {
 		"a hang on the old code is a proof": {base: files{"calc.sh": hang}, change: shellFix, status: task.Pass, says: "did not finish"},
 	})
 }
+
+func TestAStepThatFailsCountsWhateverFollowsIt(t *testing.T) {
+	t.Parallel()
+	const (
+		answers = "test_command: for t in tests/*.sh; do sh $t; done\n"
+		broken  = "41\n"
+	)
+	configured := func(yaml string) files { return files{".ai/config.yaml": yaml} }
+	regression := func(yaml string) scenario {
+		return scenario{base: configured(yaml), change: files{"answer": broken}, claim: task.Claim{Kind: task.KindOther}, status: task.Fail}
+	}
+	runScenarios(t, files{"answer": "42\n", "tests/a.sh": "grep 42 answer\n", "tests/z.sh": "true\n"}, map[string]scenario{
+		"in a loop":        regression(answers),
+		"in a pipe":        regression("test_command: sh tests/a.sh | tee /tmp/log\n"),
+		"on an early line": regression("test_command: |\n  sh tests/a.sh\n  echo done # the end\n"),
+		"in a check":       regression("test_command: sh tests/z.sh\ncheck_commands: ['sh tests/a.sh; echo done']\n"),
+		"and so can prove a fix": {
+			base: configured(answers), change: files{"answer": "42 43\n", "tests/b.sh": "grep 43 answer\n"}, status: task.Pass,
+		},
+		"unless it is excused": {
+			base:   configured("test_command: rm nothing || true; sh tests/a.sh\n"),
+			change: files{"answer": "42 43\n"}, claim: task.Claim{Kind: task.KindOther}, status: task.Pass,
+		},
+	})
+}

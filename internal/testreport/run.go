@@ -40,21 +40,28 @@ func Run(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error)
 	if err != nil {
 		return Report{}, fmt.Errorf("installing test hooks: %w", err)
 	}
-	opts.Command = ". " + dir + "/activate.sh " + dir + "\n" + opts.Command
-	report, err := RunPlain(ctx, box, opts)
+	report, err := execute(ctx, box, ". "+dir+"/activate.sh "+dir+"\n", opts)
 	if err != nil {
 		return Report{}, err
 	}
 	if report.Tests, report.PerTest, err = collect(ctx, box, dir, root, report.Log); err != nil {
 		return Report{}, fmt.Errorf("reading test results: %w", err)
 	}
+	report.countHiddenFailure()
 	return report, nil
 }
 
 // RunPlain runs a command of which only the exit status and the log matter.
 func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
+	report, err := execute(ctx, box, "", opts)
+	report.countHiddenFailure()
+	return report, err
+}
+
+func execute(ctx context.Context, box sandbox.Sandbox, prelude string, opts Options) (Report, error) {
 	var log logTail
-	exit, err := box.Exec(ctx, sandbox.Command{Script: opts.Command, Env: opts.Env, Stdout: &log, Timeout: opts.Timeout})
+	script := prelude + beforeSteps + opts.Command + afterSteps
+	exit, err := box.Exec(ctx, sandbox.Command{Script: script, Env: opts.Env, Stdout: &log, Timeout: opts.Timeout})
 	if err != nil {
 		return Report{}, fmt.Errorf("running tests: %w", err)
 	}

@@ -31,6 +31,20 @@ func TestOnlyReportsThatTheCommandWroteAreRead(t *testing.T) {
 	expectDetails(t, report, "com.example.SumsTest.fails", "", "SumsTest.java:9")
 }
 
+func TestTheExitStatusTakesInEveryStep(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"stale.xml": junitReport}, sandbox.Spec{})
+	for command, want := range map[string]int{
+		"false; true": 1, "(exit 3) | cat": 3, "true; (exit 3)": 3, "! true": 1, "sh -c 'kill -PIPE $$'": 141,
+		"false || true": 0, "! false": 0, "yes | head -1": 0, "yes | head -1; true": 0, "false; exit 0": 0, "set -eu; true # done": 0,
+		"false; cp stale.xml fresh.xml": 0,
+	} {
+		if report := p.run(command); report.Exit.Code != want {
+			t.Errorf("%s: got %+v, want status %d", command, report, want)
+		}
+	}
+}
+
 func TestAJavaCompileErrorIsNotAFailingTest(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"pom.xml": ""}, sandbox.Spec{})

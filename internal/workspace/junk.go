@@ -35,7 +35,7 @@ var (
 	backupSuffix = regexp.MustCompile(`(\.orig|\.rej|\.bak|~)$`)
 	outputFile   = regexp.MustCompile(`\.(log|out|tmp|temp|pid|prof|pprof|o|a|so|dylib|dll|exe|class)$`)
 	// These two match only at the top of the repository.
-	scratchFile   = regexp.MustCompile(`^(\.env|[^/]*\.(patch|diff)|(scratch|tmp)[^/]*\.txt|(temp|debug|out|output|repro|test[-_](output|results?))\d*\.txt)$`)
+	scratchFile   = regexp.MustCompile(`^(\.env|\.env\.(\w+\.)?local|[^/]*\.(patch|diff)|(scratch|tmp)[^/]*\.txt|(temp|debug|out|output|repro|test[-_](output|results?))\d*\.txt)$`)
 	scratchScript = regexp.MustCompile(`^((scratch|tmp|repro|reproduce|reproduction)([-_\d][^/.]*)?)\.(py|sh|[cm]?js|ts|rb)$`)
 
 	codeFile = regexp.MustCompile(`\.(go|py|pyi|[cm]?[jt]sx?|rs|java|kts?|scala|c|h|cc|cpp|hpp|cs|rb|php|swift|sh|sql|proto|vue|svelte|exs?)$`)

@@ -23,7 +23,7 @@ func TestJunkNames(t *testing.T) {
 	for name := range strings.FieldsSeq(`node_modules/a/index.js node_modules web/node_modules/a/test/a.test.js tests/__pycache__/a.pyc
 		testdata/__pycache__/a.pyc .pytest_cache/v/x src/a.egg-info/PKG-INFO .venv/bin/python rust/target/debug/a.rs dist/bundle.js py/build/lib/a.py
 		coverage/lcov-report/a.js coverage.out tests/.coverage .coverage.host.1 pkg/coverage.txt a.go.orig tests/test_a.py.orig a.c.rej a.py~ .a.py.swp
-		debug.log test_output.log test_output.txt scratch.txt out.txt tmp/try.py scratch/a.js fix.patch .env nohup.out a.o cpu.prof .DS_Store`) {
+		debug.log test_output.log test_output.txt scratch.txt out.txt tmp/try.py scratch/a.js fix.patch .env .env.local nohup.out a.o cpu.prof .DS_Store`) {
 		if filter.byName(name) == "" {
 			t.Errorf("%s is junk, but was kept", name)
 		}
