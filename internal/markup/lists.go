@@ -13,14 +13,14 @@ var checkbox = regexp.MustCompile(`^\[[ xX]\](\s+|$)`)
 // ListItems returns each visible list item on one line, without its checkbox.
 // An item that ends in a colon leads in each of its sub-items instead.
 func ListItems(md string) []string {
-	d := parse(githubParser, Visible(md))
+	d := parseLists(md)
 	return d.items(d.root, "")
 }
 
 // SectionItems returns the list items under a heading, in any letter case. A
 // line such as "**Acceptance criteria:**" is a heading for the lists right below it.
 func SectionItems(md, heading string) []string {
-	d := parse(githubParser, Visible(md))
+	d := parseLists(md)
 	var items []string
 	var title ast.Node
 	for n := d.root.FirstChild(); n != nil; n = n.NextSibling() {
@@ -34,6 +34,11 @@ func SectionItems(md, heading string) []string {
 		}
 	}
 	return items
+}
+
+// parseLists takes the no-break spaces of pasted text for plain ones, without which a dash starts no item.
+func parseLists(md string) document {
+	return parse(githubParser, strings.ReplaceAll(Visible(md), "\u00A0", " "))
 }
 
 // isTitle reports whether n ends in the heading's words, whatever marks surround them.

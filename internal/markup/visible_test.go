@@ -72,6 +72,7 @@ func TestSectionItemsEndWithTheSection(t *testing.T) {
 		"- before\n\n## Acceptance Criteria\nIt must:\n- one\n### Detail\n- two\n## Notes\n- after",
 		"Acceptance criteria\n---\n1. one\n2. two\n# Notes\n- after",
 		"### ✅ Acceptance criteria:\n\n- [x] one\n- [ ] two",
+		"##\u00a0Acceptance\u00a0criteria\n-\u00a0one\n-\u00a0two",
 		"Some text.\n**Acceptance criteria:**\n- one\n- two\n\nNotes:\n- after",
 	} {
 		if diff := cmp.Diff([]string{"one", "two"}, markup.SectionItems(md, "Acceptance criteria")); diff != "" {
