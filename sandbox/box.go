@@ -24,6 +24,7 @@ type box struct {
 	// egress serves the connections to ports, on the sandbox's loopback.
 	egress *egress.Session
 	ports  []int
+	shells standby
 	// exec is set by the driver.
 	exec func(context.Context, Command) (Exit, error)
 
@@ -45,7 +46,8 @@ func (b *box) supervise(requests io.Writer, replies io.Reader, p plumber, baseEn
 	for _, v := range b.spec.Volumes {
 		written = append(written, v.Changes)
 	}
-	b.exec = watch(s, b.limits, newDiskGauge(written, b.limits.MaxDisk)).exec
+	b.shells.supervisor = s
+	b.exec = watch(&b.shells, b.limits, newDiskGauge(written, b.limits.MaxDisk)).exec
 	return nil
 }
 

@@ -47,16 +47,16 @@ type watchdog struct {
 	running map[chan struct{}]context.CancelCauseFunc
 }
 
-func watch(s *supervisor, limits config.Sandbox, disk *diskGauge) *watchdog {
+func watch(shells *standby, limits config.Sandbox, disk *diskGauge) *watchdog {
+	s := shells.supervisor
 	w := &watchdog{
-		supervisor: s, shells: &standby{supervisor: s}, limits: limits, disk: disk,
+		supervisor: s, shells: shells, limits: limits, disk: disk,
 		empty: true, running: map[chan struct{}]context.CancelCauseFunc{},
 	}
 	go func() {
 		for tick := time.Tick(watchInterval); ; {
 			select {
 			case <-s.ended:
-				w.shells.drop()
 				return
 			case <-tick:
 			}
@@ -96,7 +96,7 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 		w.disk.due = time.Time{}
 	}
 	if w.enforce(end.quiet); w.empty {
-		w.shells.prepare()
+		w.shells.startAhead()
 	}
 	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
 	return exit, err

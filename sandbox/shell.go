@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -21,6 +22,7 @@ type shell struct {
 	id         int
 	replies    <-chan reply
 	release    func()
+	start      func()
 
 	// job takes what the shell is still to read. It is closed if there is nothing.
 	job chan io.Reader
@@ -36,7 +38,8 @@ type ending struct {
 	quiet bool
 }
 
-func (s *supervisor) startShell() (*shell, error) {
+// newShell makes the pipes of a shell that is not started yet.
+func (s *supervisor) newShell() (*shell, error) {
 	sh := &shell{supervisor: s, job: make(chan io.Reader, 1), opened: make(chan struct{})}
 	sh.id, sh.replies, sh.release = s.register()
 	var err error
@@ -49,7 +52,7 @@ func (s *supervisor) startShell() (*shell, error) {
 		sh.release()
 		return nil, s.explain(err)
 	}
-	s.send("run", sh.id)
+	sh.start = sync.OnceFunc(func() { s.send("run", sh.id) })
 	go sh.feed()
 	return sh, nil
 }
@@ -94,6 +97,7 @@ func (sh *shell) markOpened() {
 
 // run has the shell run the command, and closes it.
 func (sh *shell) run(ctx context.Context, cmd Command) (ending, error) {
+	sh.start()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	cmd, failure := guardStreams(cmd, abort)

@@ -6,36 +6,30 @@ import (
 	"sync"
 )
 
-// standby starts the next command's shell while its caller, often a model, is still thinking.
-// That is done only in an empty sandbox, and the next command takes it, so no command can see it or disturb it.
+// standby has the next command's shell ready while its caller, often a model, is still thinking. The shell
+// starts ahead only in an empty sandbox, and the next command takes it, so no command finds it among the processes.
 type standby struct {
 	supervisor *supervisor
 
 	mu      sync.Mutex
 	running int
-	// next yields the shell that was started ahead, or nil if that failed.
-	next chan *shell
+	closed  bool
+	// next returns the next shell once its pipes are made.
+	next func() (*shell, error)
 }
 
 func (s *standby) exec(ctx context.Context, cmd Command) (ending, error) {
 	if s.supervisor.hasEnded() {
 		return ending{}, ErrClosed
 	}
-	err := errors.Join(ctx.Err(), checkEnv(cmd.Env))
-	if err != nil {
+	if err := errors.Join(ctx.Err(), checkEnv(cmd.Env)); err != nil {
 		return ending{}, err
 	}
 	s.count(+1)
 	defer s.count(-1)
-	sh := s.take()
-	if sh != nil && !sh.alive() {
-		sh.discard()
-		sh = nil
-	}
-	if sh == nil {
-		if sh, err = s.supervisor.startShell(); err != nil {
-			return ending{}, err
-		}
+	sh, err := s.take()
+	if err != nil {
+		return ending{}, err
 	}
 	return sh.run(ctx, cmd)
 }
@@ -46,35 +40,61 @@ func (s *standby) count(change int) {
 	s.running += change
 }
 
-// prepare is called when the sandbox has just been found empty.
-func (s *standby) prepare() {
+// take returns a shell, and has the pipes of the one after it made meanwhile.
+func (s *standby) take() (*shell, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.next != nil || s.running > 0 {
+	if s.closed {
+		return nil, ErrClosed
+	}
+	var sh *shell
+	var err error
+	if s.next != nil {
+		sh, _ = s.next() // what failed earlier is tried again
+	}
+	if sh == nil || !sh.alive() {
+		s.dropLocked()
+		sh, err = s.supervisor.newShell()
+	}
+	s.next = sync.OnceValues(s.supervisor.newShell)
+	go s.next() //nolint:errcheck // Whoever takes it gets the error.
+	return sh, err
+}
+
+// startAhead is called when the sandbox has just been found empty.
+func (s *standby) startAhead() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil || s.running > 0 {
 		return
 	}
-	next := make(chan *shell, 1)
-	s.next = next
-	go func() {
-		sh, _ := s.supervisor.startShell() // the next command tries again, and reports why not
-		next <- sh
-	}()
-}
-
-func (s *standby) take() *shell {
-	s.mu.Lock()
-	next := s.next
-	s.next = nil
-	s.mu.Unlock()
-	if next == nil {
-		return nil
+	if sh, err := s.next(); err == nil {
+		sh.start()
 	}
-	return <-next
 }
 
-// drop gives up the waiting shell, if there is one.
+// drop gives up the next shell, if there is one.
 func (s *standby) drop() {
-	if sh := s.take(); sh != nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropLocked()
+}
+
+func (s *standby) dropLocked() {
+	if s.next == nil {
+		return
+	}
+	if sh, err := s.next(); err == nil {
 		sh.discard()
 	}
+	s.next = nil
+}
+
+// close returns once no more pipes can be made, so that their directory can go.
+func (s *standby) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.dropLocked()
+	return nil
 }

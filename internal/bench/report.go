@@ -51,7 +51,7 @@ func compare(what string, ours figure, theirs rival, want target) {
 	} else if want.atMost > 0 {
 		verdict = fmt.Sprintf("%gx or less: %s", want.atMost, met(ratio <= want.atMost))
 	}
-	fmt.Printf(layout, what, ours, fmt.Sprintf("%s: %s", theirs.name, theirs.figure), fmt.Sprintf("%.2fx", ratio), verdict)
+	fmt.Printf(layout, what, ours, fmt.Sprintf("%s: %s", theirs.name, theirs.figure), fmt.Sprintf("%.3gx", ratio), verdict)
 }
 
 // bound prints a time that has a limit of its own.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,12 +24,26 @@ func step(b *bench) {
 	of := func(a agentPeer) rival {
 		return b.peer(a.name, func(b *bench) figure { return overhead(a.look(b, files, commands)) })
 	}
-	unsandboxed, sandboxed := of(pi), of(codex)
 	p := b.newRig().serve().newProject("small", files)
-	_, script := p.look(each(commands, scripted.Bash)...)
-	ours := overhead(p.model, script)
-	compare("Overhead per step", ours, unsandboxed, target{atMost: 0.5})
-	compare("  beside a peer with a sandbox", ours, sandboxed, target{})
+	// The two take turns, since the machine's speed drifts by more than the margin.
+	type round struct {
+		ours   figure
+		theirs rival
+	}
+	rounds := make([]round, 7)
+	for i := range rounds {
+		rounds[i].theirs = of(pi)
+		_, script := p.look(each(commands, scripted.Bash)...)
+		rounds[i].ours = overhead(p.model, script)
+	}
+	ratio := func(r round) float64 { return r.ours.value / r.theirs.value }
+	slices.SortFunc(rounds, func(x, y round) int { return cmp.Compare(ratio(x), ratio(y)) })
+	middle := rounds[len(rounds)/2]
+	compare("Overhead per step", middle.ours, middle.theirs, target{atMost: 0.5})
+	if middle.theirs.value > 0 {
+		note("the median of %d rounds, which went from %.2fx to %.2fx", len(rounds), ratio(rounds[0]), ratio(rounds[len(rounds)-1]))
+	}
+	compare("  beside a peer with a sandbox", middle.ours, of(codex), target{})
 }
 
 func bytesSent(b *bench) {
