@@ -45,7 +45,7 @@ type Options struct {
 	Log      zerolog.Logger
 	// Observer, if set, sees the events of every turn.
 	Observer task.Observer
-	// OwnsProcess lets the server hand the process's memory back while it has no work.
+	// OwnsProcess lets the server hand the process's unused memory back to the system.
 	OwnsProcess bool
 }
 
@@ -75,7 +75,7 @@ func New(ctx context.Context, options Options) (*Server, error) {
 	}
 	s := &Server{log: options.Log, db: db, routes: http.NewServeMux(), closers: []io.Closer{db}}
 	if options.OwnsProcess {
-		s.tasks = append(s.tasks, s.rest)
+		s.tasks = append(s.tasks, trimMemory)
 	}
 	measured := metrics.New(db, app)
 	s.routes.HandleFunc("GET /healthz", s.health)
