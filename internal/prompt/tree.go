@@ -103,7 +103,7 @@ func atMost(names []string, what string) []string {
 
 // word quotes a name that would not read as one word.
 func word(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || r == '"' || r == '\\' || r == utf8.RuneError || !strconv.IsPrint(r) }) {
+	if strings.ContainsAny(name, ` "\`) || !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		return strconv.Quote(name)
 	}
 	return name
