@@ -31,6 +31,8 @@ func (d *docker) describe(b *box, image string) (client.ContainerCreateOptions, 
 		Name: "agentfix-" + filepath.Base(b.dir),
 		Config: &container.Config{
 			Image: image, User: d.owner.String(), Hostname: "sandbox", WorkingDir: b.spec.Dir,
+			// A bare name unsets. An image's settings for shells are for its commands, which are given them again.
+			Env: []string{"BASH_ENV", "TMOUT"},
 			// A limit set by ulimit would count the user's processes in all containers.
 			Entrypoint: slices.Concat([]string{"/bin/bash", "-c", containerEntry}, supervisorCommand("hard", d.settings.MaxDisk)),
 			// The supervisor's input ends with our connection, and the container with it.

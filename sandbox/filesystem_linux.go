@@ -47,7 +47,7 @@ func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) {
 		line.add("--perms", "0644", "--file", line.passData(file.content), file.path)
 	}
 	addMounts(line, b)
-	line.add("--ro-bind", line.source(w.supervisor.path), supervisorPath)
+	w.supervisor.addTo(line)
 	line.add("--ro-bind", line.source(fifos), commandsDir)
 	line.add("--dir", b.spec.Dir, "--remount-ro", "/", "--chdir", b.spec.Dir)
 }

@@ -7,8 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -173,4 +176,20 @@ func hostProcesses(command string) []string {
 func awaitProcesses(t *testing.T, command string, count int) {
 	t.Helper()
 	eventually(t, "the number of "+command+" is right", func() bool { return len(hostProcesses(command)) == count })
+}
+
+// parentOf takes and gives the /proc directory of a process.
+func parentOf(t *testing.T, process string) string {
+	t.Helper()
+	status, err := os.ReadFile(process + "/status")
+	must(t, err)
+	return "/proc/" + string(regexp.MustCompile(`PPid:\t(\d+)`).FindSubmatch(status)[1])
+}
+
+// endProcess ends, from outside, a sleeper that the test started.
+func endProcess(t *testing.T, sleep string) {
+	t.Helper()
+	pid, err := strconv.Atoi(filepath.Base(hostProcesses(sleep)[0]))
+	must(t, err)
+	must(t, syscall.Kill(pid, syscall.SIGKILL))
 }

@@ -45,6 +45,8 @@ type watchdog struct {
 	mu sync.Mutex
 	// running maps a channel that is closed when a command has ended to the function that stops it.
 	running map[chan struct{}]context.CancelCauseFunc
+	// latest is the command that began last, if no other was running then.
+	latest chan struct{}
 }
 
 func watch(shells *standby, limits config.Sandbox, disk *diskGauge) *watchdog {
@@ -75,6 +77,9 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	defer stop(nil)
 	ended := make(chan struct{})
 	w.mu.Lock()
+	if w.latest = ended; len(w.running) > 0 {
+		w.latest = nil
+	}
 	w.running[ended] = stop
 	w.mu.Unlock()
 
@@ -95,11 +100,18 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	if exit.Code == 128+int(syscall.SIGXFSZ) { // one file alone reached the limit
 		w.disk.due = time.Time{}
 	}
-	if w.enforce(end.quiet); w.empty {
+	// Another command may have left a process since this one found none.
+	if w.enforce(end.quiet && w.ranAlone(ended)); w.empty {
 		w.shells.startAhead()
 	}
 	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
 	return exit, err
+}
+
+func (w *watchdog) ranAlone(command chan struct{}) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.latest == command
 }
 
 func (w *watchdog) commands() map[chan struct{}]context.CancelCauseFunc {

@@ -151,3 +151,26 @@ func beVictim(t *testing.T, k kind, state string) {
 	expect(t, start(t, engine, sandbox.Spec{}), strings.TrimSpace(command)+" &", "")
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
+
+func TestACommandThatIsSlowToReturnHidesNoBackgroundProcess(t *testing.T) {
+	confined(t, func(t *testing.T, k kind) {
+		box, first, gate, sleep := start(t, k.engine(t, config.Sandbox{MaxProcesses: 30}), sandbox.Spec{}), sleeper(), sleeper(), sleeper()
+		// The command ends in an empty sandbox, and another comes and goes before its output is taken.
+		var status string
+		slowReader := onFirstWrite(func() {
+			awaitProcesses(t, first, 1)
+			waiter := parentOf(t, parentOf(t, hostProcesses(first)[0]))
+			endProcess(t, first)
+			eventually(t, "its end is reported", func() bool { _, err := os.Stat(waiter); return err != nil })
+			status, _ = run(t, box, sandbox.Command{Script: "{ " + gate + "; for i in {1..32}; do " + sleep + " & done; wait; } & echo started"})
+		})
+		run(t, box, sandbox.Command{Script: "echo; " + first + "; true", Stdout: slowReader})
+		if status != "started" {
+			t.Fatalf("got %q", status)
+		}
+		awaitProcesses(t, gate, 1)
+		forker := parentOf(t, hostProcesses(gate)[0])
+		endProcess(t, gate)
+		eventually(t, "the limit stops the background", func() bool { _, err := os.Stat(forker); return err != nil })
+	})
+}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // supervisorProgram is the host's side of supervisorPath. All of an engine's sandboxes share the one file, and so its memory.
@@ -35,4 +37,13 @@ func newSupervisorProgram(beside scratchRoot) (p supervisorProgram, err error) {
 		return p, errors.Join(err, remove())
 	}
 	return p, nil
+}
+
+// addTo gives a sandbox a copy of its own where the shared one cannot run, as on a noexec mount.
+func (p supervisorProgram) addTo(line *commandLine) {
+	if unix.Access(p.path, unix.X_OK) == nil {
+		line.add("--ro-bind", line.source(p.path), supervisorPath)
+	} else {
+		line.add("--perms", "0111", "--file", line.passPath("/bin/bash"), supervisorPath)
+	}
 }

@@ -68,7 +68,7 @@ func (sh *shell) file(stream string) string { return strconv.Itoa(sh.id) + "." +
 
 // feed ignores failed writes, since a command need not read all its input.
 func (sh *shell) feed() {
-	_, _ = sh.input.Write(frame(exports(sh.supervisor.env)))
+	_, _ = sh.input.Write(frame(exports(sh.earlyEnv())))
 	if job, given := <-sh.job; given {
 		_, _ = io.Copy(sh.input, job)
 		<-sh.opened
@@ -121,19 +121,31 @@ func (sh *shell) run(ctx context.Context, cmd Command) (ending, error) {
 	return end, err
 }
 
-// jobFor is the frame that leaves the script in REPLY, and then the command's input.
+// earlyEnv is what the shell starts with. A startup file has to wait, since it is part of the command.
+func (sh *shell) earlyEnv() []string {
+	return slices.DeleteFunc(slices.Clone(sh.supervisor.env), namesStartupFile)
+}
+
+func namesStartupFile(pair string) bool { return strings.HasPrefix(pair, "BASH_ENV=") }
+
+// jobFor is the frames that leave the script in REPLY, and then the command's input.
 func (sh *shell) jobFor(cmd Command) io.Reader {
-	changed := slices.DeleteFunc(mergeEnv(sh.supervisor.env, cmd.Env), func(pair string) bool {
-		return slices.Contains(sh.supervisor.env, pair)
-	})
-	code := exports(changed) + "SECONDS=0 REPLY=" + quote(withoutNUL(cmd.Script))
+	early := sh.earlyEnv()
+	late := slices.DeleteFunc(mergeEnv(sh.supervisor.env, cmd.Env), func(pair string) bool { return slices.Contains(early, pair) })
+	stderr := "&1"
 	if cmd.Stderr != nil {
-		code += "; exec 2>" + commandsDir + "/" + sh.file("err")
+		stderr = commandsDir + "/" + sh.file("err")
 	}
+	code := exports(late) + "exec 2>" + stderr + "; "
+	var frames []byte
+	if slices.ContainsFunc(late, namesStartupFile) { // only a bash that is starting reads it
+		frames, code = frame(code+`exec -a bash /bin/bash -c "$BASH_EXECUTION_STRING"`), ""
+	}
+	code += "SECONDS=0 REPLY=" + quote(withoutNUL(cmd.Script))
 	if cmd.Stdin == nil {
-		return bytes.NewReader(frame(code + "; exec </dev/null"))
+		return bytes.NewReader(append(frames, frame(code+"; exec 3<&-")...))
 	}
-	return io.MultiReader(bytes.NewReader(frame(code)), cmd.Stdin)
+	return io.MultiReader(bytes.NewReader(append(frames, frame(code+"; exec <&3 3<&-")...)), cmd.Stdin)
 }
 
 func (sh *shell) await(ctx context.Context, timeout time.Duration) (ending, error) {

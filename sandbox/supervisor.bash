@@ -26,18 +26,18 @@ trap : "${signals[@]}"
 set -m
 umask 022
 
-# ID.in brings two frames of code, each after a line with its length, and then the command's input.
-# The first sets the environment. The second, which may come much later, leaves the script in REPLY.
+# ID.in brings frames of code, each after a line with its length, and then the command's input. The first
+# sets the environment. The last, which may come much later, connects the streams and leaves the script in REPLY.
 # So the script stays off the command line, which is short and which pkill -f reads.
-next_frame='read -r && read -r -N "$REPLY" || exit; eval "$REPLY"'
+next_frame='TMOUT= read -r -u 3 && TMOUT= read -r -u 3 -N "$REPLY" || exit; eval "$REPLY"'
 launcher='{ echo 1000 >/proc/self/oom_score_adj; } 2>&-; '$next_frame'; eval "$REPLY"'
 
 run() {
 	set +m
 	trap : "${signals[@]}"
-	exec 4>&1 >"$files/$1.out" 2>&1 <"$files/$1.in" || exit
+	# Standard error stays /dev/null until the command says where it goes.
+	exec 4>&1 >"$files/$1.out" 3<"$files/$1.in" </dev/null || exit
 	echo "$1 started" >&4
-	exec 5>&2 2>/dev/null
 	(
 		# Linux ignores the limit on file locks, but every descendant inherits
 		# it, whatever its session or parent: it serves as a tag.
@@ -46,7 +46,7 @@ run() {
 		ulimit -u "$max_processes"
 		ulimit -f "$max_file_kb"
 		eval "$next_frame"
-		exec -a bash /bin/bash -c "$launcher" 2>&5 4>&- 5>&-
+		exec -a bash /bin/bash -c "$launcher" 4>&-
 	)
 	local code=$? processes=(/proc/[0-9]*) total
 	count_oom_kills
