@@ -88,10 +88,11 @@ func (in *intake) more() bool {
 }
 
 // giveWay holds admission back during a flood. GitHub does not wait long for an answer, and a stored request can.
-func (in *intake) giveWay(ctx context.Context) {
+func (in *intake) giveWay(ctx context.Context) error {
 	for !in.mayAdmit(time.Now()) && ctx.Err() == nil {
 		time.Sleep(floodEnds)
 	}
+	return ctx.Err()
 }
 
 func (in *intake) mayAdmit(now time.Time) bool {

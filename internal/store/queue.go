@@ -71,11 +71,16 @@ func (s *Store) Work(ctx context.Context, workers Workers) error {
 		if j.Args.Table == Turns {
 			return s.run(ctx, j, workers.TakeTurn)
 		}
-		s.intake.giveWay(ctx)
 		if j.Args.ID == "" {
 			return s.split(ctx, j.ID) // if that fails, the reviver does it
 		}
-		return s.run(ctx, j, workers.Admit)
+		return s.run(ctx, j, func(ctx context.Context, lease *Lease) (time.Duration, error) {
+			// Waiting without the lease would look like a crash to the reviver.
+			if err := s.intake.giveWay(ctx); err != nil {
+				return 0, err
+			}
+			return workers.Admit(ctx, lease)
+		})
 	}))
 	client, err := river.NewClient(s.driver, &river.Config{
 		Workers: registry,

@@ -145,6 +145,33 @@ func TestAdmissionGivesWayToAFloodButNeverStops(t *testing.T) {
 	}
 }
 
+func TestARequestThatGivesWayIsNotTakenForAbandoned(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		must(f.Add(f.Context(), Request{}))
+		f.intake.flooded = time.Now().Add(time.Hour)
+		f.intake.admitted = f.intake.flooded
+		job := func() int64 { return must(one[int64](f.Context(), f.reads, `SELECT job_id FROM requests`)) }
+		held := func() bool { return must(one[int64](f.Context(), f.reads, `SELECT lease_until FROM requests`)) != 0 }
+		first, requests := job(), reviver{store: f.Store, table: Requests}
+
+		ctx, cancel := context.WithCancel(f.Context())
+		var working sync.WaitGroup
+		defer working.Wait()
+		defer cancel()
+		working.Go(func() {
+			_ = f.Work(ctx, Workers{Turns: 1, Admit: func(context.Context, *Lease) (time.Duration, error) {
+				f.Error("it was admitted during the flood")
+				return time.Hour, nil
+			}})
+		})
+		for tick := time.Tick(10 * time.Millisecond); !held() && job() == first; {
+			<-tick
+		}
+		f.ok(errors.Join(requests.revive(ctx), requests.revive(ctx)))
+		same(f, "its job", job(), first)
+	})
+}
+
 func TestAJobThatIsAboutToTakeItsRowIsNotReplaced(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		id, turns := f.admit(1, 7, Ask), reviver{store: f.Store, table: Turns}
