@@ -60,7 +60,7 @@ func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, e
 
 func execute(ctx context.Context, box sandbox.Sandbox, prelude string, opts Options) (Report, error) {
 	var log logTail
-	script := prelude + beforeSteps + opts.Command + afterSteps
+	script := prelude + watchingSteps(opts.Command)
 	exit, err := box.Exec(ctx, sandbox.Command{Script: script, Env: opts.Env, Stdout: &log, Timeout: opts.Timeout})
 	if err != nil {
 		return Report{}, fmt.Errorf("running tests: %w", err)

@@ -45,6 +45,35 @@ func TestTheExitStatusTakesInEveryStep(t *testing.T) {
 	}
 }
 
+func TestLookingForFailedStepsChangesNothingThatACommandDecides(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"fails.sh": "echo FAIL; exit 1\n", "activate": "false\nready=1\n"}, sandbox.Spec{})
+	for command, want := range map[string]int{
+		"yes | head -1 && exit 5":                          5,
+		"yes |\n  head -1 &&\n  true && exit 5":            5,
+		"set -o pipefail; yes | head -1 && true":           141,
+		"! sh fails.sh | grep FAIL":                        1,
+		"! sh fails.sh | tee log | grep FAIL":              1,
+		"if sh fails.sh | grep FAIL; then exit 5; fi":      5,
+		"sh fails.sh | grep FAIL && exit 5 || true":        5,
+		"set -eu; yes | head -1; true":                     0,
+		"set -e; n=$(grep x activate | wc -l); [ $n = 0 ]": 0,
+		"n=$(grep x activate | wc -l) && [ $n = 0 ]":       0,
+		"sh fails.sh; test $? -eq 1":                       0,
+		"sh fails.sh; code=$?; [ $code -le 1 ]":            0,
+		". ./activate; [ $ready ]":                         0,
+
+		`sh fails.sh; echo "status $?"`:                1,
+		"cd . && sh fails.sh | cat":                    1,
+		"sh fails.sh 2>&1 | tee log && echo done":      1,
+		"false || true; sh fails.sh |& cat; echo done": 1,
+	} {
+		if report := p.run(command); report.Exit.Code != want {
+			t.Errorf("%s: got %+v, want status %d", command, report.Exit, want)
+		}
+	}
+}
+
 func TestAJavaCompileErrorIsNotAFailingTest(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"pom.xml": ""}, sandbox.Spec{})
