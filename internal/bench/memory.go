@@ -64,11 +64,11 @@ func memory(b *bench) {
 	files := projectFiles(smallSources)
 	var peers []rival
 	for _, a := range []agentPeer{codex, pi, mini} {
-		atOnce := turnsAtOnce
+		name, atOnce := a.name, turnsAtOnce
 		if a.name == mini.name {
-			atOnce = 10 // fifty would need over 10 GB
+			name, atOnce = a.name+", 10 at once", 10 // fifty would need over 10 GB
 		}
-		peers = append(peers, b.peer(a.name, func(b *bench) figure {
+		peers = append(peers, b.peer(name, func(b *bench) figure {
 			m, origin := b.newModel(), b.importProject(files)
 			g := newGate(m, a.shell, a.end)
 			var processes []*process

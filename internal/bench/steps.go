@@ -47,10 +47,17 @@ func step(b *bench) {
 }
 
 func bytesSent(b *bench) {
+	const counting = "seq -f 'compiling unit %06g' 50000"
+	bytesSentAround(b, "lines that all differ", counting+" | tr 0-9 a-j")
+	bytesSentAround(b, "lines that count", counting)
+}
+
+// bytesSentAround has one step print the noise, an error line, and the noise again.
+func bytesSentAround(b *bench, kind, noise string) {
 	const errorLine, counted, floodAt = "error: the widget has no handle", 20, 4
 	files := projectFiles(smallSources)
 	files["src/long.c"] = sourceFile(0, 300)
-	files["build.sh"] = "seq -f 'compiling unit %06g' 50000; echo '" + errorLine + "'; seq -f 'compiling unit %06g' 50000\n"
+	files["build.sh"] = noise + "; echo '" + errorLine + "'; " + noise + "\n"
 	commands := make([]string, counted)
 	for i := range commands {
 		commands[i] = fmt.Sprintf("head -n 3 src/area0/part0/file%d.c", i)
@@ -80,7 +87,7 @@ func bytesSent(b *bench) {
 	_, script := b.newRig().serve().newProject("small", files).look(each(commands, scripted.Bash)...)
 	ours, complete := sent("agentfix", script)
 	insist(complete, "the model was not shown all that it needs")
-	compare("Bytes sent to the model over 20 steps, one printing 2 MB", ours, theirs, target{atMost: 0.8})
+	compare("Bytes sent in 20 steps, with 2 MB of "+kind, ours, theirs, target{atMost: 0.8})
 }
 
 // stepKinds times the steps that a real turn is made of, through each provider's API. The conversation grows to 500 KB.
