@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,7 +60,7 @@ func copyEntry(from, to string, info fs.FileInfo, o owner) error {
 		target, err := os.Readlink(from)
 		return errors.Join(err, os.Symlink(target, to), o.take(to))
 	case 0:
-		err = copyFile(from, to)
+		err = copyFile(from, to, info.Mode())
 	default:
 		return nil // an overlay's mark for a deleted file, or a dead socket or pipe
 	}
@@ -77,7 +78,13 @@ func isOpaque(dir string) bool {
 	return err == nil && value[0] == 'y'
 }
 
-func copyFile(from, to string) error {
+// copyFile leaves it to the caller to give the copy that mode.
+func copyFile(from, to string, mode fs.FileMode) error {
+	if mode&0o111 != 0 {
+		// A child forked meanwhile would hold the file open for writing, and keep it from being run.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	source, err := os.Open(from)
 	if err != nil {
 		return err

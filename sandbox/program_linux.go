@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,19 +20,13 @@ func newSupervisorProgram(beside scratchRoot) (p supervisorProgram, err error) {
 	if p.root, err = newScratchRoot(filepath.Join(filepath.Dir(string(beside)), "programs")); err != nil {
 		return p, err
 	}
-	bash, err := os.ReadFile("/bin/bash")
-	if err != nil {
-		return p, err
-	}
 	dir, remove, err := p.root.create()
 	if err != nil {
 		return p, err
 	}
 	p.path, p.remove = filepath.Join(dir, "supervisor"), sync.OnceValue(remove)
-	// A child forked meanwhile would hold the file open for writing, and keep it from being run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err := errors.Join(os.WriteFile(p.path, bash, 0o600), os.Chmod(p.path, 0o111)); err != nil {
+	const unreadable = 0o111
+	if err := errors.Join(copyFile("/bin/bash", p.path, unreadable), os.Chmod(p.path, unreadable)); err != nil {
 		return p, errors.Join(err, remove())
 	}
 	return p, nil
