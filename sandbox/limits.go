@@ -102,10 +102,18 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	// Another command may have left a process since this one found none.
 	if w.enforce(end.quiet && w.ranAlone(ended)); w.empty {
-		w.shells.startAhead()
+		w.startAheadIfIdle()
 	}
 	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
 	return exit, err
+}
+
+func (w *watchdog) startAheadIfIdle() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.running) == 0 {
+		w.shells.startAhead()
+	}
 }
 
 func (w *watchdog) ranAlone(command chan struct{}) bool {

@@ -68,7 +68,7 @@ func (sh *shell) file(stream string) string { return strconv.Itoa(sh.id) + "." +
 
 // feed ignores failed writes, since a command need not read all its input.
 func (sh *shell) feed() {
-	_, _ = sh.input.Write(frame(exports(sh.earlyEnv())))
+	_, _ = sh.input.Write(sh.supervisor.early.frame)
 	if job, given := <-sh.job; given {
 		_, _ = io.Copy(sh.input, job)
 		<-sh.opened
@@ -121,16 +121,22 @@ func (sh *shell) run(ctx context.Context, cmd Command) (ending, error) {
 	return end, err
 }
 
-// earlyEnv is what the shell starts with. A startup file has to wait, since it is part of the command.
-func (sh *shell) earlyEnv() []string {
-	return slices.DeleteFunc(slices.Clone(sh.supervisor.env), namesStartupFile)
+// earlyEnv is what every shell starts with. A startup file has to wait, since it is part of the command.
+type earlyEnv struct {
+	pairs []string
+	frame []byte
+}
+
+func newEarlyEnv(env []string) earlyEnv {
+	pairs := slices.DeleteFunc(slices.Clone(env), namesStartupFile)
+	return earlyEnv{pairs, frame(exports(pairs))}
 }
 
 func namesStartupFile(pair string) bool { return strings.HasPrefix(pair, "BASH_ENV=") }
 
 // jobFor is the frames that leave the script in REPLY, and then the command's input.
 func (sh *shell) jobFor(cmd Command) io.Reader {
-	early := sh.earlyEnv()
+	early := sh.supervisor.early.pairs
 	late := slices.DeleteFunc(mergeEnv(sh.supervisor.env, cmd.Env), func(pair string) bool { return slices.Contains(early, pair) })
 	stderr := "&1"
 	if cmd.Stderr != nil {

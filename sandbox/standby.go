@@ -11,9 +11,8 @@ import (
 type standby struct {
 	supervisor *supervisor
 
-	mu      sync.Mutex
-	running int
-	closed  bool
+	mu     sync.Mutex
+	closed bool
 	// next returns the next shell once its pipes are made.
 	next func() (*shell, error)
 }
@@ -25,19 +24,11 @@ func (s *standby) exec(ctx context.Context, cmd Command) (ending, error) {
 	if err := errors.Join(ctx.Err(), checkEnv(cmd.Env)); err != nil {
 		return ending{}, err
 	}
-	s.count(+1)
-	defer s.count(-1)
 	sh, err := s.take()
 	if err != nil {
 		return ending{}, err
 	}
 	return sh.run(ctx, cmd)
-}
-
-func (s *standby) count(change int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running += change
 }
 
 // take returns a shell, and has the pipes of the one after it made meanwhile.
@@ -61,11 +52,11 @@ func (s *standby) take() (*shell, error) {
 	return sh, err
 }
 
-// startAhead is called when the sandbox has just been found empty.
+// startAhead must be called only while the sandbox is empty and no command can begin.
 func (s *standby) startAhead() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.next == nil || s.running > 0 {
+	if s.next == nil {
 		return
 	}
 	if sh, err := s.next(); err == nil {

@@ -52,6 +52,7 @@ type output interface {
 type supervisor struct {
 	plumber plumber
 	env     []string
+	early   earlyEnv
 	// ended is closed when the supervisor's replies end.
 	ended chan struct{}
 
@@ -74,7 +75,7 @@ func connectSupervisor(requests io.Writer, replies io.Reader, p plumber, env []s
 	if !lines.Scan() || lines.Text() != "0 ready" {
 		return nil, errEndedEarly
 	}
-	s := &supervisor{plumber: p, env: env, requests: requests, ended: make(chan struct{}), running: map[int]chan reply{}}
+	s := &supervisor{plumber: p, env: env, early: newEarlyEnv(env), requests: requests, ended: make(chan struct{}), running: map[int]chan reply{}}
 	go s.dispatch(lines)
 	return s, nil
 }
