@@ -38,12 +38,8 @@ func (j *junkFilter) builtDir(name string) string {
 
 // dropBuilt drops what lies beside compiled files, such as lists of dependencies and generated headers.
 func (c *capture) dropBuilt() {
-	c.files = slices.DeleteFunc(c.files, func(f file) bool {
-		junk := c.filter.builtDir(f.Path) != "" && !handWritten.MatchString(f.Path) && !c.filter.moved[path.Base(f.Path)]
-		if junk {
-			c.dropped = append(c.dropped, f.Path)
-		}
-		return junk
+	c.drop(func(f file) bool {
+		return c.filter.builtDir(f.Path) != "" && !handWritten.MatchString(f.Path) && !c.filter.moved[path.Base(f.Path)]
 	})
 	for i, name := range c.dropped {
 		if dir := c.filter.builtDir(name); dir != "" {

@@ -161,8 +161,15 @@ func (c *capture) unwanted(f file) bool {
 // dropByProducts drops the new files that only the rest of the change shows to be junk.
 func (c *capture) dropByProducts() {
 	all := slices.Clone(c.files)
+	c.drop(func(f file) bool {
+		return c.isNew(f.Path) && (c.filter.isScratchScript(f, all) || c.filter.isStrayLockfile(f, all))
+	})
+}
+
+// drop takes the junk out of the files, and names it among the dropped.
+func (c *capture) drop(isJunk func(file) bool) {
 	c.files = slices.DeleteFunc(c.files, func(f file) bool {
-		junk := c.isNew(f.Path) && (c.filter.isScratchScript(f, all) || c.filter.isStrayLockfile(f, all))
+		junk := isJunk(f)
 		if junk {
 			c.dropped = append(c.dropped, f.Path)
 		}
