@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"io"
@@ -10,14 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
-const (
-	maxBodyBytes = 1 << 20
-	// byteOrderMark starts the files that some Windows programs save.
-	byteOrderMark = "\ufeff"
-)
+const maxBodyBytes = 1 << 20
 
 // onlyParameters refuses what would be ignored, since a misspelt filter would pass for one that matches everything.
 func onlyParameters(r *http.Request, known ...string) error {
@@ -34,11 +31,8 @@ func onlyParameters(r *http.Request, known ...string) error {
 
 // decode reads a body that is one JSON object with only known fields.
 func decode(w http.ResponseWriter, r *http.Request, into any) error {
-	body := bufio.NewReader(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if start, _ := body.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-		_, _ = body.Discard(len(start)) // it is in the buffer
-	}
-	decoder := json.NewDecoder(body)
+	// Some Windows programs start a file with a byte order mark.
+	decoder := json.NewDecoder(unicode.UTF8BOM.NewDecoder().Reader(http.MaxBytesReader(w, r.Body, maxBodyBytes)))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if err == nil {
