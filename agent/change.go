@@ -43,7 +43,7 @@ func (t *turn) capture(ctx context.Context) (findings, error) {
 	}
 
 	// A replayed change, or a conflict settled by keeping a file, needs no further edit.
-	found := findings{empty: tree == t.startTree && t.Claim == nil && len(t.Conflicts) == 0}
+	found := findings{empty: tree == t.startTree && t.Claim == nil && !t.Unfinished && len(t.Conflicts) == 0}
 	if len(t.Conflicts) > 0 {
 		if found.markers, err = t.unresolved(ctx, tree, slices.Concat(t.Conflicts, touched)); err != nil {
 			return findings{}, err

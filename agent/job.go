@@ -32,6 +32,9 @@ type Job struct {
 	Head string
 	// Start is the tree that work starts from, after a merge or a replay. Empty means Head's.
 	Start string
+	// Unfinished says that Start holds an earlier turn's edits, which were never
+	// published. They count as this turn's change, even if the model adds nothing.
+	Unfinished bool
 	// Conflicts are the paths of Start that the model must resolve.
 	Conflicts []string
 	// Claim, when there are no Conflicts, has Start proven and graded as it is.

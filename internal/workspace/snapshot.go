@@ -19,6 +19,10 @@ type Snapshot struct {
 	// Dropped lists what was left out: junk, ignored files, nested repositories
 	// and edits inside submodules. A directory ends in a slash.
 	Dropped []string
+	// Authored are those of Dropped that somebody may have written on purpose, unlike caches and build output.
+	Authored []string
+	// Refused, if set, is about a part of the change that cannot be taken. Tree has the rest.
+	Refused *task.Problem
 }
 
 // Snapshot returns the workspace's tree with all that has happened to the files
