@@ -61,11 +61,17 @@ func (t Test) Stops(other Test) bool {
 
 // Report is what one run of a command showed.
 type Report struct {
+	// Exit has a Code other than 0 whenever a test is red or anything else failed.
 	Exit sandbox.Exit `json:"exit"`
 	// PerTest is set when a runner reported, even if it found no tests.
 	PerTest bool `json:"per_test"`
 	// Tests are sorted by ID.
 	Tests []Test `json:"tests,omitempty"`
+	// OtherFailure names what failed that no test's result accounts for, even beside
+	// failing tests: "the step `sh tests/a.sh`", or "the test command".
+	OtherFailure string `json:"other_failure,omitempty"`
+	// Unseen names what a failure kept from running. It is empty when everything ran.
+	Unseen []string `json:"unseen,omitempty"`
 	// Log is the end of the command's output, as plain text.
 	Log string `json:"log,omitempty"`
 }

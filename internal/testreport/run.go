@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,10 @@ type Options struct {
 	Env     []string
 	// Only asks for the tests of these files alone, each of them Selectable or
 	// a Test's Path. A runner that cannot choose runs more.
-	Only    []string
+	Only []string
+	// Tests asks for these tests alone, as an earlier Report had them. A runner that
+	// cannot choose runs more, and a test that is not found is no failure.
+	Tests   []Test
 	Timeout time.Duration
 }
 
@@ -48,6 +52,9 @@ func Run(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error)
 		return Report{}, fmt.Errorf("reading test results: %w", err)
 	}
 	report.countHiddenFailure()
+	if report.Exit.Code != 0 && !slices.ContainsFunc(report.Tests, func(t Test) bool { return t.Outcome.Red() }) {
+		report.OtherFailure = "the test command"
+	}
 	return report, nil
 }
 
