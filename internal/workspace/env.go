@@ -135,6 +135,15 @@ func (e *Env) CacheFile(name string) string {
 // Notes says what the checkout lacks, such as a submodule that could not be had.
 func (e *Env) Notes() []string { return missingNotes(e.built.SetUp.Missing) }
 
+// MissingSubmodules lists the paths of the submodules that are not checked out.
+func (e *Env) MissingSubmodules() []string {
+	var paths []string
+	for _, module := range e.built.SetUp.Missing {
+		paths = append(paths, module.Path)
+	}
+	return paths
+}
+
 // BlockedHosts lists the hosts that were refused to any of this Env's sandboxes.
 func (e *Env) BlockedHosts() []string {
 	e.mu.Lock()
