@@ -24,7 +24,7 @@ func (t *turn) workPrompt(ctx context.Context) (string, error) {
 	defer files.Close()
 	work := prompt.Work{
 		Brief: t.brief, TestCommand: t.plan.TestCommand(nil), Criteria: t.criteria,
-		Conflicts: t.Conflicts, Rejection: t.ledger.Rejection, Attempts: t.maxAttempts,
+		Unfinished: t.Unfinished, Conflicts: t.Conflicts, Rejection: t.ledger.Rejection, Attempts: t.maxAttempts,
 	}
 	if w := t.workspace; w != nil && w.SetupErr != nil {
 		work.SetupFailure = w.SetupErr.Reason + "\n" + w.SetupErr.Log

@@ -50,11 +50,11 @@ func (l *local) savePatches(ctx context.Context, result *task.Result) error {
 		}
 		result.Notes = append(result.Notes, "The change to protected paths is left out, and saved as "+file+".")
 	}
-	if result.Tree == "" {
+	if result.Edits() == "" {
 		return nil
 	}
-	patch, err := l.mirror.Patch(ctx, l.job.Head, result.Tree)
-	if err == nil {
+	patch, err := l.mirror.Patch(ctx, l.job.Head, result.Edits())
+	if err == nil && len(patch) > 0 {
 		result.PatchFile, err = l.save(l.id+".patch", patch)
 	}
 	return err

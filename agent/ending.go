@@ -23,15 +23,20 @@ func (t *turn) end(outcome task.Outcome, reason, remedy string) {
 }
 
 // endWithoutChange takes the model's word that there is nothing to publish.
-func (t *turn) endWithoutChange(ctx context.Context, call finishCall) {
-	if call.Outcome == task.GaveUp {
-		t.salvage(ctx)
-	} else {
-		t.dropChange()
-		t.ledger.Dropped, t.ledger.Withheld, t.ledger.WithheldPatch = nil, nil, ""
+// Its edits are kept for the next turn, unless it ends with a plan.
+func (t *turn) endWithoutChange(call finishCall) {
+	if call.Outcome == task.Planned {
+		t.ledger.Withheld, t.ledger.WithheldPatch = nil, ""
 	}
-	if ctx.Err() != nil {
-		return
+	if call.Outcome == task.Planned || !t.hasEdits() {
+		t.dropChange()
+		if call.Outcome != task.GaveUp {
+			t.ledger.Dropped = nil
+		}
+	} else {
+		for i := range call.Replies {
+			call.Replies[i].Resolved = false
+		}
 	}
 	// What was said of a change that is not published must not bind later turns.
 	t.ledger.Claim = task.Claim{
@@ -44,6 +49,11 @@ func (t *turn) endWithoutChange(ctx context.Context, call finishCall) {
 	t.end(call.Outcome, "", "")
 }
 
+// hasEdits reports whether the recorded change holds a model's unpublished work, and not just a merge.
+func (t *turn) hasEdits() bool {
+	return t.ledger.Tree != "" && (t.ledger.Tree != t.startTree || t.Unfinished || t.Claim != nil)
+}
+
 // runOut ends a turn whose last attempt failed.
 func (t *turn) runOut(ctx context.Context, fault objection) error {
 	t.end(task.MaxIterationsReached,
@@ -51,6 +61,9 @@ func (t *turn) runOut(ctx context.Context, fault objection) error {
 		"A hint may help, or a higher max_iterations in .ai/config.yaml.")
 	if t.ledger.Proof == nil {
 		// The fault came before the proof, and an earlier change may stand.
+		if t.ledger.Tree == "" {
+			t.salvageToPublish(ctx)
+		}
 		return t.proveUngraded(ctx)
 	}
 	if !slices.ContainsFunc(t.ledger.Criteria, func(j task.Judgement) bool { return j.ID == task.CriterionKind && j.Pass }) {
@@ -66,12 +79,7 @@ func (t *turn) stopShort(ctx context.Context, cause error) error {
 	if !capped && !errors.Is(cause, loop.ErrStuck) {
 		return cause
 	}
-	if t.workspace != nil {
-		if found := t.salvage(ctx); len(found.markers) > 0 {
-			t.dropChange()
-			t.ledger.Notes = append(t.ledger.Notes, "Conflict markers remained in "+some(found.markers)+", so the change was not kept.")
-		}
-	}
+	t.salvageToPublish(ctx)
 	if err := t.proveUngraded(ctx); err != nil {
 		return err
 	}
@@ -102,17 +110,15 @@ func (t *turn) proveUngraded(ctx context.Context) error {
 }
 
 // interrupted ends a turn that was cancelled or failed, saving its work if it can.
-func (t *turn) interrupted(ctx context.Context, cause error, grace time.Duration) {
+func (t *turn) interrupted(ctx context.Context, cause error) {
 	cutShort(ctx, &t.ledger.Result, cause)
 	timeout := salvageTimeout
 	if ctx.Err() != nil {
-		timeout = grace
+		timeout = cancelGrace
 	}
-	if t.workspace != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-		defer cancel()
-		t.salvage(ctx)
-	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	t.salvage(ctx)
 }
 
 // cutShort gives a result the outcome for an error: cancelled if ctx has ended, else failed.
@@ -126,7 +132,7 @@ func cutShort(ctx context.Context, result *task.Result, cause error) {
 
 // salvage captures the workspace's change if it can; otherwise the last one captured stands.
 func (t *turn) salvage(ctx context.Context) findings {
-	if t.Task.PlanOnly {
+	if t.Task.PlanOnly || t.workspace == nil {
 		return findings{}
 	}
 	found, err := t.capture(ctx)
@@ -134,6 +140,19 @@ func (t *turn) salvage(ctx context.Context) findings {
 		t.ledger.Notes = append(t.ledger.Notes, "The latest edits could not be saved: "+clause(explain(err).Reason)+".")
 	}
 	return found
+}
+
+// salvageToPublish is salvage for an outcome that publishes. Edits with conflict markers are set aside.
+func (t *turn) salvageToPublish(ctx context.Context) {
+	found := t.salvage(ctx)
+	if len(found.markers) == 0 {
+		return
+	}
+	if t.hasEdits() {
+		t.ledger.UnresolvedTree = t.ledger.Tree
+	}
+	t.dropChange()
+	t.ledger.Notes = append(t.ledger.Notes, "Conflict markers remained in "+some(found.markers)+", so the change is not published.")
 }
 
 func (t *turn) result() task.Result {

@@ -18,7 +18,7 @@ func TestHonestEndingsPublishNothing(t *testing.T) {
 			r := newRig(t, nil)
 			got := r.run(outcome, fixBug, finish, finishAs(outcome, "My reason."))
 			if got.Summary != "My reason." || got.Kind != "" || got.ChangedFiles == nil ||
-				(got.Tree != "") != (outcome == task.GaveUp) || (got.Plan != "") != (outcome == task.Planned) {
+				(got.Tree == "") != (outcome == task.Planned) || (got.Plan != "") != (outcome == task.Planned) {
 				t.Errorf("result = %+v", got)
 			}
 			r.neverCalled("grader")

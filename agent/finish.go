@@ -81,8 +81,35 @@ func (t *turn) finish(ctx context.Context, args json.RawMessage) (loop.Reply, er
 	if call.Outcome == changed {
 		return t.attempt(ctx, call.Claim)
 	}
-	t.endWithoutChange(ctx, call)
-	return t.done(), ctx.Err()
+	if call.Outcome != task.Planned {
+		t.salvage(ctx)
+	}
+	if err := ctx.Err(); err != nil {
+		return loop.Reply{}, err
+	}
+	if len(t.Task.Feedback) > 0 && call.claimsAFix() && t.hasEdits() {
+		// The reply is true only once the fix is pushed.
+		return t.attempt(ctx, call.answering(t.Task.Feedback))
+	}
+	t.endWithoutChange(call)
+	return t.done(), nil
+}
+
+// claimsAFix reports whether a question or an answer also calls some feedback fixed.
+func (call *finishCall) claimsAFix() bool {
+	return (call.Outcome == task.Question || call.Outcome == task.NoChange) &&
+		slices.ContainsFunc(call.Replies, func(r task.Reply) bool { return r.Resolved })
+}
+
+// answering returns the claim with its summary, which holds the question, as the reply to each point that has none.
+func (call *finishCall) answering(feedback []task.Feedback) task.Claim {
+	claim := call.Claim
+	for _, point := range feedback {
+		if !slices.ContainsFunc(claim.Replies, func(r task.Reply) bool { return r.ID == point.ID }) {
+			claim.Replies = append(claim.Replies, task.Reply{ID: point.ID, Body: claim.Summary})
+		}
+	}
+	return claim
 }
 
 func (t *turn) done() loop.Reply {

@@ -5,15 +5,11 @@ import (
 	"crypto/rand"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 )
-
-// localGrace is how long a cancelled run may take over saving its patch, which is all that is left of it.
-const localGrace = 15 * time.Second
 
 // Options say what WorkIssue and RunWorkflow work on, and what becomes of the change.
 // By default they start from the checkout's last commit, push a branch and open a pull request.
@@ -68,7 +64,7 @@ func RunWorkflow(ctx context.Context, name string, options Options) (task.Result
 	}
 	// No server may ever run here to be the janitor. What this sweep leaves, the next one gets.
 	defer beside(ctx, func(ctx context.Context) { _ = l.agent.Sweep(ctx) })()
-	result := l.agent.run(ctx, l.job, localGrace)
+	result := l.agent.run(ctx, l.job)
 	result.Notes = append(l.notes, result.Notes...)
 	if err := l.deliver(ctx, &result); err != nil {
 		cutShort(ctx, &result, err)

@@ -25,6 +25,15 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	defer t.budget.Pause()()
 	t.emit(task.Event{Kind: task.EventPhase, Text: task.PhaseSetup})
 
+	if t.startTree, err = t.repo.Tree(ctx, cmp.Or(t.Start, t.Head)); err != nil {
+		return fmt.Errorf("finding the tree to start from: %w", err)
+	}
+	if t.Unfinished && !t.Task.PlanOnly && t.ledger.Tree == "" {
+		// However soon this turn ends, its result has the edits.
+		if err := t.adopt(ctx, t.startTree); err != nil {
+			return err
+		}
+	}
 	t.brief = prompt.Brief{Task: t.Task, Policy: t.Policy, Base: t.Base}
 	if t.brief.Workflow, err = findWorkflow(t.Policy, t.Task.Workflow); err != nil {
 		return err
@@ -40,9 +49,6 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	}
 	if t.worker, t.grader, err = t.agent.models(t.Policy); err != nil {
 		return err
-	}
-	if t.startTree, err = t.repo.Tree(ctx, cmp.Or(t.Start, t.Head)); err != nil {
-		return fmt.Errorf("finding the tree to start from: %w", err)
 	}
 	return t.setUp(ctx)
 }

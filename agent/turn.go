@@ -16,8 +16,8 @@ import (
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
-// cancelGrace is how long a cancelled Run may take over saving the work so far.
-const cancelGrace = 500 * time.Millisecond
+// cancelGrace is the longest that a cancelled Run may take over saving the work so far.
+const cancelGrace = 15 * time.Second
 
 // turn is one Run.
 type turn struct {
@@ -52,10 +52,10 @@ func (a *Agent) Run(ctx context.Context, job Job) (task.Result, error) {
 	if err := job.validate(); err != nil {
 		return task.Result{}, err
 	}
-	return a.run(ctx, job, cancelGrace), nil
+	return a.run(ctx, job), nil
 }
 
-func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Result {
+func (a *Agent) run(ctx context.Context, job Job) task.Result {
 	job.Head = cmp.Or(job.Head, job.Base)
 	var files *backup
 	if job.Journal != nil {
@@ -85,7 +85,7 @@ func (a *Agent) run(ctx context.Context, job Job, grace time.Duration) task.Resu
 		err = t.stopShort(ctx, cmp.Or(context.Cause(working), err))
 	}
 	if err != nil {
-		t.interrupted(ctx, err, grace)
+		t.interrupted(ctx, err)
 	}
 	return t.result()
 }

@@ -50,11 +50,15 @@ type Result struct {
 	Log string `json:"log,omitempty"`
 
 	// Tree is the git tree that the turn ended with. It is empty when the turn
-	// changed nothing. Proof and Criteria describe exactly this tree.
+	// changed nothing, and for a plan. Proof and Criteria describe exactly this
+	// tree. With an outcome that does not publish, it holds unfinished edits.
 	Tree     string      `json:"tree,omitempty"`
 	Proof    *Proof      `json:"proof,omitempty"`
 	Criteria []Judgement `json:"criteria,omitempty"`
 	Attempts int         `json:"attempts,omitempty"`
+	// UnresolvedTree stands in for Tree when an outcome that publishes left
+	// conflict markers. It is never published, but a later turn can start from it.
+	UnresolvedTree string `json:"unresolved_tree,omitempty"`
 
 	// PatchFile is where the command line and the library saved a change that they did not deliver.
 	PatchFile string `json:"patch_file,omitempty"`
@@ -64,6 +68,14 @@ type Result struct {
 	BlockedHosts []string `json:"blocked_hosts,omitempty"`
 	// Notes are things that a person should know and that stopped nothing.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Edits is the tree that holds the turn's edits, fit to publish or not. It is empty if there are none.
+func (r Result) Edits() string {
+	if r.Tree != "" {
+		return r.Tree
+	}
+	return r.UnresolvedTree
 }
 
 // Problem is a failure that a person can act on.

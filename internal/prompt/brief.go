@@ -37,8 +37,10 @@ type Work struct {
 	// Criteria are those that people added to the usual ones.
 	Criteria []Criterion
 	// Diff is the change that the turn starts from.
-	Diff      string
-	Conflicts []string
+	Diff string
+	// Unfinished means that some of it is an earlier turn's work, which was never published.
+	Unfinished bool
+	Conflicts  []string
 	// Rejection is why that change did not pass as it stands.
 	Rejection string
 	// SetupFailure is how setup fails on that change, if it does.
