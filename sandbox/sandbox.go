@@ -58,6 +58,8 @@ type Volume struct {
 	// the sandbox, and starting again with the same Layers and Changes carries
 	// on where it stopped. Its layout is the engine's own.
 	Changes string
+	// Copy puts a copy of Layers into Changes, which then stands alone and records access times.
+	Copy bool
 }
 
 // Mount shows a host path inside the sandbox.

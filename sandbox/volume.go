@@ -58,7 +58,7 @@ func layOut(v Volume, o owner, overlays bool) (preparedVolume, error) {
 	}
 	overlay := filepath.Join(changes, overlayName)
 	upper := filepath.Join(overlay, "upper")
-	if !overlays || len(lower) == 0 {
+	if !overlays || v.Copy || len(lower) == 0 {
 		if isDir(upper) {
 			lower = append(lower, upper)
 		}

@@ -45,6 +45,7 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 
 	if setup := strings.TrimSpace(policy.SetupCommand); setup != "" {
 		plan.Setup = setup
+		plan.describeOwnSetup(t)
 		plan.Manifests = sortedSet(slices.Concat(plan.Manifests, t.find(".", isDependencyManifest), t.namedBy(".", setup)))
 		if policy.TestCommand != "" {
 			// The repository may well install its own toolchain.
@@ -122,6 +123,7 @@ func (p *Plan) adopt(t *tree, projects []project) {
 	}
 	p.Warm = strings.Join(warm, "\n")
 	p.Manifests, p.Tools, p.Env = sortedSet(p.Manifests), sortedSet(p.Tools), sortedSet(p.Env)
+	p.InstallsOnly = !slices.ContainsFunc(projects, func(p project) bool { return p.mayBuild })
 	p.projects = projects
 }
 

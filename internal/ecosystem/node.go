@@ -73,11 +73,11 @@ func nodeProjects(t *tree, _ string) []project {
 		pkg := t.packageJSON(dir)
 		manager, install := nodeManager(t, dir, pkg)
 		memberDirs := workspaceMembers(t, dir, pkg)
-		if len(memberDirs) == 0 && !pkg.hasDependencies() && !pkg.broken {
+		if len(memberDirs) == 0 && !pkg.hasDependencies() && !pkg.broken && !t.hasInstallScript(dir) {
 			manager, install = "npm", "" // with nothing to install, no other manager is worth a download
 		}
 		root := nodeProject(t, dir, pkg, manager)
-		root.setup = install
+		root.setup, root.mayBuild = install, t.nodeMayBuild(append([]string{dir}, memberDirs...))
 		var members []project
 		for _, member := range memberDirs {
 			members = append(members, nodeProject(t, member, t.packageJSON(member), manager))

@@ -21,7 +21,7 @@ import (
 // Where a sandbox keeps the repository and what setup installs.
 const (
 	workspaceDir = "/workspace"
-	venvDir      = sandbox.Home + "/.venv"
+	venvDir      = sandbox.Home + "/" + VenvDir
 
 	// HomePath lists the directories into which setup installs programs.
 	// They must lead the sandbox's PATH.
@@ -33,6 +33,12 @@ const (
 type Plan struct {
 	// Setup installs dependencies, and can run again on its own result. Empty means none.
 	Setup string
+	// InstallsOnly is set when Setup is known to leave nothing that the tests would take for the repository's code.
+	InstallsOnly bool
+	// ReadsHistory is set when Setup may get the repository's files from git instead of from the checkout.
+	ReadsHistory bool
+	// InstallsByName is set when Setup may install the repository's own Python package as if it were a download.
+	InstallsByName bool
 	// Warm fills build caches after Setup. Its failure means nothing.
 	Warm string
 	// Manifests are the files whose content decides what Setup installs, sorted.
@@ -67,6 +73,8 @@ type project struct {
 	manifests []string
 	tools     []string
 	env       []string
+	// mayBuild is set when setup may build or copy the repository's code, and the tests would not do so again.
+	mayBuild bool
 	// guessed is set when no manifest stands behind the test command, so that
 	// a command which the repository spells out is preferred.
 	guessed bool

@@ -95,7 +95,7 @@ func pythonProject(t *tree, m *pythonManifest, ownCommand string) project {
 	if strings.TrimSpace(ownCommand) != "" {
 		wantsPytest = strings.Contains(ownCommand, "pytest") || m.namesPytest
 	}
-	p.setup = m.setup(wantsPytest)
+	p.setup, p.mayBuild = m.setup(wantsPytest), m.mayBuild()
 	return p
 }
 

@@ -25,7 +25,7 @@ var (
 	// anyPytest matches a requirement that whichever pytest is at hand will do for.
 	anyPytest = regexp.MustCompile(`^pytest\s*(>=?\s*[\d.]+)?$`)
 	// needsBuild matches the parts of a package's description that take an install to work.
-	needsBuild = regexp.MustCompile(`(install_requires|extras_require|tests_require)\s*=\s*(\[\s*[^\]\s]|[^\[\s])|ext[-_]modules|entry[-_]points|` +
+	needsBuild = regexp.MustCompile(`(install_requires|extras_require|tests_require)\s*=\s*(\[\s*[^\]\s]|[^\[\s])|(ext|cffi)[-_]modules|rust_extensions|entry[-_]points|` +
 		`\.scripts\]|scm|hatch-vcs|versioneer|pbr|maturin|mesonpy|scikit.build|\[tool\.uv\.workspace|(?m)^dynamic\s*=.*dependencies`)
 	movesPackages   = regexp.MustCompile(`package[-_]dir|where\s*=|from\s*=`)
 	requirementName = regexp.MustCompile(`^[\w.-]+`)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -18,6 +17,9 @@ const (
 	maxBuildAge = 7 * 24 * time.Hour
 	// maxDrift is the number of changed files beyond which a new checkout beats moving the old one in every sandbox.
 	maxDrift = 5000
+
+	// buildFormat keeps builds from being used that did not record what they were made of.
+	buildFormat = "2"
 
 	resultsDir = "results"
 )
@@ -58,19 +60,25 @@ func (e *Env) holdBuild(ctx context.Context) error {
 }
 
 func (e *Env) findBuild(ctx context.Context, keyDir string) bool {
+	e.built, e.releaseBuild = newestBuild(keyDir, func(built build) bool { return e.fits(ctx, built) })
+	if e.releaseBuild != nil {
+		markUsed(e.built.Dir)
+	}
+	return e.releaseBuild != nil
+}
+
+// newestBuild holds the last build that will do. It returns no release if there is none.
+func newestBuild(keyDir string, willDo func(build) bool) (found build, release func()) {
 	for _, dir := range slices.Backward(subdirectories(keyDir)) {
-		release, _ := tryHold(dir, shared)
-		if release == nil {
+		if release, _ = tryHold(dir, shared); release == nil {
 			continue
 		}
-		if built, ok := loadState[build](dir); ok && e.fits(ctx, built) {
-			markUsed(dir)
-			e.built, e.releaseBuild = built, release
-			return true
+		if built, ok := loadState[build](dir); ok && willDo(built) {
+			return built, release
 		}
 		release()
 	}
-	return false
+	return build{}, nil
 }
 
 // fits reports whether changing files is all that it takes to bring a build to the base.
@@ -80,12 +88,15 @@ func (e *Env) fits(ctx context.Context, built build) bool {
 	}
 	// This also fails when the mirror no longer has the build's commit.
 	changes, err := e.Repo.Changes(ctx, built.SetUp.Commit, e.Base)
-	return err == nil && len(changes) <= maxDrift && !slices.ContainsFunc(changes, built.outdatedBy)
+	return err == nil && len(changes) <= maxDrift && !built.SetUp.outdatedBy(changes, e.Plan)
 }
 
-// outdatedBy reports a change, other than to a manifest, that calls for setup to run again.
-func (b build) outdatedBy(change git.Change) bool {
-	return isSubmodule(change) || b.SetUp.Residue.rewrote(change.Path)
+// earlierBuild holds the newest build with the same manifests, whose downloads serve again. It returns no release if there is none.
+func (e *Env) earlierBuild(keyDir string) (earlier build, release func()) {
+	if e.onHost() {
+		return build{}, nil
+	}
+	return newestBuild(keyDir, func(built build) bool { return time.Now().Before(built.Expires) })
 }
 
 func (e *Env) build(ctx context.Context, dir string) (build, error) {
@@ -97,15 +108,13 @@ func (e *Env) build(ctx context.Context, dir string) (build, error) {
 	if e.Plan.Setup != "" {
 		e.note("Running setup. Later turns reuse its result.")
 	}
-	built.SetUp, err = e.addLayer(ctx, checkout, filepath.Join(dir, "setup"), func(w *Workspace) error {
-		if err := w.moveTo(ctx, e.Base); err != nil {
-			return err
-		}
-		w.fetchSubmodules(ctx)
-		if err := w.runSetup(ctx, e.Plan.Setup); err != nil {
-			return err
-		}
-		return w.recordResidue(ctx)
+	if earlier, release := e.earlierBuild(filepath.Dir(dir)); release != nil {
+		defer release()
+		checkout.Home, built.Expires = earlier.SetUp.Home, earlier.Expires
+	}
+	how := setupOptions{clean: true, watch: e.watches(e.Plan)}
+	built.SetUp, err = e.addLayer(ctx, checkout, filepath.Join(dir, "setup"), copies{files: how.watch, home: true}, func(w *Workspace) error {
+		return w.setUp(ctx, e.Base, e.Plan, how)
 	})
 	if err != nil {
 		return build{}, err
@@ -150,7 +159,7 @@ func (e *Env) warmUp(ctx context.Context, dir string) (layer, error) {
 	if err := sandbox.RemoveAll(changes); err != nil { // An interrupted turn may have begun it.
 		return layer{}, err
 	}
-	warm, err := e.addLayer(ctx, e.built.SetUp, changes, func(w *Workspace) error {
+	warm, err := e.addLayer(ctx, e.built.SetUp, changes, copies{}, func(w *Workspace) error {
 		// Whatever its exit status, it may have compiled most of the code.
 		if _, err := w.Exec(ctx, sandbox.Command{Script: e.Plan.Warm, Timeout: e.Policy.TestTimeout}); err != nil {
 			return err

@@ -22,12 +22,15 @@ import (
 //go:embed checkout.bash
 var checkoutScript string
 
-// call runs a function of checkout.bash, and returns what it printed on standard error.
+//go:embed setup.bash
+var setupScript string
+
+// call runs a function of checkout.bash or setup.bash, and returns what it printed on standard error.
 // All that comes back from it is untrusted.
 func (w *Workspace) call(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
 	var log logTail
 	exit, err := w.Exec(ctx, sandbox.Command{
-		Script: checkoutScript + function,
+		Script: checkoutScript + setupScript + function,
 		Env: []string{
 			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.env.BaseBranch,
 			"AGENTFIX_OBJECTS=" + objectsDir, "AGENTFIX_ATTRIBUTES=" + git.RawAttributes,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -73,7 +72,7 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	}
 	defer files.Close()
 	e.baseTree = files.Tree()
-	if e.inputs, err = e.setupInputs(files, e.Plan); err != nil {
+	if e.inputs, err = setupInputs(files, e.Plan); err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
 	if err := e.holdBuild(ctx); err != nil {
@@ -86,19 +85,9 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	return e, nil
 }
 
-// buildStep matches commands that compile or copy the project's own sources.
-var buildStep = regexp.MustCompile(`(?m)\b((npm|pnpm|yarn|bun)( run)? (build|compile|generate)\b|tsc\b|protoc\b|cmake --build|go generate|` +
-	`setup\.py (install|build)|pip3? install( -[qvU]+| --(no-\S+|quiet|user|upgrade))* ['"]?\.|make( -j\S*)?( (all|build|install|generate)\b| *($|[;&|])))`)
-
-// setupBuildsSources reports that the result of setup goes stale with any file, and not only with a manifest.
-func (e *Env) setupBuildsSources() bool { return buildStep.MatchString(e.Policy.SetupCommand) }
-
 // setupInputs digests a setup script and the files that it depends on.
-func (e *Env) setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
+func setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
 	words := []string{plan.Setup}
-	if e.setupBuildsSources() {
-		words = append(words, files.Tree())
-	}
 	for _, path := range plan.Manifests {
 		entry, err := files.Entry(path)
 		if err != nil {
@@ -116,7 +105,7 @@ func (e *Env) setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
 // setupKey is the same for two turns that may share the result of setup.
 func (e *Env) setupKey() string {
 	return digest(e.Key) + "-" + digest( // Purge goes by the first part.
-		string(e.manager.data), e.BaseBranch, e.inputs, e.Plan.Warm, digest(e.Plan.Env...), digest(e.Policy.AllowHosts...),
+		buildFormat, string(e.manager.data), e.BaseBranch, e.inputs, e.Plan.Warm, digest(e.Plan.Env...), digest(e.Policy.AllowHosts...),
 		e.manager.engine.Name(), e.Policy.Image, e.toolchain.Fingerprint,
 	)
 }

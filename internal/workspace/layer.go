@@ -25,6 +25,8 @@ type layer struct {
 	// The files are Commit's, but for the Residue.
 	Commit  string
 	Residue residue
+	// Usage is what setup was seen to do.
+	Usage usage
 	// Tags are lines of a packed-refs file.
 	Tags []byte
 	// Missing are the submodules that are not checked out.
@@ -57,8 +59,11 @@ func backdate(dir string) error {
 	})
 }
 
+// copies says which of a layer's parts a sandbox gets a copy of, instead of a view.
+type copies struct{ files, home bool }
+
 // start runs a sandbox on top of below. What it writes goes to dir.
-func (e *Env) start(ctx context.Context, below layer, dir string) (*Workspace, error) {
+func (e *Env) start(ctx context.Context, below layer, dir string, copied copies) (*Workspace, error) {
 	objects, err := filepath.Abs(e.Repo.ObjectsDir())
 	if err != nil {
 		return nil, err
@@ -66,8 +71,8 @@ func (e *Env) start(ctx context.Context, below layer, dir string) (*Workspace, e
 	box, err := e.manager.engine.Start(ctx, sandbox.Spec{
 		Dir: Dir,
 		Volumes: []sandbox.Volume{
-			{Target: Dir, Layers: below.Files, Changes: filepath.Join(dir, "files")},
-			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home")},
+			{Target: Dir, Layers: below.Files, Changes: filepath.Join(dir, "files"), Copy: copied.files},
+			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home"), Copy: copied.home},
 		},
 		Mounts:     append(slices.Clip(e.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
 		Env:        slices.Concat(e.toolchain.Env, e.Plan.Env),
@@ -84,13 +89,16 @@ func (e *Env) start(ctx context.Context, below layer, dir string) (*Workspace, e
 }
 
 // addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.
-func (e *Env) addLayer(ctx context.Context, below layer, dir string, fill func(*Workspace) error) (layer, error) {
-	w, err := e.start(ctx, below, dir)
+func (e *Env) addLayer(ctx context.Context, below layer, dir string, copied copies, fill func(*Workspace) error) (layer, error) {
+	w, err := e.start(ctx, below, dir, copied)
 	if err != nil {
 		return layer{}, err
 	}
 	if err := errors.Join(fill(w), w.Close()); err != nil {
 		return layer{}, err
+	}
+	if copied.home {
+		below.Home = nil
 	}
 	top := w.state
 	top.Files = append(slices.Clip(below.Files), filepath.Join(dir, "files"))

@@ -13,8 +13,8 @@ import (
 
 // Open returns a throwaway sandbox that holds a tree or commit, set up and with
 // its service running. Its tracked files are exactly the tree's, save those that
-// setup rewrites on the base too. If the tree breaks setup or the service, the
-// error is a *SetupError. Open waits for the build caches to be warm.
+// setup generates, and what setup builds is built from that tree. If the tree breaks setup or the
+// service, the error is a *SetupError. Open waits for the build caches to be warm.
 func (e *Env) Open(ctx context.Context, tree string) (*Workspace, error) {
 	select {
 	case <-e.warmed:
@@ -105,7 +105,7 @@ func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
 	if release == nil {
 		return nil, err
 	}
-	w, err := e.start(ctx, saved.State, dir)
+	w, err := e.start(ctx, saved.State, dir, copies{})
 	if err != nil {
 		release()
 		return nil, err
@@ -149,11 +149,11 @@ func (e *Env) launch(ctx context.Context, to target, dir string) (*Workspace, er
 	if err != nil {
 		return nil, err
 	}
-	w, err := e.start(ctx, below, dir)
+	w, err := e.start(ctx, below, dir, copies{})
 	if err != nil {
 		return nil, err
 	}
-	err = w.reach(ctx, to)
+	err = w.reach(ctx, to, setupOptions{})
 	if err == nil && e.Policy.ServiceCommand != "" {
 		err = errors.Join(w.startService(ctx), w.recordServiceFiles(ctx))
 	}

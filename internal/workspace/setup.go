@@ -14,11 +14,11 @@ import (
 //go:embed service.bash
 var serviceScript string
 
-func (w *Workspace) runSetup(ctx context.Context, script string) error {
+func (w *Workspace) runSetup(ctx context.Context, script string, env []string) error {
 	if script == "" {
 		return nil
 	}
-	return w.runOwn(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script})
+	return w.runOwn(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env})
 }
 
 func (w *Workspace) startService(ctx context.Context) error {
@@ -31,7 +31,8 @@ func (w *Workspace) startService(ctx context.Context) error {
 // commandFailure is a failure of one of the repository's own commands.
 type commandFailure struct {
 	task.Problem
-	blocked []string
+	blocked  []string
+	timedOut bool
 }
 
 func (f *commandFailure) Unwrap() error { return &f.Problem }
@@ -56,7 +57,7 @@ func (w *Workspace) runOwn(ctx context.Context, title, key string, command sandb
 		return nil
 	}
 
-	failure := &commandFailure{Problem: task.Problem{Log: log.String()}, blocked: w.BlockedHosts()}
+	failure := &commandFailure{Problem: task.Problem{Log: log.String()}, blocked: w.BlockedHosts(), timedOut: exit.TimedOut}
 	reasons := []string{fmt.Sprintf("%s failed with exit status %d.", title, exit.Code)}
 	failure.Remedy = fmt.Sprintf("Fix what its log shows, or set `%s` in `.ai/config.yaml` to a command that works.", key)
 	switch {

@@ -60,15 +60,6 @@ func TestSetupThatBuildsTheSourcesRunsForEveryTree(t *testing.T) {
 	equal(t, f.run(f.open(f.prepare(), f.change(files{"source": "2\n"})), "cat built"), "2")
 	f.Base = gittest.Change(t, f.Repo, f.Base, files{"source": "3\n"})
 	equal(t, f.run(f.open(f.prepare(), f.Base), "cat built"), "3")
-
-	for command, want := range map[string]bool{
-		"npm ci && npm run build": true, "pip install -q '.[test]'": true, "./configure && make -j2 && true": true, "npx tsc": true,
-		"npm ci": false, "pip install -e .": false, "pip install -r ./requirements.txt": false, "make deps": false, "mkdir build": false, "pip install cmake": false,
-	} {
-		if got := buildStep.MatchString(command); got != want {
-			t.Errorf("%s: builds the sources is %t, want %t", command, got, want)
-		}
-	}
 }
 
 func TestSetupRunsOnceForConcurrentTurns(t *testing.T) {

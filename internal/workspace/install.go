@@ -1,0 +1,117 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+// setupOptions says where setup starts from, and what goes with it.
+type setupOptions struct {
+	// clean means that the files are a plain checkout. The home directory may be that of an earlier setup.
+	clean bool
+	// newInputs means that the earlier setup had other manifests.
+	newInputs bool
+	// watch records what setup uses, and warm fills the build caches after it.
+	watch, warm bool
+}
+
+// watches reports a setup that may or may not build the sources, and whose reads can tell.
+func (e *Env) watches(plan ecosystem.Plan) bool {
+	return plan.Setup != "" && !plan.InstallsOnly && !plan.ReadsHistory && !e.onHost()
+}
+
+// setUp moves to a commit, runs setup there and records its residue, even after a *commandFailure.
+func (w *Workspace) setUp(ctx context.Context, commit string, plan ecosystem.Plan, how setupOptions) error {
+	reusesHome := how.clean && len(w.state.Home) > 0
+	if reusesHome {
+		if _, err := w.call(ctx, w.env.homeCleaning(plan, how), nil, io.Discard); err != nil {
+			return err
+		}
+	}
+	from := w.state.Commit
+	if err := w.moveTo(ctx, commit); err != nil {
+		return err
+	}
+	if how.clean {
+		if err := w.backdateSince(ctx, from); err != nil {
+			return err
+		}
+	}
+	w.fetchSubmodules(ctx)
+
+	var env []string
+	if len(w.state.Home) > 0 && !how.newInputs {
+		env = []string{"npm_config_prefer_offline=true"}
+	}
+	err := w.install(ctx, plan, how, env)
+	// Unlike a detected one, a repository's own command may not work on top of what it installed.
+	if failed, ok := errors.AsType[*commandFailure](err); ok && !failed.timedOut && reusesHome && w.env.Policy.SetupCommand != "" {
+		if _, err := w.call(ctx, "start_afresh", nil, io.Discard); err != nil {
+			return err
+		}
+		err = w.install(ctx, plan, how, nil)
+	}
+	if _, failed := errors.AsType[*commandFailure](err); failed {
+		if err := w.recordResidue(ctx); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (w *Workspace) install(ctx context.Context, plan ecosystem.Plan, how setupOptions, env []string) (err error) {
+	run := func() error { return w.runSetup(ctx, plan.Setup, env) }
+	if how.watch {
+		w.state.Usage, err = w.watch(ctx, plan, run)
+	} else {
+		err = run()
+	}
+	warm := how.warm && plan.Warm != ""
+	if err == nil && warm {
+		// Whatever its exit status, it may have compiled most of the code.
+		_, err = w.Exec(ctx, sandbox.Command{Script: plan.Warm, Timeout: w.env.Policy.TestTimeout})
+	}
+	if err != nil || how.watch && !warm {
+		return err
+	}
+	return w.recordResidue(ctx)
+}
+
+// homeCleaning returns the script that rids the home directory of all that may have been built from other sources.
+func (e *Env) homeCleaning(plan ecosystem.Plan, how setupOptions) string {
+	forget := "forget_checkout " + ecosystem.VenvDir
+	switch {
+	case e.Policy.SetupCommand == "": // Detected commands put nothing else there.
+		return forget
+	case how.newInputs || plan.InstallsByName:
+		return "keep_in_home " + strings.Join(ecosystem.DownloadDirs, " ")
+	default:
+		return forget + "; keep_in_home " + installDirs()
+	}
+}
+
+// backdateSince ages the files that differ from a commit, since Python takes a
+// compiled file for current if its source has the same size and second.
+func (w *Workspace) backdateSince(ctx context.Context, commit string) error {
+	changes, err := w.env.Repo.Changes(ctx, commit, w.state.Commit)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, change := range changes {
+		if change.Mode.Regular() {
+			paths = append(paths, change.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err = w.call(ctx, "backdate "+time.Now().Add(-2*time.Second).UTC().Format("200601021504.05"), pathList("./", paths), io.Discard)
+	return err
+}
