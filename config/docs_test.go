@@ -13,7 +13,7 @@ func TestManualListsEverySetting(t *testing.T) {
 		t.Fatal(err)
 	}
 	names := new(variables).names()
-	for name, k := range new(Policy).keys() {
+	for name, k := range new(Policy).keys(nil) {
 		if k.section == nil {
 			names = append(names, name)
 		}

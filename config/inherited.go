@@ -38,7 +38,7 @@ func (in Inherited) LoadPolicy(files fs.FS) (Policy, error) {
 	if in.tooLarge {
 		return Policy{}, configTooLarge(in.name)
 	}
-	if err := defaults.decode(in.name, in.text); err != nil {
+	if err := defaults.decode(in.name, in.text, files); err != nil {
 		return Policy{}, err
 	}
 	p, err := loadPolicy(defaults, files)

@@ -113,7 +113,10 @@ func (p *Policy) readConfig(files fs.FS) error {
 		case !whole:
 			return configTooLarge(name)
 		}
-		return p.decode(name, text)
+		if _, err := fs.Stat(files, configFiles[1]); err == nil && name != configFiles[1] {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("`%s` is not read, since there is `%s`. Merge the two.", configFiles[1], name))
+		}
+		return p.decode(name, text, files)
 	}
 	entries, _ := fs.ReadDir(files, ".ai") // Most repositories have none.
 	for _, entry := range entries {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
@@ -18,14 +19,16 @@ import (
 
 // policyFile reads one file into a Policy, key by key, so that each fault has a line.
 type policyFile struct {
-	name     string
-	lines    []string
+	name  string
+	lines []string
+	// files are the repository's, which settle what a path with odd characters means.
+	files    fs.FS
 	warnings []string
 }
 
-func (p *Policy) decode(name, text string) error {
+func (p *Policy) decode(name, text string, files fs.FS) error {
 	text = strings.ReplaceAll(text, "\u00A0", " ") // Text copied from a web page has no-break spaces.
-	file := policyFile{name: name, lines: strings.SplitAfter(text, "\n")}
+	file := policyFile{name: name, files: files, lines: strings.SplitAfter(text, "\n")}
 	roots, fault := parseYAML(text)
 	switch {
 	case fault != "":
@@ -37,7 +40,7 @@ func (p *Policy) decode(name, text string) error {
 	case roots[0].Kind != yaml.MappingNode:
 		return file.problem(roots[0].Line, "this is not a list of settings", "Write each as `key: value`, such as `test_command: npm test`.")
 	}
-	err := file.readSection(roots[0], "", p.keys())
+	err := file.readSection(roots[0], "", p.keys(&file))
 	p.Warnings = append(p.Warnings, file.warnings...)
 	return err
 }
@@ -64,6 +67,10 @@ func (f *policyFile) readSection(node *yaml.Node, prefix string, keys map[string
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, line, value := pair[0].Value, pair[0].Line, resolve(pair[1])
+		if near := nearest(name, slices.Sorted(maps.Keys(keys))); near != name && keys[near].guards && !seen[near] && !hasKey(node, near) {
+			misspelt := markup.Code(name) + " is not a known key, and is read as `" + near + "`"
+			f.warnings, name = append(f.warnings, f.problem(line, misspelt, "Spell it that way.").Error()), near
+		}
 		k, known := keys[name]
 		var err error
 		switch {
@@ -89,6 +96,15 @@ func (f *policyFile) readSection(node *yaml.Node, prefix string, keys map[string
 		seen[name] = true
 	}
 	return nil
+}
+
+func hasKey(section *yaml.Node, name string) bool {
+	for pair := range slices.Chunk(section.Content, 2) {
+		if pair[0].Value == name {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *policyFile) unknown(line int, prefix, name string, keys map[string]key) {

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -21,33 +20,40 @@ type key struct {
 	section map[string]key
 	// example is a value that would work.
 	example string
+	// guards is set for a key that is read even when it is misspelt, since nobody would miss it in time.
+	guards bool
 }
 
-func (p *Policy) keys() map[string]key {
+func guard(k key) key {
+	k.guards = true
+	return k
+}
+
+func (p *Policy) keys(f *policyFile) map[string]key {
 	return map[string]key{
 		"test_command":      scalar(&p.TestCommand, verbatim, "npm test"),
 		"setup_command":     scalar(&p.SetupCommand, verbatim, "npm ci"),
 		"service_command":   scalar(&p.ServiceCommand, verbatim, "./start-db"),
-		"check_commands":    list(&p.CheckCommands, verbatim, "[npm run lint]"),
+		"check_commands":    guard(f.commands(&p.CheckCommands, "[npm run lint]")),
 		"test_timeout":      scalar(&p.TestTimeout, timeout, "30m"),
-		"test_paths":        list(&p.TestPaths, pathGlob, `["**/*.test.ts"]`),
-		"protected_paths":   list(&p.ProtectedPaths, pathGlob, `["migrations/**"]`),
-		"instruction_files": list(&p.InstructionFiles, repositoryPath, "[AGENTS.md, docs/style.md]"),
+		"test_paths":        f.list(&p.TestPaths, f.splitPaths, f.glob, `["**/*.test.ts"]`),
+		"protected_paths":   guard(f.list(&p.ProtectedPaths, f.splitPaths, f.glob, `["migrations/**"]`)),
+		"instruction_files": f.list(&p.InstructionFiles, f.splitPaths, repositoryPath, "[AGENTS.md, docs/style.md]"),
 		"rules_glob":        scalar(&p.RulesGlob, pathGlob, ".ai/rules/*.md"),
 		"provider":          scalar(&p.Provider, oneOf(ProviderNames()...), "anthropic"),
 		"image":             scalar(&p.Image, verbatim, "node:24"),
-		"allow_hosts":       list(&p.AllowHosts, hostGlob, `["*.example.com"]`),
+		"allow_hosts":       f.list(&p.AllowHosts, splitWords, hostGlob, `["*.example.com"]`),
 		"max_iterations":    scalar(&p.MaxIterations, count, "3"),
 		"pull_request": {example: "{draft: true}", section: map[string]key{
 			"draft":   scalar(&p.PullRequest.Draft, boolean, "true"),
-			"labels":  list(&p.PullRequest.Labels, verbatim, "[bot]"),
+			"labels":  f.list(&p.PullRequest.Labels, splitLabels, verbatim, "[bot]"),
 			"trailer": {read: p.PullRequest.readTrailer, example: "Co-authored-by"},
 		}},
 		"autofix": {example: "{reviews: true, ci: false, conflicts: false}", section: map[string]key{
 			"reviews":   scalar(&p.Autofix.Reviews, boolean, "true"),
 			"ci":        scalar(&p.Autofix.CI, boolean, "true"),
 			"conflicts": scalar(&p.Autofix.Conflicts, boolean, "true"),
-			"bots":      list(&p.Autofix.Bots, verbatim, `["reviewer[bot]"]`),
+			"bots":      f.list(&p.Autofix.Bots, splitWords, verbatim, `["reviewer[bot]"]`),
 			"max_turns": scalar(&p.Autofix.MaxTurns, countOrZero, "10"),
 		}},
 	}
@@ -68,30 +74,6 @@ func scalar[T any](target *T, parse parser[T], example string) key {
 			*target, err = parse(text)
 		}
 		return err
-	}}
-}
-
-// list reads a list, or a single value as a list of one.
-func list(target *[]string, parse parser[string], example string) key {
-	return key{example: example, read: func(node *yaml.Node) error {
-		items := []*yaml.Node{node}
-		if node.Kind == yaml.SequenceNode {
-			items = node.Content
-		}
-		*target = nil
-		for i, item := range items {
-			var value string
-			if item = resolve(item); isNull(item) {
-				continue
-			}
-			if err := scalar(&value, parse, "").read(item); err != nil {
-				return fmt.Errorf("is a list, whose item %d %w", i+1, err)
-			}
-			if value != "" {
-				*target = append(*target, value)
-			}
-		}
-		return nil
 	}}
 }
 
