@@ -93,6 +93,9 @@ linters:
         proof:
           files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader,prompt}/*.go"]
           deny: [{pkg: github.com/agentfix/agentfix/internal/proof$}]
+        source:
+          files: ["!$test", "!**/*test/*.go", "!**/{cmd/agentfix,bench,demo,server,localhub,scripted,handlers,worker,agent,publish,discussion,grader,prompt,proof}/*.go"]
+          deny: [{pkg: github.com/agentfix/agentfix/internal/source$}]
         # From here on the shorter list is of the packages below, which may not.
         loop:
           files: ["!$test", "**/{workspace,ecosystem,testreport,git,llm,sandbox,store,github,command,config,markup,task}/*.go"]

@@ -58,8 +58,8 @@ $(OPENAPI):
 		&& mv $(@F).part $(@F) && rm $$archive
 
 runners: $(RUNNERS)/installed ## Fetch the test runners whose results we read, for the tests that use them
-$(RUNNERS)/installed:
-	umask 022 && npm install --prefix $(@D) --silent --no-audit --no-fund jest@30 vitest@3 mocha@12
+$(RUNNERS)/installed: Makefile
+	umask 022 && npm install --prefix $(@D) --silent --no-audit --no-fund jest@30 vitest@3 mocha@12 typescript@5
 	umask 022 && pip3 install --quiet --upgrade --target $(@D)/python pytest pytest-xdist
 	touch $@
 

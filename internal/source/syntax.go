@@ -1,0 +1,93 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/sandbox"
+)
+
+const (
+	syntaxTimeout = 5 * time.Minute
+	// maxReport bounds what is kept of the script's output.
+	maxReport = 32 << 20
+)
+
+var (
+	//go:embed syntax.bash
+	syntaxScript string
+	//go:embed syntax.cjs
+	syntaxOfJavaScript string
+)
+
+// SyntaxError says why a file does not parse.
+type SyntaxError struct{ Path, Message string }
+
+// CheckSyntax has each file parsed in the sandbox, whose directory is the
+// repository, by the project's own toolchain. No file is run. A file yields
+// nothing if it is absent or a template, or if no checker is there that would be sure.
+func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]SyntaxError, error) {
+	var request strings.Builder
+	asked := map[string]bool{}
+	for _, name := range paths {
+		checker := "script"
+		if lang := languageOf(name, ""); lang != nil {
+			checker = lang.checker
+		} else if dataParsers[path.Ext(name)] != nil {
+			checker = "data"
+		} else if path.Ext(name) != "" {
+			continue
+		}
+		if checker != "" && !asked[name] && !strings.Contains(name, "{{") {
+			asked[name] = true
+			request.WriteString(checker + "\x00" + name + "\x00")
+		}
+	}
+	if len(asked) == 0 {
+		return nil, nil
+	}
+	var report, log cappedBuffer
+	exit, err := box.Exec(ctx, sandbox.Command{
+		Script: syntaxScript, Env: []string{"AGENTFIX_CHECK_JS=" + syntaxOfJavaScript},
+		Stdin: strings.NewReader(request.String()), Stdout: &report, Stderr: &log, Timeout: syntaxTimeout,
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("checking syntax: %w", err)
+	case exit.TimedOut:
+		return nil, fmt.Errorf("checking syntax took more than %s", syntaxTimeout)
+	case exit.Code != 0:
+		return nil, fmt.Errorf("checking syntax ended with status %d: %.500s", exit.Code, cmp.Or(exit.Limit, log.kept.String()))
+	case report.overflowed:
+		return nil, fmt.Errorf("checking syntax: the files hold more than %d MiB of data", maxReport>>20)
+	}
+	var found []SyntaxError
+	for fields := strings.Split(report.kept.String(), "\x00"); len(fields) > 2; fields = fields[2:] {
+		name, message := fields[0], fields[1]
+		if parser := dataParsers[path.Ext(name)]; parser != nil {
+			message = dataError(parser, message)
+		}
+		if asked[name] && message != "" {
+			found = append(found, SyntaxError{name, strings.ToValidUTF8(strings.TrimSpace(message), "")})
+		}
+	}
+	return found, nil
+}
+
+type cappedBuffer struct {
+	kept       bytes.Buffer
+	overflowed bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.overflowed = b.overflowed || b.kept.Len()+len(p) > maxReport; !b.overflowed {
+		b.kept.Write(p)
+	}
+	return len(p), nil
+}
