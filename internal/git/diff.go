@@ -69,13 +69,13 @@ func (r *Repo) Patch(ctx context.Context, from, to string, paths ...string) ([]b
 	return r.diffTree(ctx, from, to, paths, "--patch", "--binary")
 }
 
-// Diff is Patch for reading: it only names the binary files that differ.
+// Diff is Patch for reading: it only names the binary files that differ, and those above 8 MiB.
 func (r *Repo) Diff(ctx context.Context, from, to string, paths ...string) ([]byte, error) {
 	return r.diffTree(ctx, from, to, paths, "--patch")
 }
 
 func (r *Repo) diffTree(ctx context.Context, from, to string, paths []string, format ...string) ([]byte, error) {
-	return r.run(ctx, call{args: slices.Concat(
+	return r.runLarge(ctx, call{args: slices.Concat(
 		[]string{"diff-tree", "-r", "--no-renames", "--ignore-submodules=none"}, format,
 		[]string{"--end-of-options", from, to, "--"}, paths,
 	)})

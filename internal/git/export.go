@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// RawAttributes is an info/attributes file that turns off every conversion
-// between a repository's objects and its files, whatever .gitattributes says.
-const RawAttributes = "* -text -eol -crlf -ident -filter -working-tree-encoding\n"
+// RawAttributes is an info/attributes file that turns off every conversion between
+// a repository's objects and its files, save that of line endings.
+const RawAttributes = "* -ident -filter -working-tree-encoding\n"
 
-// Export writes the files of a tree or commit, byte for byte, into a new
-// directory, and returns its entries. A submodule becomes an empty directory.
+// Export writes the files of a tree or commit, with the line endings of a clone, into
+// a new directory, and returns its entries. A submodule becomes an empty directory.
 // Past MaxTreeFiles or MaxTreeSize the error is a *task.Problem.
 func (r *Repo) Export(ctx context.Context, rev, dir string) ([]Entry, error) {
 	entries, err := r.list(ctx, rev, "--long")

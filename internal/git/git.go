@@ -111,6 +111,7 @@ var settings = []string{
 	"-c", "core.ignoreCase=false",
 	"-c", "core.precomposeUnicode=false",
 	"-c", "core.protectHFS=true",
+	"-c", fmt.Sprint("core.bigFileThreshold=", largeFile),
 	"-c", "maintenance.auto=false",
 	"-c", "checkout.workers=0",
 	"-c", "http.lowSpeedLimit=1",

@@ -19,12 +19,33 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 		}
 		return &openDir{opened{info}, entries}, nil
 	}
+	if info.Size() > largeFile {
+		return t.stream(name, info)
+	}
 	data, err := t.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
 	return openFile{opened{info}, bytes.NewReader(data)}, nil
 }
+
+// stream opens a file without holding it in memory.
+func (t *treeFS) stream(name string, info fs.FileInfo) (fs.File, error) {
+	entry, err := t.find(name, true)
+	if err != nil {
+		return nil, pathError("open", name, err)
+	}
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(t.repo.CopyBlob(t.ctx, writer, entry.ID)) }()
+	return streamedFile{opened{info}, reader}, nil
+}
+
+type streamedFile struct {
+	opened
+	*io.PipeReader
+}
+
+func (f streamedFile) Close() error { return f.PipeReader.Close() }
 
 type opened struct{ info fs.FileInfo }
 

@@ -23,5 +23,5 @@ func (r *Repo) ReadCommit(ctx context.Context, commit string) (CommitSpec, error
 
 // Blob returns the content of a file, or the target of a symlink, by its id.
 func (r *Repo) Blob(ctx context.Context, id string) ([]byte, error) {
-	return r.run(ctx, call{args: []string{"cat-file", "blob", "--end-of-options", id}})
+	return r.runLarge(ctx, call{args: []string{"cat-file", "blob", "--end-of-options", id}})
 }

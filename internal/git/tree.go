@@ -3,10 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"crypto/sha1" //nolint:gosec // See BlobID.
-	"encoding/hex"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,28 +113,6 @@ func (r *Repo) onIndex(ctx context.Context, tree string, calls ...call) (out []b
 		}
 	}
 	return out, nil
-}
-
-// WriteBlobs stores the contents byte for byte and returns their ids.
-func (r *Repo) WriteBlobs(ctx context.Context, contents [][]byte) ([]string, error) {
-	if len(contents) == 0 {
-		return nil, nil
-	}
-	var stream []io.Reader
-	for _, content := range contents {
-		head := fmt.Sprintf("blob\nmark :1\ndata %d\n", len(content))
-		stream = append(stream, strings.NewReader(head), bytes.NewReader(content), strings.NewReader("\nget-mark :1\n"))
-	}
-	out, err := r.run(ctx, call{args: []string{"fast-import", "--quiet"}, stdin: io.MultiReader(stream...)})
-	return strings.Fields(string(out)), err
-}
-
-// BlobID returns the id that WriteBlobs would give the content.
-func BlobID(content []byte) string {
-	hash := sha1.New() //nolint:gosec // It is git's name for the content.
-	fmt.Fprintf(hash, "blob %d\x00", len(content))
-	hash.Write(content)
-	return hex.EncodeToString(hash.Sum(nil))
 }
 
 var (

@@ -14,24 +14,16 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 )
 
-// file is a path as the sandbox has it.
-type file struct {
-	// Mode is ModeAbsent for what git cannot store, such as a pipe.
-	git.Entry
-	content []byte
-	// tooLarge means that content and ID were not read.
-	tooLarge bool
-}
-
-// readFiles visits each of the paths, with its content if that is within maxSize. It returns those that it could not read.
-func (w *Workspace) readFiles(ctx context.Context, paths []string, maxSize func(path string) int64, visit func(file) error) (unread []string, err error) {
+// readFiles visits each of the paths, with its content if that is within maxSize. The content stays
+// in the spool if visit says to keep it. It returns the paths that it could not read.
+func (w *Workspace) readFiles(ctx context.Context, into *spool, paths []string, maxSize func(path string) int64, visit func(file) (keep bool)) (unread []string, err error) {
 	pending := map[string]bool{}
 	for _, path := range paths {
 		pending[path] = true
 	}
 	for again := len(pending) > 0; again; {
 		before := len(pending)
-		if again, err = w.readArchive(ctx, pending, maxSize, visit); err != nil {
+		if again, err = w.readArchive(ctx, into, pending, maxSize, visit); err != nil {
 			return nil, err
 		}
 		again = again && len(pending) > 0 && len(pending) < before
@@ -40,7 +32,7 @@ func (w *Workspace) readFiles(ctx context.Context, paths []string, maxSize func(
 }
 
 // readArchive takes the paths that it visits out of pending, and says whether another archive may hold more of them.
-func (w *Workspace) readArchive(ctx context.Context, pending map[string]bool, maxSize func(string) int64, visit func(file) error) (again bool, err error) {
+func (w *Workspace) readArchive(ctx context.Context, into *spool, pending map[string]bool, maxSize func(string) int64, visit func(file) bool) (again bool, err error) {
 	reader, writer := io.Pipe()
 	paths := pathList("./", slices.Sorted(maps.Keys(pending)))
 	var sender sync.WaitGroup
@@ -68,20 +60,19 @@ func (w *Workspace) readArchive(ctx context.Context, pending map[string]bool, ma
 		case header.Size > maxSize(found.Path):
 			found.tooLarge = true
 		case found.Mode == git.ModeSymlink:
-			found.content = []byte(header.Linkname)
-		default:
-			found.content = make([]byte, header.Size)
-			if _, err := io.ReadFull(archive, found.content); err != nil {
-				return false, fmt.Errorf("reading %q from the sandbox: %w", found.Path, err)
-			}
+			err = into.fill(&found, strings.NewReader(header.Linkname), int64(len(header.Linkname)))
+		case found.Mode != git.ModeAbsent:
+			err = into.fill(&found, archive, header.Size)
 		}
-		if !found.tooLarge && found.Mode != git.ModeAbsent {
-			found.ID = git.BlobID(found.content)
+		if err != nil {
+			return false, fmt.Errorf("reading %q from the sandbox: %w", found.Path, err)
 		}
 		delete(pending, found.Path)
-		// Starting again is quicker than reading past a large file.
-		if err := visit(found); err != nil || found.tooLarge {
-			return true, err
+		if keep := visit(found); !keep && found.content != nil {
+			into.forgetLast()
+		}
+		if found.tooLarge { // Starting again is quicker than reading past it.
+			return true, nil
 		}
 	}
 }

@@ -161,7 +161,7 @@ func (e *Env) warmUp(ctx context.Context, dir string) (layer, error) {
 	}
 	warm, err := e.addLayer(ctx, e.built.SetUp, changes, copies{}, func(w *Workspace) error {
 		// Whatever its exit status, it may have compiled most of the code.
-		if _, err := w.Exec(ctx, sandbox.Command{Script: e.Plan.Warm, Timeout: e.Policy.TestTimeout}); err != nil {
+		if _, err := w.Sandbox.Exec(ctx, sandbox.Command{Script: e.Plan.Warm, Timeout: e.Policy.TestTimeout}); err != nil {
 			return err
 		}
 		return w.recordResidue(ctx)

@@ -31,6 +31,7 @@ use_private_git() {
 move_to() {
 	use_private_git
 	[[ $1 == "$AGENTFIX_COMMIT" ]] || git read-tree --reset -u HEAD "$1"
+	hand_over
 
 	make_git_dir .git
 	cp "$private/index" .git/index
@@ -48,10 +49,24 @@ move_to() {
 	} >.git/packed-refs
 }
 
-# list_changes prints the paths that may differ from the commit.
+# find_among EXPRESSION... applies find to each of the paths on standard input, and lists no directory.
+find_among() {
+	# shellcheck disable=SC2016
+	xargs -0 bash -c 'paths=("${@:$0+1}"); ((${#paths[@]} == 0)) || find "${paths[@]/#/./}" -maxdepth 0 "${@:1:$0}"' "$#" "$@"
+}
+
+# doubt_recent has git look into each file that has changed since the index did, as its own test goes by whole seconds.
+doubt_recent() {
+	git ls-files -z | find_among -cnewer "$private/index" -print0 >"$private/recent" || true
+	[[ ! -s $private/recent ]] || { git update-index --force-remove -z --stdin <"$private/recent" && git read-tree --reset HEAD; } || rm -f "$private/index"{,.lock}
+}
+
+# list_changes OPTION... prints the paths that may differ from the commit. The options are those of git status.
 list_changes() {
 	use_private_git
-	local status=(git status --porcelain -z --no-renames --untracked-files=all --ignored=matching)
+	doubt_recent 2>/dev/null
+	[[ -f $private/index ]] || git read-tree HEAD
+	local status=(git status --porcelain -z --no-renames "$@")
 	# Git gives up, having printed nothing, on a damaged index or submodule.
 	"${status[@]}" --ignore-submodules=untracked || {
 		rm -f "$private/index" "$private/index.lock"
@@ -69,4 +84,34 @@ read_files() {
 restore() {
 	use_private_git
 	git checkout-index --force --index -z --stdin
+}
+
+# hand_over marks the moment from which a change to a file is its user's.
+hand_over() {
+	: >"$private/handed-over"
+}
+
+# list_touched prints the files, at or below the paths on standard input, that have changed since hand_over.
+list_touched() {
+	[[ -f $private/handed-over ]] || return 0
+	# shellcheck disable=SC2016
+	xargs -0 bash -c 'find "$@" \( -name .git -o -name node_modules -o -name site-packages -o -name __pycache__ \) -prune -o -type f -cnewer "$0" -print0' \
+		"$private/handed-over" || true
+}
+
+# renew_line_endings writes again the files whose line endings are not what their attributes now ask for.
+renew_line_endings() {
+	use_private_git
+	local row
+	git ls-files --eol -z | while IFS= read -r -d '' row; do
+		case ${row%%$'\t'*} in
+		"i/lf "*"w/crlf "*eol=crlf*) ;;
+		"i/lf "*"w/crlf "* | "i/lf "*"w/lf "*eol=crlf*)
+			rm "./${row#*$'\t'}"
+			printf '%s\0' "${row#*$'\t'}"
+			;;
+		esac
+	done >"$private/renewed"
+	restore <"$private/renewed"
+	cp "$private/index" .git/index
 }

@@ -29,7 +29,7 @@ var setupScript string
 // All that comes back from it is untrusted.
 func (w *Workspace) call(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
 	var log logTail
-	exit, err := w.Exec(ctx, sandbox.Command{
+	exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
 		Script: checkoutScript + setupScript + function,
 		Env: []string{
 			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.env.BaseBranch,
@@ -62,17 +62,18 @@ func (w *Workspace) moveTo(ctx context.Context, commit string) error {
 	if _, err := w.call(ctx, fmt.Sprintf("move_to %q %q", commit, w.env.Base), stdin, io.Discard); err != nil {
 		return err
 	}
-	if len(w.state.Residue.Rewritten) > 0 {
-		changes, err := w.env.Repo.Changes(ctx, w.state.Commit, commit)
-		if err != nil {
-			return err
-		}
-		for _, change := range changes {
-			w.state.Residue = w.state.Residue.without(change.Path)
-		}
+	changes, err := w.env.Repo.Changes(ctx, w.state.Commit, commit)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		w.state.Residue = w.state.Residue.without(change.Path)
 	}
 	w.state.Commit = commit
-	return nil
+	if slices.ContainsFunc(changes, func(change git.Change) bool { return isAttributes(change.Path) }) {
+		_, err = w.call(ctx, "renew_line_endings", nil, io.Discard)
+	}
+	return err
 }
 
 // restore undoes what setup did to tracked files.
@@ -96,21 +97,29 @@ type listing struct {
 	deleted, modified, added, ignored []string
 	// submodules were changed inside, or are gone.
 	submodules []string
+	// unreachable are tracked files in a directory that cannot be read.
+	unreachable []string
+	// flooded means that the new files were too many to list.
+	flooded bool
 }
 
 func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, error) {
 	var out cappedBuffer
-	log, err := w.call(ctx, "list_changes", nil, &out)
+	log, err := w.call(ctx, "list_changes --untracked-files=all --ignored=matching", nil, &out)
+	list := listing{flooded: out.full}
+	if err == nil && list.flooded {
+		out = cappedBuffer{}
+		log, err = w.call(ctx, "list_changes --untracked-files=no", nil, &out)
+	}
 	if err != nil {
 		return listing{}, err
 	}
 	for row := range strings.Lines(log) {
 		// Git passes over a tracked file that it cannot reach, and with it any edit.
-		if strings.Contains(row, "Permission denied") && !strings.HasPrefix(row, "warning:") {
-			return listing{}, &task.Problem{Reason: "A directory of the repository cannot be read.", Remedy: "Make it readable again.", Log: log}
+		if name, denied := strings.CutSuffix(strings.TrimSpace(row), ": Permission denied"); denied && !strings.HasPrefix(row, "warning:") {
+			list.unreachable = append(list.unreachable, name)
 		}
 	}
-	var list listing
 	for row := range strings.SplitSeq(string(out.data), "\x00") {
 		if len(row) < len("XY p") {
 			continue
@@ -135,12 +144,17 @@ func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, err
 	return list, nil
 }
 
-type cappedBuffer struct{ data []byte }
+// cappedBuffer takes no more once it is full, and then holds nothing.
+type cappedBuffer struct {
+	data []byte
+	full bool
+}
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > maxListingSize {
-		return 0, tooManyFiles()
+	if b.full = b.full || len(b.data)+len(p) > maxListingSize; b.full {
+		b.data = nil
+	} else {
+		b.data = append(b.data, p...)
 	}
-	b.data = append(b.data, p...)
 	return len(p), nil
 }

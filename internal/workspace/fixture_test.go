@@ -113,8 +113,12 @@ func (f *fixture) wantChange(w *Workspace, want files, wantDropped ...string) {
 
 func (f *fixture) wantRefusal(w *Workspace, words string) {
 	f.Helper()
-	_, err := w.Snapshot(f.Context())
-	wantProblem(f, err, words)
+	snapshot, err := w.Snapshot(f.Context())
+	check(f, err)
+	if snapshot.Refused == nil {
+		f.Fatalf("nothing was refused, want %q", words)
+	}
+	wantProblem(f, snapshot.Refused, words)
 }
 
 func wantProblem(t testing.TB, err error, words ...string) {

@@ -75,7 +75,7 @@ func (w *Workspace) install(ctx context.Context, plan ecosystem.Plan, how setupO
 	warm := how.warm && plan.Warm != ""
 	if err == nil && warm {
 		// Whatever its exit status, it may have compiled most of the code.
-		_, err = w.Exec(ctx, sandbox.Command{Script: plan.Warm, Timeout: w.env.Policy.TestTimeout})
+		_, err = w.Sandbox.Exec(ctx, sandbox.Command{Script: plan.Warm, Timeout: w.env.Policy.TestTimeout})
 	}
 	if err != nil || how.watch && !warm {
 		return err

@@ -24,6 +24,8 @@ var (
 		"dist":     {"package.json", "setup.py", "pyproject.toml"},
 		"coverage": {"package.json"},
 	}
+	// buildHelper matches what people keep at the top of a build directory, where tools put no such file.
+	buildHelper = regexp.MustCompile(`\.(py|sh|md)$|/Dockerfile$`)
 	// workDir matches what may be output at the top of any repository, or may be a package.
 	workDir      = regexp.MustCompile(`^(target|build|dist|coverage|out|bin)/`)
 	throwawayDir = regexp.MustCompile(`^\.?(tmp|temp|scratch)$`)
@@ -58,11 +60,7 @@ type junkFilter struct {
 
 func newJunkFilter(start fs.FS, plan ecosystem.Plan, list listing) *junkFilter {
 	j := &junkFilter{start: start, plan: plan, marked: map[string]bool{}, moved: map[string]bool{}, built: map[string]bool{}}
-	for _, name := range list.added {
-		if base := path.Base(name); base == "pyvenv.cfg" || base == "CACHEDIR.TAG" {
-			j.marked[path.Dir(name)] = true
-		}
-	}
+	j.noteMarkers(list.added)
 	for _, name := range slices.Concat(list.added, list.ignored) {
 		if objectFile.MatchString(name) {
 			j.noteCompiled(name)
@@ -72,6 +70,14 @@ func newJunkFilter(start fs.FS, plan ecosystem.Plan, list listing) *junkFilter {
 		j.moved[path.Base(name)] = true
 	}
 	return j
+}
+
+func (j *junkFilter) noteMarkers(names []string) {
+	for _, name := range names {
+		if base := path.Base(name); base == "pyvenv.cfg" || base == "CACHEDIR.TAG" {
+			j.marked[path.Dir(name)] = true
+		}
+	}
 }
 
 // byName returns the path if it is junk, or the junk directory that holds it, or nothing.
@@ -98,6 +104,8 @@ func (j *junkFilter) isJunkDir(dir, file string) bool {
 		return true
 	case path.Ext(file) == ".go": // No build writes Go files to these, and each makes a fine name for a package.
 		return false
+	case base == "build" && path.Dir(file) == dir && buildHelper.MatchString(file):
+		return false
 	}
 	beside := func(manifest string) bool { return j.tracked(path.Join(path.Dir(dir), manifest)) }
 	return throwawayDir.MatchString(dir) || slices.ContainsFunc(outputDirs[base], beside)
@@ -123,21 +131,20 @@ func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
 	switch {
 	case j.moved[path.Base(f.Path)]:
 		return false
-	case f.tooLarge || len(f.content) > largeFileSize:
+	case f.tooLarge || f.size > largeFileSize:
 		return !j.mayBeLarge(f.Path)
-	case isProgram(f.content):
+	case isProgram(f):
 		return !fixtureDir.MatchString(f.Path)
 	case codeFile.MatchString(f.Path), j.amongTests(f.Path):
 		return false
 	}
-	return inToolsDir || workDir.MatchString(f.Path) && isBinary(f.content) && !j.hasPeer(f.Path)
+	return inToolsDir || workDir.MatchString(f.Path) && f.stats.NUL && !j.hasPeer(f.Path)
 }
 
-func isProgram(content []byte) bool {
-	return slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(content, []byte(magic)) })
+func isProgram(f file) bool {
+	head := f.head(8)
+	return slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
 }
-
-func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
 // isScratchScript reports a script that is named like an experiment, and that no other changed file mentions.
 func (j *junkFilter) isScratchScript(f file, change []file) bool {
@@ -146,7 +153,9 @@ func (j *junkFilter) isScratchScript(f file, change []file) bool {
 		return false
 	}
 	use := regexp.MustCompile(`(import |from |\./)` + regexp.QuoteMeta(match[1]) + `\b|` + regexp.QuoteMeta(f.Path))
-	return !slices.ContainsFunc(change, func(other file) bool { return other.Path != f.Path && use.Match(other.content) })
+	return !slices.ContainsFunc(change, func(other file) bool {
+		return other.Path != f.Path && other.size <= largeFileSize && use.Match(other.head(largeFileSize))
+	})
 }
 
 // isStrayLockfile reports the first lockfile of a project, in a change to its

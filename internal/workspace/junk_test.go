@@ -17,6 +17,13 @@ func filterFor(tracked string, list listing) *junkFilter {
 	return newJunkFilter(start, ecosystem.Plan{}, list)
 }
 
+func fileWith(t *testing.T, name, content string) file {
+	f, contents := file{Entry: git.Entry{Path: name}}, spool{dir: t.TempDir()}
+	t.Cleanup(contents.close)
+	check(t, contents.fill(&f, strings.NewReader(content), int64(len(content))))
+	return f
+}
+
 func TestJunkNames(t *testing.T) {
 	filter := filterFor("package.json rust/Cargo.toml py/pyproject.toml tests/test_a.py answers/1.out action/node_modules/a/index.js",
 		listing{deleted: []string{"old/server.log"}})
@@ -57,7 +64,7 @@ func TestJunkContent(t *testing.T) {
 		{"build/config.yaml", "a: 1", false},
 		{"docs/logo.png", "\x89PNG\x00", false},
 	} {
-		if got := filter.byContent(file{Entry: git.Entry{Path: c.path}, content: []byte(c.content)}, false); got != c.junk {
+		if got := filter.byContent(fileWith(t, c.path, c.content), false); got != c.junk {
 			t.Errorf("%s: junk is %t, want %t", c.path, got, c.junk)
 		}
 	}
@@ -67,7 +74,7 @@ func TestScratchScriptStaysIfTheChangeUsesIt(t *testing.T) {
 	filter := filterFor("a.py", listing{})
 	script := file{Entry: git.Entry{Path: "scratch.py"}}
 	for content, want := range map[string]bool{"# Start from nothing.": true, "from scratch import Pad": false, "run: python scratch.py": false} {
-		other := file{Entry: git.Entry{Path: "a.py"}, content: []byte(content)}
+		other := fileWith(t, "a.py", content)
 		equal(t, filter.isScratchScript(script, []file{script, other}), want)
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-
-	"github.com/agentfix/agentfix/agent/task"
 )
 
 // refuseLFS refuses new content for a path that Git LFS stores, since only its
@@ -39,11 +37,6 @@ func (c *capture) refuseLFS(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("looking for Git LFS paths: %w", err)
 	}
-	if written = slices.DeleteFunc(written, func(name string) bool { return filters[name] != "lfs" }); len(written) == 0 {
-		return nil
-	}
-	return &task.Problem{
-		Reason: "The change writes to " + listOf(written) + ", which the repository stores in Git LFS. agentfix cannot upload to LFS.",
-		Remedy: "Restore each such file with `git checkout`, or delete it if it is new. A person has to make that part of the change.",
-	}
+	c.refuse(lfsContent, slices.DeleteFunc(written, func(name string) bool { return filters[name] != "lfs" })...)
+	return nil
 }

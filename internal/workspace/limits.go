@@ -1,11 +1,15 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/internal/markup"
 )
 
 // Limits on one change. Those on a file and on the repository are package git's.
@@ -18,19 +22,101 @@ const (
 	largeFileSize = 5 << 20
 )
 
+// cause is why a part of a change cannot be taken. In its reason, %s stands for the paths.
+type cause struct{ reason, remedy string }
+
 const removeRemedy = "Delete what is not meant to be committed, or add it to `.gitignore`."
 
-func tooManyFiles() *task.Problem {
-	return &task.Problem{Reason: fmt.Sprintf("The change touches more than %d files, which is the limit.", maxChangedFiles), Remedy: removeRemedy}
-}
-
-func changeTooLarge() *task.Problem {
-	return &task.Problem{Reason: fmt.Sprintf("The changed files hold more than %d MiB, which is the limit.", maxChangeSize>>20), Remedy: removeRemedy}
-}
-
-func fileTooLarge(path string) *task.Problem {
-	return &task.Problem{
-		Reason: fmt.Sprintf("%s is larger than %d MiB, which is the limit for a file.", markup.Code(path), git.MaxFileSize>>20),
-		Remedy: "Make it smaller, or have the test generate it.",
+var (
+	tooManyFiles   = cause{fmt.Sprintf("The change touches more than %d files, which is the limit, so it lacks %%s.", maxChangedFiles), removeRemedy}
+	changeTooLarge = cause{fmt.Sprintf("The changed files hold more than %d MiB, which is the limit, so the change lacks %%s.", maxChangeSize>>20), removeRemedy}
+	fileTooLarge   = cause{
+		fmt.Sprintf("%%s is larger than %d MiB, which is the limit for a file.", git.MaxFileSize>>20), "Make it smaller, or have the test generate it.",
 	}
+	unreadableFile   = cause{"%s cannot be read.", "Make it readable again."}
+	unreadableDir    = cause{"A directory of the repository cannot be read, so the change lacks any edit to %s.", "Make it readable again."}
+	nestedRepository = cause{"%s is a git repository of its own, which cannot be committed.", "Delete its `.git`, or have the test create the repository."}
+	lostSubmodule    = cause{"The change would remove the submodule %s.", "Put its directory back. Submodules have to stay as they are."}
+	lfsContent       = cause{
+		"The change writes to %s, which the repository stores in Git LFS. agentfix cannot upload to LFS.",
+		"Restore each such file with `git checkout`, or delete it if it is new. A person has to make that part of the change.",
+	}
+)
+
+// refusals gathers the parts of a change that cannot be taken.
+type refusals struct {
+	causes  []cause
+	byCause map[cause][]string
+	paths   []string
+}
+
+func (r *refusals) add(why cause, paths ...string) {
+	if len(paths) == 0 {
+		return
+	}
+	if r.byCause == nil {
+		r.byCause = map[cause][]string{}
+	}
+	if r.byCause[why] == nil {
+		r.causes = append(r.causes, why)
+	}
+	r.byCause[why], r.paths = append(r.byCause[why], paths...), append(r.paths, paths...)
+}
+
+// problem returns nil if nothing was refused.
+func (r *refusals) problem() *task.Problem {
+	if len(r.causes) == 0 {
+		return nil
+	}
+	var reasons, remedies []string
+	for _, why := range r.causes {
+		reasons = append(reasons, fmt.Sprintf(why.reason, listOf(r.byCause[why])))
+		if !slices.Contains(remedies, why.remedy) {
+			remedies = append(remedies, why.remedy)
+		}
+	}
+	return &task.Problem{Reason: strings.Join(reasons, " "), Remedy: strings.Join(remedies, " ")}
+}
+
+// limitCount refuses the largest groups of like files until the rest are few enough, and returns the rest.
+func (c *capture) limitCount(paths []string) []string {
+	if len(paths) <= maxChangedFiles {
+		return paths
+	}
+	groups := map[string][]string{}
+	for _, name := range paths {
+		group := path.Join(path.Dir(name), "*"+path.Ext(name))
+		dirs := parents(name)
+		if i := slices.IndexFunc(dirs, func(dir string) bool { return !c.filter.tracked(dir) }); i >= 0 {
+			group = dirs[i] + "/"
+		} else if !c.isNew(name) {
+			group = name // Edits are the last to go.
+		}
+		groups[group] = append(groups[group], name)
+	}
+	var rest []string
+	smallestFirst := func(a, b string) int { return cmp.Or(len(groups[a])-len(groups[b]), strings.Compare(a, b)) }
+	for _, group := range slices.SortedFunc(maps.Keys(groups), smallestFirst) {
+		if len(rest)+len(groups[group]) > maxChangedFiles {
+			c.refused.add(tooManyFiles, group)
+		} else {
+			rest = append(rest, groups[group]...)
+		}
+	}
+	return rest
+}
+
+// limitSize refuses the largest files until the rest are small enough.
+func (c *capture) limitSize() {
+	for c.size > maxChangeSize {
+		largest := slices.MaxFunc(c.files, func(a, b file) int { return cmp.Compare(a.size, b.size) })
+		c.refuse(changeTooLarge, largest.Path)
+		c.size -= largest.size
+	}
+}
+
+// refuse takes files out of the change.
+func (c *capture) refuse(why cause, paths ...string) {
+	c.refused.add(why, paths...)
+	c.files = slices.DeleteFunc(c.files, func(f file) bool { return slices.Contains(paths, f.Path) })
 }

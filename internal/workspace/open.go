@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -156,6 +157,11 @@ func (e *Env) launch(ctx context.Context, to target, dir string) (*Workspace, er
 	err = w.reach(ctx, to, setupOptions{})
 	if err == nil && e.Policy.ServiceCommand != "" {
 		err = errors.Join(w.startService(ctx), w.recordServiceFiles(ctx))
+	}
+	if to.redo || e.Policy.ServiceCommand != "" {
+		if _, markErr := w.call(ctx, "hand_over", nil, io.Discard); markErr != nil {
+			return nil, errors.Join(markErr, w.Close())
+		}
 	}
 	if err = to.blame(err); err != nil && !errors.As(err, &w.SetupErr) {
 		return nil, errors.Join(err, w.Close())

@@ -83,21 +83,29 @@ func (w *Workspace) recordResidue(ctx context.Context) error {
 	watched := found.addNew(list.added, newJunkFilter(start, w.env.Plan, list))
 
 	// Rewritten content is kept in order to tell it from the model's own edit of the same file.
-	_, err = w.readFiles(ctx, slices.Concat(list.modified, watched), func(string) int64 { return git.MaxFileSize }, func(f file) error {
-		if !found.rewrote(f.Path) {
-			if !isBinary(f.content) { // A database, say, changes whenever the tests run.
-				found.Left[f.Path] = f.Entry
+	var mergeable []git.Content
+	contents := w.env.newSpool()
+	defer contents.close()
+	_, err = w.readFiles(ctx, contents, slices.Concat(list.modified, watched), func(string) int64 { return git.MaxFileSize }, func(f file) (keep bool) {
+		committed, _ := start.Entry(f.Path) // Listing the changes has read its directory already.
+		switch {
+		case f.Entry == committed: // Git doubts a file that is stored with other line endings than it would give it.
+			delete(found.Rewritten, f.Path)
+		case found.rewrote(f.Path):
+			found.Rewritten[f.Path] = f.Entry
+			if keep = len(list.modified) <= maxMergeableFiles && f.size <= largeFileSize; keep {
+				mergeable = append(mergeable, f.forGit())
 			}
-			return nil
+		case !f.stats.NUL: // A database, say, changes whenever the tests run.
+			found.Left[f.Path] = f.Entry
 		}
-		found.Rewritten[f.Path] = f.Entry
-		if len(list.modified) > maxMergeableFiles || len(f.content) > largeFileSize {
-			return nil
-		}
-		_, err := w.env.Repo.WriteBlobs(ctx, [][]byte{f.content})
-		return err
+		return keep
 	})
+	if err != nil {
+		return err
+	}
 	w.state.Residue = found
+	_, err = w.env.Repo.StreamBlobs(ctx, mergeable)
 	return err
 }
 

@@ -3,12 +3,6 @@
 
 home=${private%/*}
 
-# find_among EXPRESSION... applies find to each of the paths on standard input, and lists no directory.
-find_among() {
-	# shellcheck disable=SC2016
-	xargs -0 bash -c 'find "${@:$0+1}" -maxdepth 0 "${@:1:$0}"' "$#" "$@"
-}
-
 used_files() {
 	find_among '(' -anewer "$private/unread" -o ! -type d -cnewer "$private/began" ')' -print0
 }
@@ -26,12 +20,12 @@ begin_watch() {
 	local seen
 	seen=$(printf '%s\0' "$probe" "$probe/file" | used_files | tr '\0' ' ')
 	rm -r "$probe" "$probe-copy"
-	[[ $seen == "$probe $probe/file " ]]
+	[[ $seen == "./$probe ./$probe/file " ]]
 
 	# Asked for a version, git would otherwise read every file.
 	git config core.trustctime false
 	git update-index -q --refresh
-	xargs -0 touch -ach -t 200001010000
+	xargs -0 touch -ach -t 200001010000 --
 	touch "$private/began"
 	until [[ $private/later -nt $private/began ]]; do touch "$private/later"; done
 }

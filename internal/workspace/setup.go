@@ -49,7 +49,7 @@ func (f *commandFailure) hostsRemedy() string {
 func (w *Workspace) runOwn(ctx context.Context, title, key string, command sandbox.Command) error {
 	var log logTail
 	command.Stdout, command.Timeout = &log, w.env.Policy.TestTimeout
-	exit, err := w.Exec(ctx, command)
+	exit, err := w.Sandbox.Exec(ctx, command)
 	if err != nil {
 		return fmt.Errorf("running %s: %w", strings.ToLower(title), err)
 	}

@@ -19,7 +19,8 @@ type Snapshot struct {
 	// Dropped lists what was left out: junk, ignored files, nested repositories
 	// and edits inside submodules. A directory ends in a slash.
 	Dropped []string
-	// Authored are those of Dropped that somebody may have written on purpose, unlike caches and build output.
+	// Authored are those of Dropped that somebody may have written on purpose, unlike caches and build
+	// output. Each is a file.
 	Authored []string
 	// Refused, if set, is about a part of the change that cannot be taken. Tree has the rest.
 	Refused *task.Problem
@@ -27,7 +28,7 @@ type Snapshot struct {
 
 // Snapshot returns the workspace's tree with all that has happened to the files
 // since setup, whatever became of commits, branches and the index. A
-// *task.Problem is something that the model can put right.
+// *task.Problem means that the files cannot be read at all, which the model may be able to put right.
 func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	w.index.Lock()
 	defer w.index.Unlock()
@@ -40,32 +41,36 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	c := &capture{
-		repo: w.env.Repo, start: start, filter: newJunkFilter(start, w.env.Plan, list),
-		residue: w.state.Residue, afterTests: w.env.afterTests(ctx, list),
-	}
-	paths, err := c.choose(list)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	unread, err := w.readFiles(ctx, paths, c.maxSize, c.take)
+	c := &capture{repo: w.env.Repo, start: start, filter: newJunkFilter(start, w.env.Plan, list), residue: w.state.Residue, spool: w.env.newSpool()}
+	defer c.spool.close()
+	c.afterTests = w.afterTests(ctx, list, c.filter)
+	unread, err := w.readFiles(ctx, c.spool, c.choose(list), c.maxSize, c.take)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	for _, name := range unread {
-		if !c.isNew(name) {
-			return Snapshot{}, &task.Problem{Reason: listOf([]string{name}) + " cannot be read.", Remedy: "Make it readable again."}
+		if c.isNew(name) && !w.targets.has(name) {
+			c.dropped = append(c.dropped, name)
+		} else {
+			c.refuse(unreadableFile, name)
 		}
-		c.dropped = append(c.dropped, name)
 	}
 	c.dropBuilt()
+	if err := c.normalize(ctx); err != nil {
+		return Snapshot{}, err
+	}
 	c.dropByProducts()
 	tree, err := c.write(ctx)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	slices.Sort(c.dropped)
-	return Snapshot{Tree: tree, Dropped: slices.Compact(c.dropped)}, nil
+	authored, err := w.authored(ctx, c, list)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	dropped := slices.Concat(c.dropped, authored, c.refused.paths)
+	slices.Sort(dropped)
+	return Snapshot{Tree: tree, Dropped: slices.Compact(dropped), Authored: authored, Refused: c.refused.problem()}, nil
 }
 
 // capture gathers one snapshot.
@@ -75,14 +80,22 @@ type capture struct {
 	residue    residue
 	afterTests residue
 	filter     *junkFilter
+	spool      *spool
 
 	files   []file
-	size    int
+	size    int64
 	dropped []string
+	// owned are the new paths that setup or the service made.
+	owned   []string
+	refused refusals
 }
 
 // choose settles all that a name can settle, and returns the paths whose content has to be read.
-func (c *capture) choose(list listing) ([]string, error) {
+func (c *capture) choose(list listing) []string {
+	c.refused.add(unreadableDir, list.unreachable...)
+	if list.flooded {
+		c.refused.add(tooManyFiles, "./")
+	}
 	for _, name := range list.deleted {
 		if gone := (file{Entry: git.Entry{Path: name, Mode: git.ModeAbsent}}); !c.residue.explains(gone) {
 			c.files = append(c.files, gone)
@@ -97,6 +110,7 @@ func (c *capture) choose(list listing) ([]string, error) {
 	paths := list.modified
 	for _, name := range list.added {
 		if c.residue.owns(name) {
+			c.owned = append(c.owned, name)
 			continue
 		}
 		nested := strings.HasSuffix(name, "/")
@@ -104,20 +118,14 @@ func (c *capture) choose(list listing) ([]string, error) {
 		case junk != "":
 			c.dropped = append(c.dropped, junk)
 		case nested && c.filter.amongTests(name):
-			return nil, &task.Problem{
-				Reason: listOf([]string{name}) + " is a git repository of its own, which cannot be committed.",
-				Remedy: "Delete its `.git`, or have the test create the repository.",
-			}
+			c.refuse(nestedRepository, name)
 		case nested, !git.ValidPath(name):
 			c.dropped = append(c.dropped, name)
 		default:
 			paths = append(paths, name)
 		}
 	}
-	if len(c.files)+len(paths) > maxChangedFiles {
-		return nil, tooManyFiles()
-	}
-	return paths, nil
+	return c.limitCount(paths)
 }
 
 func (c *capture) old(name string) git.Entry {
@@ -134,8 +142,8 @@ func (c *capture) maxSize(name string) int64 {
 	return largeFileSize
 }
 
-func (c *capture) take(f file) error {
-	if isProgram(f.content) {
+func (c *capture) take(f file) (kept bool) {
+	if isProgram(f) {
 		c.filter.noteCompiled(f.Path)
 	}
 	switch {
@@ -143,14 +151,13 @@ func (c *capture) take(f file) error {
 	case c.testsWrote(f), c.isNew(f.Path) && c.unwanted(f):
 		c.dropped = append(c.dropped, f.Path)
 	case f.tooLarge:
-		return fileTooLarge(f.Path)
+		c.refuse(fileTooLarge, f.Path)
 	default:
-		c.files = append(c.files, f)
-		if c.size += len(f.content); c.size > maxChangeSize {
-			return changeTooLarge()
-		}
+		c.files, c.size = append(c.files, f), c.size+f.size
+		c.limitSize()
+		return len(c.files) > 0 && c.files[len(c.files)-1].Path == f.Path
 	}
-	return nil
+	return false
 }
 
 // unwanted judges a new file by what it is.
@@ -188,24 +195,33 @@ func (c *capture) write(ctx context.Context) (string, error) {
 	if err := c.refuseLFS(ctx); err != nil {
 		return "", err
 	}
-	var contents [][]byte
-	for _, f := range c.files {
+	tree, err := c.store(ctx, c.files)
+	if err != nil {
+		return "", err
+	}
+	return c.keepSubmodules(ctx, tree)
+}
+
+// store returns the tree that the workspace began with, changed by the files.
+func (c *capture) store(ctx context.Context, files []file) (string, error) {
+	var contents []git.Content
+	for _, f := range files {
 		if f.Mode != git.ModeAbsent {
-			contents = append(contents, f.content)
+			contents = append(contents, f.forGit())
 		}
 	}
-	if _, err := c.repo.WriteBlobs(ctx, contents); err != nil {
+	if _, err := c.repo.StreamBlobs(ctx, contents); err != nil {
 		return "", fmt.Errorf("storing the change: %w", err)
 	}
-	entries := make([]git.Entry, len(c.files))
-	for i, f := range c.files {
+	entries := make([]git.Entry, len(files))
+	for i, f := range files {
 		entries[i] = c.withoutSetup(ctx, f.Entry)
 	}
 	tree, err := c.repo.WithEntries(ctx, c.start.Tree(), entries)
 	if err != nil {
 		return "", fmt.Errorf("storing the change: %w", err)
 	}
-	return tree, c.refuseLostSubmodule(ctx, tree)
+	return tree, nil
 }
 
 // withoutSetup takes setup's own edit back out of a file that the model then
@@ -222,14 +238,18 @@ func (c *capture) withoutSetup(ctx context.Context, edited git.Entry) git.Entry 
 	return edited
 }
 
-// refuseLostSubmodule catches a file that took the place of a submodule's directory.
-func (c *capture) refuseLostSubmodule(ctx context.Context, tree string) error {
+// keepSubmodules puts back each submodule whose directory has made way for a file.
+func (c *capture) keepSubmodules(ctx context.Context, tree string) (string, error) {
 	changes, err := c.repo.Changes(ctx, c.start.Tree(), tree)
-	if i := slices.IndexFunc(changes, isSubmodule); i >= 0 {
-		return &task.Problem{
-			Reason: "The change would remove the submodule " + listOf([]string{changes[i].Path}) + ".",
-			Remedy: "Put its directory back. Submodules have to stay as they are.",
+	if err != nil {
+		return "", err
+	}
+	var lost []git.Entry
+	for _, change := range changes {
+		if isSubmodule(change) {
+			c.refused.add(lostSubmodule, change.Path)
+			lost = append(lost, c.old(change.Path))
 		}
 	}
-	return err
+	return c.repo.WithEntries(ctx, tree, lost)
 }

@@ -144,7 +144,7 @@ func (w *Workspace) fetchSubmodules(ctx context.Context) {
 		if !module.Elsewhere {
 			return false
 		}
-		exit, err := w.Exec(ctx, sandbox.Command{
+		exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
 			Script:  `git -C "$(dirname "./$SUBMODULE")" --literal-pathspecs submodule update --init --recursive --depth 1 -- "${SUBMODULE##*/}"`,
 			Env:     []string{"SUBMODULE=" + module.Path},
 			Timeout: w.env.Policy.TestTimeout,

@@ -109,12 +109,15 @@ func TestSubmodulePointersNeverChange(t *testing.T) {
 
 	w := f.resume(env, "", headTree)
 	equal(t, must(w.Snapshot(t.Context())), Snapshot{Tree: headTree})
-	for _, script := range []string{"echo edit >deps/lib/a", "git -C deps/lib commit -qam mine; git commit -qam bump", "rm -rf deps/lib"} {
+	for _, script := range []string{"echo edit >deps/lib/a", "git -C deps/lib commit -qam mine; git commit -qam bump"} {
 		f.run(w, script)
-		equal(t, must(w.Snapshot(t.Context())), Snapshot{Tree: headTree, Dropped: []string{"deps/lib"}})
+		equal(t, must(w.Snapshot(t.Context())), Snapshot{Tree: headTree, Dropped: []string{"deps/lib", "deps/lib/a"}, Authored: []string{"deps/lib/a"}})
 	}
+	f.run(w, "rm -rf deps/lib")
+	equal(t, must(w.Snapshot(t.Context())), Snapshot{Tree: headTree, Dropped: []string{"deps/lib"}})
 	f.run(w, "rmdir deps; echo file >deps")
 	f.wantRefusal(w, "would remove the submodule `deps/lib`")
+	equal(t, must(w.Snapshot(t.Context())).Tree, headTree)
 }
 
 func TestOnlyRepositoriesOfTheSameServerAreFetchedByTheHost(t *testing.T) {

@@ -3,15 +3,10 @@ package workspace
 import (
 	"context"
 	"os"
-	"path"
 	"slices"
 	"sync"
 	"time"
 )
-
-// maxTestOutputWait is how long a snapshot waits to learn what the tests write.
-// If the model has run the same tests, the run on the base began earlier.
-const maxTestOutputWait = 5 * time.Second
 
 // OpenForTests is Open for a sandbox that will run only the repository's own
 // commands. What those leave behind on the base is noted at Close, and later
@@ -54,17 +49,26 @@ func (t *testOutput) claim(dir string) bool {
 	return true
 }
 
-// afterTests returns the residue of the base after its tests, if that is known.
-func (e *Env) afterTests(ctx context.Context, list listing) residue {
+// afterTests returns the residue of the base after its tests. It waits for their run
+// to end if they may have written one of the files.
+func (w *Workspace) afterTests(ctx context.Context, list listing, filter *junkFilter) residue {
+	e := w.env
 	e.testOutput.mu.Lock()
 	recorded := e.testOutput.recorded
 	e.testOutput.mu.Unlock()
-	inDoubt := func(name string) bool { return !codeFile.MatchString(name) && !toolFile.MatchString(path.Base(name)) }
+	inDoubt := func(name string) bool {
+		_, bySetup := w.state.Residue.Left[name]
+		return !bySetup && !w.state.Residue.rewrote(name) && !codeFile.MatchString(name) && filter.byName(name) == "" && !w.targets.has(name)
+	}
 	if recorded != nil && slices.ContainsFunc(slices.Concat(list.added, list.modified), inDoubt) {
+		var hurry <-chan time.Time
+		if deadline, ok := ctx.Deadline(); ok { // A stray file is better than no change at all.
+			hurry = time.After(time.Until(deadline) / 2)
+		}
 		select {
 		case <-recorded:
 		case <-ctx.Done():
-		case <-time.After(maxTestOutputWait):
+		case <-hurry:
 		}
 	}
 	found, _ := loadState[residue](e.testOutputDir())

@@ -106,7 +106,7 @@ func (w *Workspace) watch(ctx context.Context, plan ecosystem.Plan, setUp func()
 	if watchErr == nil {
 		_, watchErr = w.call(ctx, "end_watch "+installDirs(), o.watched(), &report)
 	}
-	if err := w.recordResidue(ctx); err != nil || watchErr != nil {
+	if err := w.recordResidue(ctx); err != nil || watchErr != nil || report.full {
 		return usage{}, err
 	}
 	return o.interpret(string(report.data)), nil
@@ -117,7 +117,7 @@ func installDirs() string {
 }
 
 func (o watcher) watched() io.Reader {
-	return pathList("./", slices.AppendSeq(slices.Clip(o.paths), maps.Keys(o.dirs)))
+	return pathList("", slices.AppendSeq(slices.Clip(o.paths), maps.Keys(o.dirs)))
 }
 
 // interpret reads the report of end_watch.

@@ -4,7 +4,7 @@
 // leaves the sandbox as data, is checked, and becomes a tree in the host's own
 // repository. What is shared between turns is built from the base alone and is
 // handed out copy-on-write. A sandbox sees one repository's objects and no
-// credential. Files go in and come out byte for byte.
+// credential. Only line endings are converted on the way in and out, as by git.
 //
 // Several processes may share one data directory.
 package workspace
@@ -49,7 +49,8 @@ type Workspace struct {
 	// state describes the files as they were handed to the workspace's user.
 	state layer
 	// index lets one script at a time use the private index.
-	index sync.Mutex
+	index   sync.Mutex
+	targets targets
 
 	beforeClose func()
 	release     func() error

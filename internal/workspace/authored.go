@@ -1,0 +1,115 @@
+package workspace
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/ecosystem"
+)
+
+// maxUnnamed is the number of new source files in ignored places beyond which a tool must have made them.
+const maxUnnamed = 30
+
+var (
+	// toolsPath matches where tools put source files, and the kinds that compilers emit.
+	toolsPath     = regexp.MustCompile(`(?i)(^|/)(_?build|dist|out|obj|target|vendor|deps|third[-_]party|site-packages|gen|[^/]*generated[^/]*|cmake[^/]*|\.[^/]+)/|\.([cm]?js|d\.[cm]?ts)$|_version\.\w+$`)
+	generatedMark = regexp.MustCompile(`(?i)generated|do not edit`)
+)
+
+// authored returns the files that were left out although the workspace's user may have meant them.
+func (w *Workspace) authored(ctx context.Context, c *capture, list listing) ([]string, error) {
+	var places []string
+	for _, name := range slices.Concat(c.dropped, list.ignored, list.submodules, c.owned) {
+		if !c.filter.isScratch(name) {
+			places = append(places, name)
+		}
+	}
+	touched, err := w.touchedIn(ctx, places)
+	if err != nil {
+		return nil, err
+	}
+	c.filter.noteMarkers(touched)
+	var named, unnamed []string
+	for _, name := range touched {
+		switch {
+		case c.filter.isScratch(name), c.keeps(name):
+		case w.targets.has(name):
+			named = append(named, name)
+		case c.looksHandWritten(name, list):
+			unnamed = append(unnamed, name)
+		}
+	}
+	if len(unnamed) > maxUnnamed {
+		unnamed = nil
+	}
+
+	var authored []string
+	_, err = w.readFiles(ctx, c.spool, slices.Concat(named, unnamed), func(string) int64 { return largeFileSize }, func(f file) bool {
+		madeByTool := isProgram(f) || (f.tooLarge || f.stats.NUL) && !c.filter.mayBeFixture(f.Path) ||
+			slices.Contains(unnamed, f.Path) && generatedMark.Match(f.head(1<<10))
+		if !madeByTool {
+			authored = append(authored, f.Path)
+		}
+		return false
+	})
+	slices.Sort(authored)
+	return authored, err
+}
+
+// touchedIn lists the files at or below the paths that have changed since the workspace was handed over.
+func (w *Workspace) touchedIn(ctx context.Context, places []string) ([]string, error) {
+	if len(places) == 0 {
+		return nil, nil
+	}
+	for i, name := range places {
+		places[i] = strings.TrimSuffix(name, "/")
+	}
+	slices.Sort(places)
+	var out cappedBuffer
+	if _, err := w.call(ctx, "list_touched", pathList("./", slices.Compact(places)), &out); err != nil {
+		return nil, err
+	}
+	var touched []string
+	for row := range strings.SplitSeq(string(out.data), "\x00") {
+		if name, ok := strings.CutPrefix(row, "./"); ok {
+			touched = append(touched, name)
+		}
+	}
+	slices.Sort(touched)
+	return slices.Compact(touched), nil
+}
+
+// keeps reports a file that is in the change, or that has been refused, though others beside it were left out.
+func (c *capture) keeps(name string) bool {
+	return slices.Contains(c.refused.paths, name) || slices.ContainsFunc(c.files, func(f file) bool { return f.Path == name })
+}
+
+// looksHandWritten judges a file that no command named: source code, which only a .gitignore or a submodule keeps out.
+func (c *capture) looksHandWritten(name string, list listing) bool {
+	if !codeFile.MatchString(name) || toolsPath.MatchString(name) {
+		return false
+	}
+	holds := func(place string) bool {
+		return name == place || strings.HasPrefix(name, strings.TrimSuffix(place, "/")+"/")
+	}
+	return slices.ContainsFunc(list.submodules, holds) || slices.ContainsFunc(list.ignored, holds) && !c.residue.owns(name) && !c.afterTests.owns(name)
+}
+
+// isScratch reports a path that nobody misses, whoever wrote it.
+func (j *junkFilter) isScratch(name string) bool {
+	for _, dir := range parents(name + "x") {
+		base := path.Base(dir)
+		isInstall := !fixtureDir.MatchString(dir) && (j.marked[dir] || installDir.MatchString(base))
+		if isInstall || cacheDir.MatchString(base) || throwawayDir.MatchString(dir) || j.built[dir] && !handWritten.MatchString(name) && !strings.HasSuffix(name, "/") {
+			return true
+		}
+	}
+	if strings.HasSuffix(name, "/") {
+		return false
+	}
+	base := path.Base(name)
+	return j.isJunkFile(name) || !j.mayBeFixture(name) && (scratchFile.MatchString(base) || scratchScript.MatchString(base) || ecosystem.IsLockfile(name))
+}
