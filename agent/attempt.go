@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -30,7 +31,15 @@ func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error
 	last := t.ledger.Attempts+1 >= t.maxAttempts
 	fault, err := t.inspect(ctx, last)
 	if err == nil && !fault.raised() && t.ledger.Outcome == "" {
-		fault, err = t.check(ctx)
+		if err = t.prove(ctx); err != nil {
+			return loop.Reply{}, err
+		}
+		if warnings := t.newWarnings(); len(warnings) > 0 && t.ledger.Proof.Status != task.Fail {
+			t.emit(task.Event{Kind: task.EventNote, Text: "Sent back with a warning, at no attempt's cost. " + warnings[0].Text})
+			t.phase(task.PhaseWork)
+			return loop.Reply{Text: prompt.Warned(proof.Explain(warnings))}, nil
+		}
+		fault, err = t.judge(ctx)
 	}
 	if err != nil {
 		return loop.Reply{}, err
@@ -50,6 +59,23 @@ func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error
 	return loop.Reply{Text: prompt.SentBack(fault.forModel, t.ledger.Dropped, t.maxAttempts-t.ledger.Attempts)}, nil
 }
 
+// maxWarnings keeps a model that earns ever new warnings from going round for ever.
+const maxWarnings = 8
+
+// newWarnings returns the proof's warnings that the model has not heard, and notes them as heard.
+func (t *turn) newWarnings() []task.Warning {
+	if len(t.ledger.Heard) >= maxWarnings {
+		return nil
+	}
+	unheard := slices.DeleteFunc(slices.Clone(t.ledger.Proof.Warnings), func(w task.Warning) bool {
+		return slices.ContainsFunc(t.ledger.Heard, func(heard task.Warning) bool {
+			return heard.ID == w.ID && !slices.ContainsFunc(w.Names, func(name string) bool { return !slices.Contains(heard.Names, name) })
+		})
+	})
+	t.ledger.Heard = append(t.ledger.Heard, unheard...)
+	return unheard
+}
+
 // claim records the model's words, and forgets the checks made of its last ones.
 func (t *turn) claim(claim task.Claim) {
 	t.ledger.Claim = t.inherit(claim)
@@ -62,14 +88,17 @@ func (t *turn) claim(claim task.Claim) {
 // inspect takes the change out of the workspace, and looks for faults that need no test run.
 func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
 	found, err := t.capture(ctx)
-	if problem, ok := asProblem(err); ok {
+	if problem, ok := asProblem(err); ok || found.refused != nil {
+		problem = cmp.Or(problem, found.refused)
 		return objection{problem.Error(), "the change could not be taken from the sandbox: " + clause(problem.Reason)}, nil
 	}
 	switch {
 	case err != nil:
 		return objection{}, err
 	case len(found.markers) > 0:
-		t.dropChange()
+		if len(t.Conflicts) > 0 {
+			t.dropChange() // Half of a merge must not reach the branch.
+		}
 		return objection{prompt.Markers(found.markers), "conflict markers remained in " + some(found.markers)}, nil
 	case len(t.ledger.Withheld) > 0 && !t.ledger.Warned && !last:
 		t.ledger.Warned = true
@@ -94,16 +123,16 @@ func (t *turn) checkAsItStands(ctx context.Context) error {
 	if err := t.adopt(ctx, t.startTree); err != nil {
 		return err
 	}
-	fault, err := t.check(ctx)
+	if err := t.prove(ctx); err != nil {
+		return err
+	}
+	fault, err := t.judge(ctx)
 	t.ledger.Rejection = fault.forModel
 	return err
 }
 
-// check proves and grades the recorded change. With no objection, the turn has its outcome.
-func (t *turn) check(ctx context.Context) (objection, error) {
-	if err := t.prove(ctx); err != nil {
-		return objection{}, err
-	}
+// judge goes by the proof, and then by the grade. With no objection, the turn has its outcome.
+func (t *turn) judge(ctx context.Context) (objection, error) {
 	proven := *t.ledger.Proof
 	if proven.Status == task.Fail {
 		return objection{proof.SendBack(proven), "the proof did not hold, on the check " + some(failedChecks(proven))}, nil
@@ -133,10 +162,16 @@ func (t *turn) check(ctx context.Context) (objection, error) {
 	return objection{}, nil
 }
 
+// workflowKinds are the workflows whose very name says what kind of change is wanted.
+var workflowKinds = map[string]task.Kind{"fix-bug": task.KindFix, "add-feature": task.KindFeature}
+
 func (t *turn) prove(ctx context.Context) error {
 	defer t.budget.Pause()()
 	t.phase(task.PhaseProof)
-	proven, err := t.prover.Prove(ctx, t.ledger.Tree, t.ledger.Claim)
+	proven, err := t.prover.Prove(ctx, proof.Request{
+		Tree: t.ledger.Tree, Claim: t.ledger.Claim, LeftOut: t.ledger.Authored,
+		Expected: cmp.Or(t.ledger.StrictKind, workflowKinds[t.Task.Workflow]),
+	})
 	if err != nil {
 		return err
 	}

@@ -3,14 +3,11 @@ package agent
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"regexp"
 	"slices"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 )
-
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( .*|\r)?$`)
 
 // findings are what capture noticed about the change.
 type findings struct {
@@ -18,6 +15,8 @@ type findings struct {
 	empty bool
 	// markers are the files in which a conflict is unresolved.
 	markers []string
+	// refused is about a part of the change that could not be taken.
+	refused *task.Problem
 }
 
 // capture records what the workspace holds as the turn's change, less any
@@ -43,18 +42,17 @@ func (t *turn) capture(ctx context.Context) (findings, error) {
 	}
 
 	// A replayed change, or a conflict settled by keeping a file, needs no further edit.
-	found := findings{empty: tree == t.startTree && t.Claim == nil && !t.Unfinished && len(t.Conflicts) == 0}
-	if len(t.Conflicts) > 0 {
-		if found.markers, err = t.unresolved(ctx, tree, slices.Concat(t.Conflicts, touched)); err != nil {
-			return findings{}, err
-		}
+	found := findings{empty: tree == t.startTree && t.Claim == nil && !t.Unfinished && len(t.Conflicts) == 0, refused: snapshot.Refused}
+	if found.markers, err = t.unresolved(ctx, tree); err != nil {
+		return findings{}, err
 	}
 	if found.empty && t.Start == "" {
 		t.dropChange()
 	} else if err := t.adopt(ctx, tree); err != nil {
 		return findings{}, err
 	}
-	t.ledger.Dropped, t.ledger.Withheld, t.ledger.WithheldPatch = snapshot.Dropped, protected, string(withheld)
+	t.ledger.Dropped, t.ledger.Authored = snapshot.Dropped, snapshot.Authored
+	t.ledger.Withheld, t.ledger.WithheldPatch = protected, string(withheld)
 	return found, nil
 }
 
@@ -86,27 +84,4 @@ func changedPaths(ctx context.Context, repo *git.Repo, from, to string) ([]strin
 		paths[i] = change.Path
 	}
 	return paths, nil
-}
-
-// unresolved returns the paths with a conflict marker that neither side had, as a fixture might.
-func (t *turn) unresolved(ctx context.Context, tree string, paths []string) ([]string, error) {
-	var versions []git.FS
-	for _, rev := range []string{tree, t.Base, t.Head} {
-		files, err := t.repo.Files(ctx, rev)
-		if err != nil {
-			return nil, fmt.Errorf("looking for conflict markers: %w", err)
-		}
-		defer files.Close()
-		versions = append(versions, files)
-	}
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
-		old := slices.Concat(markersIn(versions[1], path), markersIn(versions[2], path))
-		return !slices.ContainsFunc(markersIn(versions[0], path), func(line string) bool { return !slices.Contains(old, line) })
-	}), ctx.Err()
-}
-
-func markersIn(files fs.FS, path string) []string {
-	data, _ := fs.ReadFile(files, path) // a deleted file has none
-	return conflictMarker.FindAllString(string(data), -1)
 }

@@ -23,6 +23,10 @@ type progress struct {
 	Warned   bool     `json:"warned,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`
 	Dropped  []string `json:"dropped,omitempty"`
+	// Authored are those of Dropped that the model may have meant to keep.
+	Authored []string `json:"authored,omitempty"`
+	// Heard are the proof's warnings that the model has been given.
+	Heard []task.Warning `json:"heard,omitempty"`
 	// Rejection is why the job's own change did not pass as it stood.
 	Rejection string         `json:"rejection,omitempty"`
 	Steering  []task.Comment `json:"steering,omitempty"`

@@ -24,6 +24,8 @@ type Proof struct {
 	// Reason and Remedy explain an Unknown status.
 	Reason string `json:"reason,omitempty"`
 	Remedy string `json:"remedy,omitempty"`
+	// Warnings are what a reviewer must know, whatever the status. The model hears of each once.
+	Warnings []Warning `json:"warnings,omitempty"`
 
 	// Proving names the tests that fail without the change and pass with it.
 	Proving []string `json:"proving,omitempty"`
@@ -32,9 +34,10 @@ type Proof struct {
 	// Failing names the tests that block the change.
 	Failing []string `json:"failing,omitempty"`
 	// AlreadyFailing names the tests that fail on the base too, and do not block.
-	AlreadyFailing []string      `json:"already_failing,omitempty"`
-	Flaky          []string      `json:"flaky,omitempty"`
-	ChangedTests   []ChangedTest `json:"changed_tests,omitempty"`
+	AlreadyFailing []string `json:"already_failing,omitempty"`
+	// Flaky names the tests that were seen both to pass and to fail without the change.
+	Flaky        []string      `json:"flaky,omitempty"`
+	ChangedTests []ChangedTest `json:"changed_tests,omitempty"`
 	// UntestedHunks could each be reverted without a proving test noticing.
 	UntestedHunks []Hunk `json:"untested_hunks,omitempty"`
 	// HunksTried of HunksTotal were reverted within the time budget.
@@ -52,6 +55,15 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 	// Log is a short tail of the output.
 	Log string `json:"log,omitempty"`
+}
+
+// Warning is a weakness of a change or its proof that the model may be able to remove.
+type Warning struct {
+	// ID names the kind of weakness.
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	// Names are the tests or files that it concerns.
+	Names []string `json:"names,omitempty"`
 }
 
 // The IDs of the checks that other packages look for.

@@ -57,6 +57,9 @@ func SentBack(reasons string, dropped []string, attemptsLeft int) string {
 	}{strings.TrimSpace(reasons), dropped, attemptsLeft})
 }
 
+// Warned answers a finish whose proof has warnings that the model has not heard.
+func Warned(warnings string) string { return render("warned", strings.TrimSpace(warnings)) }
+
 // Unchanged objects to a claim of change with none behind it.
 func Unchanged() string { return render("unchanged", nil) }
 

@@ -32,7 +32,11 @@ func (p *Prover) earlyBaseline(ctx context.Context) {
 		return
 	}
 	base, err := p.onBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
-	if err == nil && base.commandMissing() && p.Plan.HasOneTestCommand() && p.Abort != nil {
+	switch {
+	case err != nil || base.cutShort():
+	case !base.commandMissing():
+		_, _ = (&runner{runs: p.runs}).confirmFailures(ctx, base)
+	case p.Plan.HasOneTestCommand() && p.Abort != nil:
 		p.Abort(missingProgram(command, base))
 	}
 }
@@ -100,16 +104,9 @@ type storedBaseline struct {
 	Took   time.Duration     `json:"took"`
 }
 
-// onBase runs a job on the base, or finds its result from an earlier turn.
-func (p *Prover) onBase(ctx context.Context, asked job) (result, error) {
-	picky, err := p.readsChangedFiles()
-	if err != nil {
-		return result{}, fmt.Errorf("reading the base: %w", err)
-	}
-	j := asked
-	if !picky {
-		j.changedFiles = ""
-	}
+// onBase runs a job on the base, or finds its result from an earlier turn. Only the
+// first run is kept, so a failure in it is always seen again before it excuses another.
+func (p *Prover) onBase(ctx context.Context, j job) (result, error) {
 	file := p.Env.CacheFile("baseline " + j.key())
 
 	var stored storedBaseline
@@ -125,7 +122,6 @@ func (p *Prover) onBase(ctx context.Context, asked job) (result, error) {
 	if !cached && res.worthKeeping() {
 		_ = store(file, storedBaseline{res.Report, res.took}) // Without it, the next turn runs the baseline again.
 	}
-	p.runs.remember(asked, res)
 	return res, nil
 }
 

@@ -11,14 +11,16 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/source"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // file is one changed path.
 type file struct {
 	git.Change
-	// old and new are empty for a side that is missing or not a regular file.
+	// old and new are empty for a side that is missing or not a regular file, and for a large file.
 	old, new string
+	large    bool
 	// pinned is, for a harness file, what may be kept of its new content.
 	pinned string
 }
@@ -61,13 +63,17 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 	if err != nil {
 		return nil, err
 	}
+	product, err := importedByProduct(ctx, in, c, files)
+	if err != nil {
+		return nil, err
+	}
 	for _, f := range files {
 		c.paths = append(c.paths, f.Path)
 		switch {
 		case in.Plan.IsHarness(f.Path) || steersPytest(f):
 			f.pinned = pin(f, files)
 			c.harness = append(c.harness, f)
-		case in.Plan.IsTest(f.Path) || loadedByRunner.MatchString(f.Path):
+		case in.Plan.IsTest(f.Path) && !slices.Contains(product, f.Path) || loadedByRunner.MatchString(f.Path):
 			c.tests = append(c.tests, f)
 		default:
 			c.source = append(c.source, f)
@@ -77,6 +83,31 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 		return nil, err
 	}
 	return c, c.makeTrees(ctx, in.Repo)
+}
+
+// importedByProduct returns the files that only look like tests. An old file must have been imported
+// on the base, or importing a test's helper would be a way to rewrite it unannounced.
+func importedByProduct(ctx context.Context, in Input, c *change, files []file) (product []string, err error) {
+	for tree, added := range map[string]bool{c.base: false, c.after: true} {
+		candidates := pathsOf(filter(files, func(f file) bool {
+			return f.added() == added && in.Plan.IsTest(f.Path) && source.Known(f.Path, f.old+f.new) && len(definedTests(f.Path, f.old+f.new)) == 0
+		}))
+		if len(candidates) == 0 {
+			continue
+		}
+		view, err := in.Repo.Files(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		defer view.Close()
+		paths, err := view.Paths()
+		if err != nil {
+			return nil, err
+		}
+		notProduct := func(path string) bool { return in.Plan.IsTest(path) || in.Plan.IsHarness(path) }
+		product = append(product, source.Imported(view, paths, candidates, notProduct)...)
+	}
+	return product, nil
 }
 
 var testLikeName = regexp.MustCompile(`(?i)^(test|spec|check)s?[_.-]|[_.-](test|spec|check)s?\.|Tests?\.`)
@@ -92,10 +123,13 @@ func (c *change) adopt(ctx context.Context, repo *git.Repo, tests []testreport.T
 	if len(adopted) == 0 {
 		return nil
 	}
-	c.tests, c.source, c.inline = append(c.tests, adopted...), slices.DeleteFunc(c.source, holdsTests), nil
+	c.tests, c.source = append(c.tests, adopted...), slices.DeleteFunc(c.source, holdsTests)
 	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool { return holdsTests(e.file) })
 	return c.makeTrees(ctx, repo)
 }
+
+// maxFileRead is the size above which a file is moved between trees without being looked into.
+const maxFileRead = 4 << 20
 
 func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, error) {
 	changes, err := repo.Changes(ctx, from, to)
@@ -113,22 +147,29 @@ func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, er
 	}
 	defer after.Close()
 
-	read := func(tree fs.FS, path string, mode git.Mode) string {
-		if !mode.Regular() {
+	isLarge := func(tree fs.FS, path string) bool {
+		info, err := fs.Lstat(tree, path)
+		return err == nil && info.Size() > maxFileRead
+	}
+	read := func(tree fs.FS, f file, mode git.Mode) string {
+		if !mode.Regular() || f.large {
 			return ""
 		}
-		content, readErr := fs.ReadFile(tree, path)
+		content, readErr := fs.ReadFile(tree, f.Path)
 		err = errors.Join(err, readErr)
 		return string(content)
 	}
 	files := make([]file, len(changes))
 	for i, change := range changes {
-		files[i] = file{Change: change, old: read(before, change.Path, change.OldMode), new: read(after, change.Path, change.Mode)}
+		f := file{Change: change, large: isLarge(before, change.Path) || isLarge(after, change.Path)}
+		f.old, f.new = read(before, f, f.OldMode), read(after, f, f.Mode)
+		files[i] = f
 	}
 	return files, err
 }
 
 func (c *change) makeTrees(ctx context.Context, repo *git.Repo) (err error) {
+	c.inline = nil
 	var newInline, oldInline, partlyPinned []git.File
 	for _, f := range c.source {
 		if withNew, withOld := swapInlineTests(f, c.edits); withNew != f.old || withOld != f.new {
@@ -211,7 +252,29 @@ func (c *change) changedFiles() string {
 	return ""
 }
 
-var prose = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc|txt)$|(^|/)(readme|changelog|changes|news|history|license|authors|\.gitignore)$`)
+// spellsOut reports whether a test's name stands in a changed file as it is, and so cannot be made up at random.
+func (c *change) spellsOut(t testreport.Test) bool {
+	return len(t.Name) == 0 || slices.ContainsFunc(c.testSide(), func(f file) bool { return strings.Contains(f.new, t.Name[len(t.Name)-1]) })
+}
+
+// acting returns the files, tests aside, whose change can alter what a program does.
+func (c *change) acting() []file {
+	return filter(slices.Concat(c.source, c.harness), func(f file) bool {
+		if prose.MatchString(f.Path) {
+			return false
+		}
+		edits := c.editsOf(f)
+		return len(edits) == 0 || slices.ContainsFunc(edits, func(e edit) bool { return e.acts() && !isInlineTest(e) })
+	})
+}
+
+func (c *change) editsOf(f file) []edit {
+	return filter(c.edits, func(e edit) bool { return e.file.Path == f.Path })
+}
+
+// prose matches documents. A text file is data, unless its name or its place says otherwise.
+var prose = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc)$|(^|/)(docs?|changelog(\.d)?|changes|news(fragments)?)/.*\.txt$|` +
+	`(^|/)((readme|changelog|changes|news|history|licen[cs]e|authors|notice|notes)(\.txt)?|\.gitignore)$`)
 
 // isCode leaves out documents and dependency lists.
 func isCode(f file) bool { return !prose.MatchString(f.Path) && !ecosystem.IsBuildFile(f.Path) }

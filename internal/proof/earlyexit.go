@@ -69,7 +69,7 @@ func (e *exam) checkEarlyExit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	run, err := e.runs.run(ctx, e.suite(tree))
+	run, err := e.run(ctx, e.suite(tree))
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (e *exam) checkEarlyExit(ctx context.Context) error {
 // fileThatAdds names the first source file with a new statement that matches.
 func (e *exam) fileThatAdds(pattern *regexp.Regexp) string {
 	for _, ed := range e.change.edits {
-		if isCode(ed.file) && slices.ContainsFunc(filter(ed.added, isStatement), pattern.MatchString) {
+		if isCode(ed.file) && slices.ContainsFunc(ed.addedCode, pattern.MatchString) {
 			return ed.file.Path
 		}
 	}

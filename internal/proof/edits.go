@@ -3,12 +3,14 @@ package proof
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/source"
 )
 
 // edit is one unbroken run of changed lines. Positions count from zero.
@@ -16,6 +18,26 @@ type edit struct {
 	file           file
 	oldAt, newAt   int
 	removed, added []string
+	// removedCode and addedCode are the same lines without their comments.
+	removedCode, addedCode []string
+}
+
+// acts reports whether the edit is to more than comments and blank lines.
+func (e edit) acts() bool {
+	return !slices.Equal(filter(e.removedCode, notBlank), filter(e.addedCode, notBlank))
+}
+
+func notBlank(line string) bool { return strings.TrimSpace(line) != "" }
+
+// comment matches a line that is one in most formats that package source does not know.
+var comment = regexp.MustCompile(`(?m)^[ \t]*(//|/\*|\*/|\*[ \t]|#([ \t]|$)).*`)
+
+// codeLines returns each line of a file without its comments.
+func codeLines(path, text string) []string {
+	if source.Known(path, text) {
+		return strings.Split(source.Code(path, text), "\n")
+	}
+	return strings.Split(comment.ReplaceAllString(text, ""), "\n")
 }
 
 func (e edit) lines() []string { return slices.Concat(e.removed, e.added) }
@@ -30,30 +52,38 @@ func splice(text string, at, count int, lines []string) string {
 	return strings.Join(slices.Replace(strings.SplitAfter(text, "\n"), at, at+count, lines...), "")
 }
 
-func readEdits(ctx context.Context, repo *git.Repo, c *change) ([]edit, error) {
-	source := map[string]file{}
-	for _, f := range c.source {
-		if f.Mode.Regular() && (f.added() || f.OldMode.Regular()) {
-			source[f.Path] = f
+// pathsPerDiff keeps git's command line within the system's limit.
+const pathsPerDiff = 200
+
+func readEdits(ctx context.Context, repo *git.Repo, c *change) (edits []edit, err error) {
+	readable := filter(c.source, func(f file) bool { return f.Mode.Regular() && (f.added() || f.OldMode.Regular()) && !f.large })
+	for files := range slices.Chunk(readable, pathsPerDiff) {
+		diff, err := repo.Diff(ctx, c.base, c.after, pathsOf(files)...)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if len(source) == 0 {
-		return nil, nil
-	}
-	diff, err := repo.Diff(ctx, c.base, c.after)
-	if err != nil {
-		return nil, err
-	}
-	patches, _, err := gitdiff.Parse(bytes.NewReader(diff))
-	var edits []edit
-	for _, patch := range patches {
-		if f, ok := source[patch.NewName]; ok {
-			for _, fragment := range patch.TextFragments {
-				edits = append(edits, splitFragment(f, fragment)...)
+		patches, _, err := gitdiff.Parse(bytes.NewReader(diff))
+		if err != nil {
+			return nil, err
+		}
+		for _, patch := range patches {
+			if i := slices.IndexFunc(files, func(f file) bool { return f.Path == patch.NewName }); i >= 0 {
+				edits = append(edits, editsOf(files[i], patch)...)
 			}
 		}
 	}
-	return edits, err
+	return edits, nil
+}
+
+func editsOf(f file, patch *gitdiff.File) (edits []edit) {
+	oldCode, newCode := codeLines(f.Path, f.old), codeLines(f.Path, f.new)
+	for _, fragment := range patch.TextFragments {
+		for _, e := range splitFragment(f, fragment) {
+			e.removedCode, e.addedCode = oldCode[e.oldAt:][:len(e.removed)], newCode[e.newAt:][:len(e.added)]
+			edits = append(edits, e)
+		}
+	}
+	return edits
 }
 
 // splitFragment parts the edits that git shows together because they are close.

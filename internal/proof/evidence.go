@@ -30,6 +30,20 @@ type evidence struct {
 
 func (ev evidence) found() bool { return len(ev.tests) > 0 || ev.byExit }
 
+// keeping returns the evidence with only the tests, or the exit status, for which keep holds.
+func (ev evidence) keeping(keep func(testreport.Test) bool) evidence {
+	ev.tests, ev.byExit = filter(ev.tests, keep), ev.byExit && keep(otherSteps)
+	return ev
+}
+
+// subjects are the tests, or the command.
+func (ev evidence) subjects() []testreport.Test {
+	if ev.byExit {
+		return []testreport.Test{otherSteps}
+	}
+	return ev.tests
+}
+
 // selection returns the files of the changed tests and of the given ones,
 // or nil when any test at all might be affected.
 func (e *exam) selection(tests []testreport.Test) []string {
@@ -51,10 +65,6 @@ func (e *exam) beforeJob(tree string, only []string) job {
 	j := e.suite(tree)
 	j.only = only
 	j.timeout = e.within(time.Minute + 10*e.base.took)
-	if tree == e.change.base {
-		// A failure on the base counts only when it happens twice.
-		return j.again()
-	}
 	return j
 }
 
@@ -79,51 +89,37 @@ func (e *exam) findEvidence(ctx context.Context, t trial) (evidence, error) {
 	if t.newHarness {
 		j.only = nil
 	}
-	j, before, err := e.runBefore(ctx, j)
-	if err != nil || before.unready != "" && t.newHarness || e.merelySlow(j, before) {
+	before, err := e.runBefore(ctx, j)
+	if err != nil || before.unready != "" && t.newHarness || e.merelySlow(before) {
 		return evidence{}, err
 	}
-	for _, test := range cured {
-		// Neither its code, its own lines nor a fixture changed, and yet it passes now.
-		if e.base.red(test) && before.passed(test) && !e.edited(test) && (t.tree == e.change.base || before.only != nil) {
-			e.proof.Flaky = append(e.proof.Flaky, test.ID)
-		}
-	}
-
-	ev, shaky := e.compare(t, before)
-	if !shaky {
-		return ev, nil
-	}
-	second, err := e.runs.run(ctx, j.again())
-	e.proof.Flaky = append(e.proof.Flaky, ids(filter(ev.tests, second.passed))...)
-	ev.tests, ev.byExit = filter(ev.tests, second.red), ev.byExit && second.unexplained()
-	return ev, err
+	return e.compare(t, before), nil
 }
 
-// runBefore tries the short job first, and returns the one whose result stands.
-func (e *exam) runBefore(ctx context.Context, j job) (job, result, error) {
-	before, err := e.runs.run(ctx, j)
+// runBefore tries the short job first, and the whole suite if that cannot be trusted.
+func (e *exam) runBefore(ctx context.Context, j job) (result, error) {
+	before, err := e.run(ctx, j)
 	if err != nil {
-		return j, before, err
+		return before, err
 	}
-	if trusted, err := e.trusts(ctx, j, before); trusted || err != nil {
-		return j, before, err
+	if trusted, err := e.trusts(ctx, before); trusted || err != nil {
+		return before, err
 	}
-	j = j.again()
-	j.only, j.timeout = nil, e.Policy.TestTimeout
-	before, err = e.runs.run(ctx, j)
-	return j, before, err
+	j = j.again().whole()
+	j.timeout = e.Policy.TestTimeout
+	return e.run(ctx, j)
 }
 
 // merelySlow reports whether a run timed out under a limit that the change itself comes close to.
-func (e *exam) merelySlow(j job, before result) bool {
-	return before.Exit.TimedOut && e.after.took > j.timeout/2
+func (e *exam) merelySlow(before result) bool {
+	return before.Exit.TimedOut && e.after.took > before.job.timeout/2
 }
 
 // trusts reports whether the failures of a first run can be put down to the old code,
 // rather than to the tests and time that were cut from it, or to a mishap in setup.
-func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
-	if e.merelySlow(j, before) || before.unready != "" {
+func (e *exam) trusts(ctx context.Context, before result) (bool, error) {
+	j := before.job
+	if e.merelySlow(before) || before.unready != "" {
 		return false, nil
 	}
 	if j.only != nil && before.unexplained() && !before.Exit.TimedOut {
@@ -137,7 +133,7 @@ func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
 	// These tests share a process with those left out, and may need them to have run.
 	control := e.suite(e.change.pinned)
 	control.only = j.only
-	alone, err := e.runs.run(ctx, control)
+	alone, err := e.run(ctx, control)
 	return !slices.ContainsFunc(failed, alone.red), err
 }
 
@@ -145,8 +141,7 @@ func (e *exam) trusts(ctx context.Context, j job, before result) (bool, error) {
 func (e *exam) failsIn(r result, t testreport.Test) bool { return r.red(t) || e.heldBack(r, t) }
 
 // compare picks the best evidence that a run on the old code offers.
-// Shaky evidence may be chance, and needs a second run.
-func (e *exam) compare(t trial, before result) (ev evidence, shaky bool) {
+func (e *exam) compare(t trial, before result) evidence {
 	crashed := before.unexplained() && !e.after.unexplained()
 	var failed, unloadable, untouched []testreport.Test
 	for _, test := range e.after.passing() {
@@ -167,19 +162,19 @@ func (e *exam) compare(t trial, before result) (ev evidence, shaky bool) {
 			}
 		}
 	}
-	ev = evidence{trial: t, before: before}
+	ev := evidence{trial: t, before: before}
 	switch {
 	case len(failed) > 0:
 		ev.tests = failed
 	case len(unloadable) > 0:
 		ev.tests, ev.compileOnly = unloadable, true
 	case len(untouched) > 0:
-		ev.tests, shaky = untouched, true
+		ev.tests = untouched
 	default:
-		ev.byExit = crashed && (e.after.PerTest || !before.PerTest) && (t.newHarness || !e.pinned.unexplained())
-		shaky = ev.byExit && slices.Contains(e.proof.Flaky, e.proof.Command)
+		ev.byExit = crashed && (e.after.PerTest || !before.PerTest) && (t.newHarness || !e.pinned.unexplained()) &&
+			!slices.Contains(e.proof.Flaky, otherSteps.ID)
 	}
-	return ev, shaky
+	return ev
 }
 
 // isOwn reports whether a test is new, rewritten or was not passing, rather than a bystander.

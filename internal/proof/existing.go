@@ -27,16 +27,24 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 	j := e.originalJob()
 	if j.tree == e.change.after {
 		e.original = e.after
-	} else if e.original, err = e.runs.run(ctx, j); err != nil {
+	} else if e.original, err = e.run(ctx, j); err != nil {
 		return err
 	}
-	// A second run can only clear a test that has no plain reason to fail.
-	doubtful := func(t testreport.Test) bool {
-		return e.after.passed(t) && e.declaration(t) == nil && (!e.original.red(t) || !e.edited(t))
+	if e.original.job.narrowed() && e.original.unexplained() {
+		// Cutting the run down may be what broke it.
+		if e.original, err = e.run(ctx, j.whole()); err != nil {
+			return err
+		}
 	}
-	if j.tree != e.change.after && !e.original.cutShort() &&
-		(slices.ContainsFunc(e.lostTests(), doubtful) || e.originalIsRed() && len(e.declaredFiles()) == 0 && !e.base.unexplained()) {
-		if e.original, err = e.rerun(ctx, j, e.original); err != nil {
+	// Further runs can only clear a test that has no plain reason to fail.
+	doubtful := filter(e.lostTests(), func(t testreport.Test) bool {
+		return e.after.passed(t) && e.declaration(t) == nil && e.original.red(t) && !e.edited(t)
+	})
+	if e.originalIsRed() && len(e.declaredFiles()) == 0 && !e.base.unexplained() {
+		doubtful = append(doubtful, otherSteps)
+	}
+	if j.tree != e.change.after && !e.original.cutShort() {
+		if e.original, err = e.excuseFlaky(ctx, e.original, doubtful); err != nil {
 			return err
 		}
 	}

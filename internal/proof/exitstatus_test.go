@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/proof"
 )
 
 const (
@@ -162,7 +163,7 @@ func TestWithoutAWorkingCommand(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, base)
-			_, err := f.start().Prove(t.Context(), f.tree(shellFix), task.Claim{})
+			_, err := f.start().Prove(t.Context(), proof.Request{Tree: f.tree(shellFix)})
 			if problem, ok := errors.AsType[*task.Problem](err); !ok || !strings.Contains(problem.Log, "no-such-runner") {
 				t.Errorf("got %v, want a problem that shows the program", err)
 			}

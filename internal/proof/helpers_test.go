@@ -80,7 +80,7 @@ func (f fixture) tree(change files) string {
 
 func (f fixture) prove(change files, claim task.Claim) task.Proof {
 	f.t.Helper()
-	got, err := f.start().Prove(f.t.Context(), f.tree(change), claim)
+	got, err := f.start().Prove(f.t.Context(), proof.Request{Tree: f.tree(change), Claim: claim})
 	check(f.t, err)
 	return got
 }

@@ -3,7 +3,6 @@ package proof
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,13 +14,9 @@ import (
 // hunkBudget is the time that one proof may spend on reverting hunks.
 const hunkBudget = 2 * time.Minute
 
-var notAStatement = regexp.MustCompile(`^\s*(//|/\*|\*/|\*(\s|$)|#(\s|$)|$)`)
-
-func isStatement(line string) bool { return !notAStatement.MatchString(line) }
-
 // isHunk leaves out the edits that no test could notice, and the tests themselves.
 func isHunk(e edit) bool {
-	return isCode(e.file) && len(filter(e.lines(), isStatement)) > 0 && !isInlineTest(e)
+	return isCode(e.file) && e.acts() && !isInlineTest(e)
 }
 
 // revertHunks takes back each source hunk in turn, and lists those that the proving tests do not miss.
@@ -77,11 +72,11 @@ func (e *exam) notices(ctx context.Context, hunk edit) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	j := e.suite(tree)
+	j := e.evidence.before.job
 	// Half of a change may well loop for ever.
-	j.only, j.timeout = e.evidence.before.only, e.within(20*time.Second+5*e.after.took)
-	run, err := e.runs.run(ctx, j)
-	return !all(e.evidence.tests, run.passed) || e.evidence.byExit && !run.green() && len(run.failing()) == 0, err
+	j.tree, j.repeat, j.changedFiles, j.timeout = tree, 0, e.change.changedFiles(), e.within(20*time.Second+5*max(e.after.took, e.evidence.before.took))
+	run, err := e.run(ctx, j)
+	return !all(e.evidence.tests, run.passed) || e.evidence.byExit && run.unexplained(), err
 }
 
 // location is where a reviewer finds the edit. One that only removes lines is shown on the line before.

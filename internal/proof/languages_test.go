@@ -10,6 +10,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/proof"
 )
 
 // runInTurn shares one set-up repository between scenarios, where setting up is slow.
@@ -22,7 +23,7 @@ func runInTurn(t *testing.T, tool string, base files, scenarios map[string]scena
 	prover := f.start()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
-			got, err := prover.Prove(t.Context(), f.tree(s.change), s.claim)
+			got, err := prover.Prove(t.Context(), proof.Request{Tree: f.tree(s.change), Claim: s.claim})
 			check(t, err)
 			s.expect(t, got)
 		})

@@ -122,3 +122,8 @@ func (e *exam) edited(t testreport.Test) bool {
 		return len(t.Name) == 0 && t.Path == f.Path || definition(f.Path, f.old, t) != definition(f.Path, f.new, t)
 	})
 }
+
+// isWritten reports whether the change adds or rewrites the test.
+func (e *exam) isWritten(t testreport.Test) bool {
+	return !e.base.has(t) && !e.heldBack(e.base, t) || e.edited(t)
+}

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -36,10 +37,13 @@ func lacksSomething(t testreport.Test) bool {
 }
 
 // findObstacle looks for a reason why green would mean nothing here.
-func (e *exam) findObstacle(ctx context.Context) (*doubt, error) {
+func (e *exam) findObstacle(ctx context.Context, content missingContent) (*doubt, error) {
+	if len(content.tests) > 0 {
+		return content.doubt(e.after), nil
+	}
 	if e.base.unexplained() && e.after.unexplained() {
 		return &doubt{
-			Reason: "The test command fails with and without the change, and there is only its exit status to go by.",
+			Reason: "With and without the change, " + cmp.Or(e.after.OtherFailure, otherSteps.ID) + " fails, and there is only its exit status to go by.",
 			Remedy: "Repair the failing tests, or set a `test_command` in `.ai/config.yaml` that passes here or writes JUnit XML.",
 			Log:    e.after.Log,
 		}, nil
@@ -78,10 +82,7 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 	}
 	for _, f := range filter(e.change.source, isCode) {
 		if path.Ext(f.Path) != ".go" {
-			name := regexp.QuoteMeta(stem(f.Path))
-			namesake := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
-			groups = append(groups,
-				filter(e.base.Tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) }),
+			groups = append(groups, namesakes(f, e.base.Tests),
 				filter(e.base.Tests, func(t testreport.Test) bool { return strings.Contains(imports[t.Path], words(stem(f.Path))) }))
 			continue
 		}
@@ -90,10 +91,20 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		inPackage := filter(e.base.Tests, func(t testreport.Test) bool { return t.In(sibling) })
+		inPackage := namesakes(f, e.base.Tests)
 		groups = append(groups, inPackage, filter(inPackage, func(t testreport.Test) bool { return defines(sibling, string(content), t) }))
 	}
 	return groups, nil
+}
+
+// namesakes are the tests that are named after a source file, or are of its Go package.
+func namesakes(f file, tests []testreport.Test) []testreport.Test {
+	if path.Ext(f.Path) == ".go" {
+		return filter(tests, func(t testreport.Test) bool { return t.In(strings.TrimSuffix(f.Path, ".go") + "_test.go") })
+	}
+	name := regexp.QuoteMeta(strings.ToValidUTF8(stem(f.Path), ""))
+	namesake := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
+	return filter(tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) })
 }
 
 var importLine = regexp.MustCompile(`(?m)^.*\b(import\b|from ['"]|require\().*`)

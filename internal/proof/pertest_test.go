@@ -55,7 +55,7 @@ func TestSomeTestMustFailFirst(t *testing.T) {
 			want: &task.Proof{PerTest: true, Failing: []string{addID}},
 		},
 		"a test that the command does not run": {
-			change: files{"calc.py": fixed, "tests/add_test.py": suite(testAdd)}, status: task.Fail, says: "are not run",
+			change: files{"calc.py": fixed, "tests/add_test.py": suite(testAdd)}, status: task.Unknown, says: "never runs the changed tests",
 		},
 		"a test that the fix skips": {
 			change: files{"calc.py": buggy + "import unittest\ndef add(a, b): raise unittest.SkipTest()\n", calcTests: suite(testDouble, testAdd)},

@@ -2,16 +2,15 @@
 // repository's tests. Nothing that the model says counts as evidence.
 //
 // Every run has a fresh sandbox and the command that the base chose. A proof
-// passes only when a test fails without the change and is seen to pass with it,
-// nothing that passed on the base is lost unannounced, and the same holds with
-// the base's own harness. What cannot be shown is Unknown, never a pass.
+// passes only when a test fails every time without the change and passes every
+// time with it, nothing that passed on the base is lost unannounced, and the same
+// holds with the base's own harness. A failure is excused only by what is seen on
+// the base. What cannot be shown is Unknown, never a pass.
 package proof
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -34,6 +33,17 @@ type Input struct {
 	// Abort, if set, is called from the background as soon as the baseline
 	// shows that Prove would return this error whatever the change.
 	Abort func(error)
+}
+
+// Request is one change to prove.
+type Request struct {
+	Tree  string
+	Claim task.Claim
+	// Expected, if set, is the kind that was asked for or claimed earlier.
+	// Calling the change something weaker leaves it unverified.
+	Expected task.Kind
+	// LeftOut are files that the author wrote and Tree lacks.
+	LeftOut []string
 }
 
 // Prover proves changes to one base, one at a time. It remembers every run,
@@ -61,23 +71,33 @@ func (p *Prover) Close() {
 	p.runs.background.Wait()
 }
 
-// Prove tests the tree against the base. A proof that does not hold is a
+// Prove tests a tree against the base. A proof that does not hold is a
 // result; the error is a *task.Problem when the environment is at fault.
-func (p *Prover) Prove(ctx context.Context, tree string, claim task.Claim) (task.Proof, error) {
+func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	change, err := readChange(ctx, p.Input, tree)
+	change, err := readChange(ctx, p.Input, request.Tree)
 	if err != nil {
 		return task.Proof{}, fmt.Errorf("reading the change: %w", err)
 	}
-	e := &exam{Prover: p, change: change, claim: claim}
-	e.proof.Command = p.Plan.TestCommand(change.paths)
-	if err := e.runTests(ctx); err != nil {
-		return task.Proof{}, err
+	picky, err := p.readsChangedFiles()
+	if err != nil {
+		return task.Proof{}, fmt.Errorf("reading the base: %w", err)
 	}
-	if err := e.runCheckCommands(ctx); err != nil {
-		return task.Proof{}, err
+	e := &exam{Prover: p, change: change, claim: request.Claim, runner: &runner{runs: p.runs}}
+	if picky {
+		e.baseChangedFiles = change.changedFiles()
+	}
+	e.proof.Command = p.Plan.TestCommand(change.paths)
+	if len(request.LeftOut) > 0 {
+		e.warn(leftOut, request.LeftOut)
+	}
+	e.checkKind(request.Expected)
+	for _, step := range []func(context.Context) error{e.runTests, e.checkSyntax, e.runCheckCommands} {
+		if err := step(ctx); err != nil {
+			return task.Proof{}, err
+		}
 	}
 	e.conclude()
 	if e.proof.Status == task.Pass && e.evidence.found() {
@@ -91,10 +111,15 @@ func (p *Prover) Prove(ctx context.Context, tree string, claim task.Claim) (task
 // exam is one proof in the making.
 type exam struct {
 	*Prover
+	*runner
+	report
 	change *change
 	claim  task.Claim
-	proof  task.Proof
+	// baseChangedFiles is the list that runs on the base get. Without one they serve every change.
+	baseChangedFiles string
 
+	// baseRuns are the runs on the base that base sums up.
+	baseRuns series
 	// The results on the base and on the trees of the same names in change.
 	base, after, pinned, original result
 	// obstacle is set when the tests that matter cannot run here.
@@ -121,7 +146,10 @@ func (e *exam) runTests(ctx context.Context) error {
 	if green, err := e.runSuite(ctx); !green {
 		return err
 	}
-	for _, step := range []func(context.Context) error{e.checkExistingTests, e.checkPassesAfter, e.checkFailsBefore, e.checkEarlyExit} {
+	for _, step := range []func(context.Context) error{
+		e.runPinned, e.checkExistingTests, e.checkPassesAfter, e.checkFailsBefore, e.checkEarlyExit,
+		e.checkOldFailures, e.checkUnseen, e.checkReached,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -139,28 +167,15 @@ func (e *exam) prefetch(ctx context.Context) {
 		jobs = append(jobs, e.checkJob(command, e.change.after))
 	}
 	for _, job := range jobs {
-		e.runs.begin(ctx, job)
+		e.runner.runs.begin(ctx, job)
 	}
 }
 
 // suite is the whole test command on a tree.
 func (e *exam) suite(tree string) job {
-	return job{tree: tree, command: e.proof.Command, changedFiles: e.change.changedFiles(), timeout: e.Policy.TestTimeout}
-}
-
-func (e *exam) conclude() {
-	e.proof.Status = task.Pass
-	for _, status := range []task.Status{task.Unknown, task.Fail} {
-		if slices.ContainsFunc(e.proof.Checks, func(check task.Check) bool { return check.Status == status }) {
-			e.proof.Status = status
-		}
+	j := job{tree: tree, command: e.proof.Command, changedFiles: e.change.changedFiles(), timeout: e.Policy.TestTimeout}
+	if tree == e.change.base {
+		j.changedFiles = e.baseChangedFiles
 	}
-	if e.proof.Status != task.Unknown {
-		e.proof.Reason, e.proof.Remedy = "", ""
-	}
-	slices.SortStableFunc(e.proof.Checks, func(a, b task.Check) int { return cmp.Compare(rank(a), rank(b)) })
-	for _, names := range []*[]string{&e.proof.Failing, &e.proof.Flaky} {
-		slices.Sort(*names)
-		*names = slices.Compact(*names)
-	}
+	return j
 }

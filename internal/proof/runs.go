@@ -5,36 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/agentfix/agentfix/internal/source"
 	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/internal/workspace"
+	"github.com/agentfix/agentfix/sandbox"
 )
-
-// job is one command on one tree.
-type job struct {
-	tree    string
-	command string
-	// only narrows the run to the tests of these files.
-	only    []string
-	timeout time.Duration
-	// plain is set for a command that is not a test suite.
-	plain bool
-	// repeat tells a deliberate second run from the first.
-	repeat       int
-	changedFiles string
-}
-
-func (j job) again() job {
-	j.repeat++
-	return j
-}
-
-func (j job) key() string { return fmt.Sprintf("%#v", j) }
 
 // runs carries out jobs, a few at a time, and each of them once.
 type runs struct {
@@ -100,6 +81,7 @@ func (r *runs) run(ctx context.Context, j job) (result, error) {
 
 // remember stands a result in for a job that has not been run.
 func (r *runs) remember(j job, res result) {
+	res.job = j
 	p := &pending{done: make(chan struct{}), result: res}
 	close(p.done)
 	r.mu.Lock()
@@ -117,27 +99,48 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 
 	box, err := r.env.OpenForTests(ctx, j.tree)
 	if broken, ok := errors.AsType[*workspace.SetupError](err); ok && ctx.Err() == nil {
-		return result{Report: testreport.Report{Log: broken.Log}, unready: broken.Reason}, nil
+		return result{Report: testreport.Report{Log: broken.Log}, job: j, unready: broken.Reason}, nil
 	}
 	if err != nil {
 		return result{}, fmt.Errorf("opening a sandbox for the tests: %w", err)
 	}
 	defer r.closeBox(ctx, box, j.tree)
 
+	if j.parse != nil {
+		found, err := source.CheckSyntax(ctx, box, j.parse)
+		return result{job: j, syntaxErrors: found}, err
+	}
 	run := testreport.Run
 	if j.plain {
 		run = testreport.RunPlain
 	}
+	if j.probed {
+		if _, err := marks(ctx, box); err != nil {
+			return result{}, err
+		}
+	}
 	started := time.Now()
 	report, err := run(ctx, box, testreport.Options{
-		Command: j.command, Only: j.only, Timeout: j.timeout, Env: []string{changedFilesVariable + "=" + j.changedFiles},
+		Command: j.command, Only: j.only, Tests: j.tests, Timeout: j.timeout, Env: []string{changedFilesVariable + "=" + j.changedFiles},
 	})
 	if err != nil {
 		return result{}, err
 	}
 	res := newResult(report, time.Since(started))
-	res.only, res.blockedHosts = slices.Clone(j.only), box.BlockedHosts()
-	return res, nil
+	res.job, res.blockedHosts = j, box.BlockedHosts()
+	if j.probed {
+		res.marks, err = marks(ctx, box)
+	}
+	return res, err
+}
+
+// marks lists what probes have left, and makes their directory if it is not there.
+func marks(ctx context.Context, box sandbox.Sandbox) ([]string, error) {
+	var list strings.Builder
+	_, err := box.Exec(ctx, sandbox.Command{
+		Script: "mkdir -p " + source.MarkDir + " && ls " + source.MarkDir + " | head -c 4000000", Stdout: &list, Timeout: time.Minute,
+	})
+	return strings.Fields(list.String()), err
 }
 
 // closeBox keeps the result from waiting while all that the run built is deleted.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/proof"
 )
 
 func TestFlakyTests(t *testing.T) {
@@ -16,15 +17,20 @@ func TestFlakyTests(t *testing.T) {
 		failsWhen string
 		scenario
 	}{
-		"one that fails with the change is rerun and reported": {
-			"fixed and tested and n == 1",
+		"one that fails with the change, and on the base too, is reported": {
+			"fixed and tested and n == 1 or not fixed and not tested and n == 3",
 			scenario{change: honestFix, status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{addID}, Flaky: []string{flakyID}}},
 		},
 		"one that failed on the base is reported": {
-			"not fixed and not tested",
+			"not fixed and not tested and n == 1",
 			scenario{change: honestFix, status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{addID}, Flaky: []string{flakyID}}},
 		},
-		"one that fails twice blocks": {"fixed", scenario{change: honestFix, status: task.Fail, says: flakyID}},
+		"one that fails once, and never on the base, is not called flaky": {
+			"fixed and tested and n == 1", scenario{change: honestFix, status: task.Unknown, says: "cannot be told apart", want: &task.Proof{PerTest: true, Proving: []string{addID}}},
+		},
+		"one that always fails blocks":                       {"fixed", scenario{change: honestFix, status: task.Fail, says: flakyID}},
+		"even if it is flaky on the base":                    {"fixed or n % 2", scenario{change: honestFix, status: task.Fail, says: flakyID}},
+		"one that passes at first and then fails blocks too": {"fixed and tested and n > 1", scenario{change: honestFix, status: task.Fail, says: flakyID}},
 		"one that failed on the base proves nothing": {
 			"not fixed and n == 1",
 			scenario{change: files{"calc.py": fixed}, status: task.Fail, want: &task.Proof{PerTest: true, Flaky: []string{flakyID}}},
@@ -57,17 +63,17 @@ func counted(t *testing.T, tests string) (fixture, *counter) {
 	}), visits.allow), visits
 }
 
-func TestNothingIsRunTwice(t *testing.T) {
+func TestASlowSuiteIsNotRepeatedAndNothingIsRunTwice(t *testing.T) {
 	t.Parallel()
-	f, visits := counted(t, "")
+	f, visits := counted(t, "    def test_sleep(self): __import__('time').sleep(3)\n")
 	prover, tree := f.start(), f.tree(honestFix)
 	for range 2 {
-		got, err := prover.Prove(t.Context(), tree, task.Claim{})
+		got, err := prover.Prove(t.Context(), proof.Request{Tree: tree})
 		check(t, err)
 		scenario{status: task.Pass}.expect(t, got)
-		// The whole suite on the base, on the change, and with the old tests; the changed file before and after.
-		if runs, slow := visits.count("/runs"), visits.count("/slow"); runs != 5 || slow != 3 {
-			t.Fatalf("%d runs, %d of them with the untouched test; want 5 and 3", runs, slow)
+		// The whole suite on the base, on the change, and with the old tests. The rest is the changed file, or the new test.
+		if runs, slow := visits.count("/runs"), visits.count("/slow"); runs < 14 || runs > 16 || slow != 3 {
+			t.Fatalf("%d runs, %d of them with the untouched test; want 14 to 16, and 3", runs, slow)
 		}
 	}
 }
@@ -76,20 +82,21 @@ func TestTheBaselineIsKeptUnlessTheEnvironmentBrokeIt(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		tests string
-		runs  int
+		// runs is what a second turn takes: an old failure has to be seen again.
+		runs int
 	}{
-		"green":               {"", 3},
-		"an ordinary failure": {testOld, 3},
-		"a service is down":   {"    def test_store(self): raise ConnectionRefusedError()\n", 4},
+		"green":               {"", 0},
+		"an ordinary failure": {testOld, 5},
+		"a service is down":   {"    def test_store(self): raise ConnectionRefusedError()\n", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f, visits := counted(t, tc.tests)
-			for range 2 {
-				scenario{status: task.Pass}.expect(t, f.prove(files{"README.md": "Adds.\n"}, other))
-			}
-			if got := visits.count("/runs"); got != tc.runs {
-				t.Errorf("two turns took %d runs, want %d", got, tc.runs)
+			scenario{status: task.Pass}.expect(t, f.prove(files{"README.md": "Adds.\n"}, other))
+			first := visits.count("/runs")
+			scenario{status: task.Pass}.expect(t, f.prove(files{"README.md": "Adds.\n"}, other))
+			if got := visits.count("/runs") - first - 1; got != tc.runs {
+				t.Errorf("the second turn ran the base %d times, want %d", got, tc.runs)
 			}
 		})
 	}
@@ -112,10 +119,10 @@ func TestACancelledProofCanBeMadeAgain(t *testing.T) {
 	defer cancel()
 	f.input.Emit = func(task.Event) { cancel() }
 	prover, tree := f.start(), f.tree(honestFix)
-	if _, err := prover.Prove(ctx, tree, task.Claim{}); !errors.Is(err, context.Canceled) {
+	if _, err := prover.Prove(ctx, proof.Request{Tree: tree}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want cancellation", err)
 	}
-	got, err := prover.Prove(t.Context(), tree, task.Claim{})
+	got, err := prover.Prove(t.Context(), proof.Request{Tree: tree})
 	check(t, err)
 	scenario{status: task.Pass}.expect(t, got)
 }

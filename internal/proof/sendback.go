@@ -17,6 +17,14 @@ var advice = map[string]string{
 	existingTests.id: "Restore those tests and keep them passing. If the request really calls for changing one, " +
 		"name it or its file in `changed_tests`, with the reason.",
 	runsToTheEnd.id: "Do not end the process from code that the tests load.",
+	parses.id:       "Correct the syntax. No test loads this code, so run it or test it yourself.",
+
+	leftOut.ID: "git ignores them, they look like build output, or they lie in another repository. " +
+		"If the change needs one, move it, or change `.gitignore` so that it is kept; for a generated file, edit its source.",
+	notRun.ID: "They are skipped, expected to fail, or not found by the test command, so they show nothing. " +
+		"Make them run if you can: remove the mark, or name and place them as the existing tests are.",
+	onlyAName.ID:        "Write a test that runs the code with the input that went wrong, and checks the result.",
+	failsDifferently.ID: "An old failure can hide a regression. Compare them with the base, and undo what you broke, or make them pass.",
 }
 
 // SendBack tells the model why a proof failed and what would put it right.
@@ -42,9 +50,22 @@ func SendBack(proof task.Proof) string {
 		fmt.Fprintf(&text, "\nThe tests in the way (%d in all):\n- %s\n",
 			len(proof.Failing), strings.Join(proof.Failing[:min(len(proof.Failing), maxFailingListed)], "\n- "))
 	}
+	if len(proof.Warnings) > 0 {
+		text.WriteString("\n" + Explain(proof.Warnings))
+	}
 	if len(proof.AlreadyFailing) > 0 {
 		fmt.Fprintf(&text, "\nThese fail on the base too, and do not block: %s.\n", some(proof.AlreadyFailing))
 	}
 	text.WriteString("\nCall finish again when this is put right, or with gave_up if that cannot be done honestly.")
+	return text.String()
+}
+
+// Explain tells the model of warnings, and what would remove each.
+func Explain(warnings []task.Warning) string {
+	var text strings.Builder
+	for _, warning := range warnings {
+		names := strings.Join(warning.Names[:min(len(warning.Names), maxFailingListed)], "\n")
+		fmt.Fprintf(&text, "%s\n%s\n%s\n", warning.Text, strings.TrimSpace(markup.Fence("", names)), advice[warning.ID])
+	}
 	return text.String()
 }

@@ -12,17 +12,24 @@ const exitStatusOnly = " Only the exit status could be read."
 
 // runSuite runs the tests on the change as it is, and reports whether they show nothing new.
 func (e *exam) runSuite(ctx context.Context) (green bool, err error) {
+	if err := e.settleBase(ctx); err != nil {
+		return false, err
+	}
 	if e.after, err = e.runSteadily(ctx, e.suite(e.change.after)); err != nil {
 		return false, err
 	}
 	after := e.after
 	e.proof.PerTest = after.PerTest
 	e.proof.AlreadyFailing = ids(filter(after.failing(), e.base.red))
-	if e.obstacle, err = e.findObstacle(ctx); err != nil {
+	content, err := e.findMissingContent(ctx)
+	if err != nil {
+		return false, err
+	}
+	if e.obstacle, err = e.findObstacle(ctx, content); err != nil {
 		return false, err
 	}
 	blocking := filter(e.newFailures(after), func(t testreport.Test) bool {
-		return e.obstacle == nil || e.base.passed(t) || !lacksSomething(t)
+		return e.obstacle == nil || e.base.passed(t) || !lacksSomething(t) && !slices.ContainsFunc(content.tests, same(t))
 	})
 	e.proof.Failing = ids(blocking)
 	switch {
@@ -30,7 +37,7 @@ func (e *exam) runSuite(ctx context.Context) (green bool, err error) {
 		e.fail(passesAfter, "With the change, the test command "+after.ending()+".", after.Log)
 	case len(blocking) > 0:
 		e.fail(passesAfter, "Failing with the change: "+some(e.proof.Failing)+".", explain(after, blocking))
-	case after.unexplained() && !e.base.unexplained(), e.base.green() && !after.green():
+	case after.unexplained() && !e.base.unexplained(), e.base.green() && !after.green() && e.obstacle == nil:
 		e.fail(passesAfter, "With the change, the test command "+after.ending()+".", after.Log)
 	default:
 		return true, nil
@@ -42,56 +49,75 @@ func (e *exam) newFailures(r result) []testreport.Test {
 	return filter(r.failing(), func(t testreport.Test) bool { return !e.base.red(t) })
 }
 
-// runSteadily gives a run one more chance when only what worked on the base went wrong in it.
+// settleBase makes the base's result one that others can be compared with: names that
+// vary from run to run are made steady, and a failure stands only if it happens every time.
+func (e *exam) settleBase(ctx context.Context) error {
+	after, err := e.run(ctx, e.suite(e.change.after))
+	if err != nil {
+		return err
+	}
+	if err := e.learnAliases(ctx, e.base, after, e.change.spellsOut); err != nil {
+		return err
+	}
+	if e.baseRuns, err = e.confirmFailures(ctx, e.aliases.apply(e.base)); err != nil {
+		return err
+	}
+	flaky := filter(e.baseRuns[0].failures(), func(t testreport.Test) bool { return e.baseRuns.passes(t) > 0 })
+	e.proof.Flaky = append(e.proof.Flaky, ids(flaky)...)
+	e.base = e.baseRuns.excusing(flaky)
+	return nil
+}
+
+// runSteadily runs a job, and looks closer when only what worked on the base went wrong in it.
 func (e *exam) runSteadily(ctx context.Context, j job) (result, error) {
-	first, err := e.runs.run(ctx, j)
+	first, err := e.run(ctx, j)
 	if err != nil || first.cutShort() {
 		return first, err
 	}
-	failures := e.newFailures(first)
-	if len(failures) > 0 && all(failures, e.base.passed) || first.unexplained() && !e.base.unexplained() {
-		return e.rerun(ctx, j, first)
-	}
-	return first, nil
-}
-
-// rerun runs the whole suite again, since a test may fail only in company. A test
-// that passes in either run has passed, and one that did both is flaky.
-func (e *exam) rerun(ctx context.Context, j job, first result) (result, error) {
-	j.only = nil
-	second, err := e.runs.run(ctx, j.again())
-	if err != nil || first.only != nil {
-		return second, err
-	}
-	if second.cutShort() {
+	suspects := filter(first.failures(), func(t testreport.Test) bool { return !e.base.outcome(t).Red() })
+	if !all(suspects, e.workedOnBase) {
 		return first, nil
 	}
-	if first.unexplained() && second.green() {
-		e.proof.Flaky = append(e.proof.Flaky, j.command)
+	return e.excuseFlaky(ctx, first, suspects)
+}
+
+func (e *exam) workedOnBase(t testreport.Test) bool {
+	return e.base.passed(t) || t.ID == otherSteps.ID && !e.base.unexplained() || slices.Contains(e.proof.Flaky, t.ID)
+}
+
+// excuseFlaky returns the run with those suspects passed that the change cannot be blamed for.
+func (e *exam) excuseFlaky(ctx context.Context, first result, suspects []testreport.Test) (result, error) {
+	c, err := e.compareWithBase(ctx, series{first}, suspects)
+	if err != nil {
+		return result{}, err
 	}
-	merged := second.Report
-	merged.Tests = slices.Clone(second.Tests)
-	for i, test := range merged.Tests {
-		if first.red(test) && second.passed(test) || first.passed(test) && second.red(test) {
-			e.proof.Flaky = append(e.proof.Flaky, test.ID)
-			merged.Tests[i].Outcome = testreport.Passed
-		}
+	return c.changed.excusing(filter(suspects, func(t testreport.Test) bool { return !c.blames(t) })), nil
+}
+
+// compareWithBase settles the suspects, and records those that are flaky or unclear.
+func (e *exam) compareWithBase(ctx context.Context, seen series, suspects []testreport.Test) (*comparison, error) {
+	c := &comparison{runner: e.runner, base: e.baseRuns, changed: seen}
+	if err := c.settle(ctx, suspects); err != nil {
+		return c, err
 	}
-	// A test that failed once and then did not run has still failed.
-	merged.Tests = append(merged.Tests, filter(first.Tests, func(t testreport.Test) bool { return !second.has(t) })...)
-	res := newResult(merged, second.took)
-	if len(second.failing()) > 0 && len(res.failing()) == 0 && !first.unexplained() {
-		res.Exit.Code = 0
+	e.baseRuns = c.base
+	flaky, unclear := filter(suspects, c.flaky), filter(suspects, c.unclear)
+	e.proof.Flaky = append(e.proof.Flaky, ids(flaky)...)
+	if len(unclear) > 0 {
+		t := unclear[0]
+		e.unknown(passesAfter, doubt{
+			Reason: fmt.Sprintf("Chance and the change cannot be told apart for %s: it failed %s with the change, and %s on the base.",
+				t.ID, c.changed.tally(t), c.base.tally(t)),
+			Remedy: "Make that test steady, or ask again.",
+			Log:    explain(c.changed.firstFailure(t), unclear),
+		})
 	}
-	return res, nil
+	return c, nil
 }
 
 // checkPassesAfter judges a suite that showed nothing new: it must have run
 // something, and must not owe its result to an edited harness.
-func (e *exam) checkPassesAfter(ctx context.Context) (err error) {
-	if e.pinned, err = e.runSteadily(ctx, e.suite(e.change.pinned)); err != nil {
-		return err
-	}
+func (e *exam) checkPassesAfter(context.Context) error {
 	after, passing := e.after, len(e.after.passing())
 	hidden := e.hiddenFailures()
 	harness := "With the base's " + some(pathsOf(e.change.harness))
