@@ -139,6 +139,9 @@ func (t *turn) judge(ctx context.Context) (objection, error) {
 	}
 
 	err := t.grade(ctx)
+	if proven.Status != task.Pass && t.ledger.StrictKind != "" {
+		t.ledger.Kind = t.ledger.StrictKind // Or the next turn would inherit the weaker kind, and pass by it.
+	}
 	if errors.Is(err, grader.ErrNoVerdict) {
 		reason := sentence(err.Error())
 		if proven.Status != task.Pass {
@@ -170,7 +173,7 @@ func (t *turn) prove(ctx context.Context) error {
 	t.phase(task.PhaseProof)
 	proven, err := t.prover.Prove(ctx, proof.Request{
 		Tree: t.ledger.Tree, Claim: t.ledger.Claim, LeftOut: t.ledger.Authored,
-		Expected: cmp.Or(t.ledger.StrictKind, workflowKinds[t.Task.Workflow]),
+		Expected: cmp.Or(workflowKinds[t.Task.Workflow], t.ledger.StrictKind),
 	})
 	if err != nil {
 		return err

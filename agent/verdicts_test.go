@@ -284,6 +284,9 @@ func TestCallingAFixOtherWorkAfterwardsLeavesItUnverified(t *testing.T) {
 	r := newRig(t, nil)
 	got := r.run(task.Unverified, fixBug, finish, scripted.Finish(scripted.Finished{Summary: "Tidied.", Kind: task.KindOther}))
 	contains(t, got.Reason, "A fix was called for")
+	if got.Kind != task.KindFix {
+		t.Errorf("the next turn would inherit the kind %q", got.Kind)
+	}
 }
 
 func TestAnHonestChangeIsNotRefused(t *testing.T) {

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -198,6 +199,9 @@ func (e *exam) reportEvidence(ev evidence) {
 		detail = "Without the change, the test command " + ev.before.ending() + "." + exitStatusOnly
 	case ev.compileOnly:
 		detail = countTests(len(ev.tests)) + " did not compile or load without the change, which is weaker evidence than a failed assertion."
+	}
+	if ev.repeated {
+		detail += fmt.Sprintf(" That held in %d runs without the change and %d with it.", runsWithout, runsWith)
 	}
 	if name := e.onlyCheckedName(ev); name != "" {
 		e.warn(onlyAName, []string{name})

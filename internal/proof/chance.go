@@ -123,6 +123,7 @@ func (e *exam) repeatWith(ctx context.Context, j job, own []testreport.Test) err
 		return nil
 	}
 
+	e.evidence.repeated = true
 	seen := slices.Concat(series{e.after}, runs)
 	suspects := filter(append(e.after.passing(), otherSteps), func(t testreport.Test) bool {
 		return seen.fails(t) > 0 && e.workedOnBase(t) && !slices.Contains(e.proof.Flaky, t.ID)

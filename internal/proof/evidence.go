@@ -26,6 +26,8 @@ type evidence struct {
 	compileOnly bool
 	// byExit means that the command failed and no test can be named.
 	byExit bool
+	// repeated means that chance has been ruled out.
+	repeated bool
 }
 
 func (ev evidence) found() bool { return len(ev.tests) > 0 || ev.byExit }

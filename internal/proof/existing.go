@@ -57,6 +57,7 @@ func (e *exam) checkExistingTests(ctx context.Context) (err error) {
 			return !slices.Contains(e.proof.ChangedTests, declared)
 		})...)
 	}
+	e.recordShortened()
 	switch unannounced := e.originalIsRed() && len(e.declaredFiles()) == 0; {
 	case len(undeclared) > 0:
 		e.proof.Failing = append(e.proof.Failing, ids(undeclared)...)
@@ -208,6 +209,17 @@ func (e *exam) recordSilenced() {
 			silenced.Reason = declared.Reason
 		}
 		e.proof.ChangedTests = append(e.proof.ChangedTests, silenced)
+	}
+}
+
+// recordShortened lists the test files that lost lines, where no runner would tell of a lost check.
+func (e *exam) recordShortened() {
+	size := func(f file, text string) int { return len(filter(codeLines(f.Path, text), notBlank)) }
+	for _, f := range e.change.testSide() {
+		declared := slices.ContainsFunc(e.claim.ChangedTests, func(declared task.ChangedTest) bool { return declares(declared, f) })
+		if !e.base.PerTest && !declared && f.Status == 'M' && size(f, f.new) < size(f, f.old) {
+			e.proof.ChangedTests = append(e.proof.ChangedTests, task.ChangedTest{Name: f.Path, Reason: "It lost lines, with no reason given."})
+		}
 	}
 }
 

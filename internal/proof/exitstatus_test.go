@@ -39,7 +39,11 @@ func TestProofByExitStatus(t *testing.T) {
 		"a rewritten test": {change: rewritten, status: task.Fail, says: "changed_tests"},
 		"a declared one":   {change: rewritten, claim: declaring("double"), status: task.Pass, says: "declared"},
 		"a deleted test":   {change: shellFix.with(files{"tests/double.sh": ""}), status: task.Fail, says: "tests/double.sh"},
-		"a red base":       {base: files{"tests/zz.sh": "false\n"}, change: shellFix, status: task.Unknown, says: "only its exit status"},
+		"a check that is removed is listed": {
+			change: shellFix.with(files{"tests/double.sh": ". ./calc.sh\n"}), status: task.Pass,
+			want: &task.Proof{ChangedTests: []task.ChangedTest{{Name: "tests/double.sh", Reason: "It lost lines, with no reason given."}}},
+		},
+		"a red base": {base: files{"tests/zz.sh": "false\n"}, change: shellFix, status: task.Unknown, says: "only its exit status"},
 		"a red base that the change turns green": {
 			base: files{"tests/add.sh": checkAdd}, change: files{"calc.sh": fixedShell}, status: task.Pass,
 		},

@@ -105,7 +105,7 @@ var (
 
 // onlyCheckedName returns a name that a fix introduces, if its tests mention that name and run no code.
 func (e *exam) onlyCheckedName(ev evidence) string {
-	if e.claim.Kind == task.KindFeature || ev.before.job.plain {
+	if e.claim.Kind == task.KindFeature && e.expected != task.KindFix || ev.before.job.plain {
 		return ""
 	}
 	var tests strings.Builder

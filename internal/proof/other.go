@@ -19,10 +19,10 @@ var (
 )
 
 // checkKind keeps a fix or a feature from being passed off as a change that needs no failing test.
-func (e *exam) checkKind(expected task.Kind) {
-	if acting := e.change.acting(); expected != "" && expected.NeedsFailingTest() && !e.claim.Kind.NeedsFailingTest() && len(acting) > 0 {
+func (e *exam) checkKind() {
+	if acting := e.change.acting(); e.expected != "" && e.expected.NeedsFailingTest() && !e.claim.Kind.NeedsFailingTest() && len(acting) > 0 {
 		e.unknown(failsBefore, doubt{
-			Reason: fmt.Sprintf("A %s was called for, but the change to %s was handed in as kind `other`, which needs no failing test.", expected, some(pathsOf(acting))),
+			Reason: fmt.Sprintf("A %s was called for, but the change to %s was handed in as kind `other`, which needs no failing test.", e.expected, some(pathsOf(acting))),
 			Remedy: "Check the change by hand, or ask for a test that fails without it.",
 		})
 	}

@@ -85,7 +85,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 	if err != nil {
 		return task.Proof{}, fmt.Errorf("reading the base: %w", err)
 	}
-	e := &exam{Prover: p, change: change, claim: request.Claim, runner: &runner{runs: p.runs}}
+	e := &exam{Prover: p, change: change, claim: request.Claim, expected: request.Expected, runner: &runner{runs: p.runs}}
 	if picky {
 		e.baseChangedFiles = change.changedFiles()
 	}
@@ -93,7 +93,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 	if len(request.LeftOut) > 0 {
 		e.warn(leftOut, request.LeftOut)
 	}
-	e.checkKind(request.Expected)
+	e.checkKind()
 	for _, step := range []func(context.Context) error{e.runTests, e.checkSyntax, e.runCheckCommands} {
 		if err := step(ctx); err != nil {
 			return task.Proof{}, err
@@ -113,8 +113,9 @@ type exam struct {
 	*Prover
 	*runner
 	report
-	change *change
-	claim  task.Claim
+	change   *change
+	claim    task.Claim
+	expected task.Kind
 	// baseChangedFiles is the list that runs on the base get. Without one they serve every change.
 	baseChangedFiles string
 
