@@ -9,11 +9,23 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// specLanguages are the extensions of the languages whose tests are often called specs.
+const specLanguages = `[cm]?[jt]sx?|coffee|rb|cr|lua|exs|(ba)?sh`
+
 var (
-	testFile = regexp.MustCompile(`^(test[-_].*|.*[._-](tests?|spec|test-d)|tests?|conftest)` +
-		`\.(py|[cm]?[jt]sx?|rs|rb|php|exs|dart|lua|pl|c|cc|cpp|(ba)?sh)$|\.(snap|bats|golden|expected)$|^expected([._-].*)?\.(txt|out|json)$`)
-	testDir = regexp.MustCompile(`^(tests?|t|specs?|e2e|fixtures?|snapshots|test[-_]?(data|files|fixtures|cases|utils|helpers)|test-d|` +
-		`(unit|integration)[-_]?tests?|__(tests|mocks|fixtures|snapshots)__|testFixtures|[a-z]+Test)$`)
+	testFile = regexp.MustCompile(`^(test[-_].*|.*[._-](tests?|test-d)|tests?|conftest)\.(py|[cm]?[jt]sx?|rs|rb|php|exs|dart|lua|pl|c|cc|cpp|(ba)?sh)$|` +
+		`[._-]spec\.(` + specLanguages + `)$|\.(snap|bats|golden|expected)$|^expected([._-].*)?\.(txt|out|json)$`)
+	testDir = regexp.MustCompile(`^(tests?|e2e|fixtures?|test[-_]?(data|files|fixtures|cases|utils|helpers)|test-d|` +
+		`(unit|integration)[-_]?[tT]ests?|__(tests|mocks|fixtures|snapshots)__|testFixtures)$`)
+	// testPlace matches directories whose names the product may use too, where they can only be for tests.
+	testPlace = regexp.MustCompile(`^(t|specs?|snapshots)/|(^|/)(` +
+		`t/.*\.(t|p[lm]|sh)$|snapshots/snap_|` +
+		`specs?/(support/|helpers/|factories/|(spec|rails)_helper\.|.*Spec\.\w+$)|` +
+		`src/\w+Test/((java|kotlin|groovy|scala|resources|res|assets)/|.*\.(java|kt|groovy|scala|xml)$))`)
+	// productSpec matches a directory "spec" among the product's sources, rather than beside them.
+	productSpec = regexp.MustCompile(`(^|/)(app|src|lib|pkg|internal|include)/(.*/)?specs?/`)
+	specCode    = regexp.MustCompile(`\.(` + specLanguages + `)$`)
+	anyCode     = regexp.MustCompile(`\.(` + specLanguages + `|py|rs|java|kt|scala|php|ex|dart|swift|cs|[ch](pp)?|cc|vue|svelte)$`)
 
 	lockfiles = []string{
 		"go.sum", "go.work.sum", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
@@ -59,8 +71,12 @@ func conventionalTest(file string) bool {
 		return strings.HasSuffix(file, "_test.go") || inAnyDir(file, named("testdata", "test", "tests"))
 	case strings.Contains("/"+file, "/src/main/") && !javaScriptOrTypeScript.MatchString(file):
 		return false
+	case testFile.MatchString(path.Base(file)), inAnyDir(file, testDir.MatchString), testPlace.MatchString(file):
+		return true
+	case inAnyDir(file, named("spec", "specs")) && !productSpec.MatchString(file):
+		return specCode.MatchString(file) || !anyCode.MatchString(file)
 	}
-	return testFile.MatchString(path.Base(file)) || inAnyDir(file, testDir.MatchString)
+	return inAnyDir(file, named("snapshots")) && !anyCode.MatchString(file)
 }
 
 var javaScriptOrTypeScript = regexp.MustCompile(`\.[cm]?[jt]sx?$`)

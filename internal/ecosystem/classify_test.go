@@ -32,6 +32,20 @@ func TestTestsAreKnownByConvention(t *testing.T) {
 	})
 }
 
+func TestAConventionHoldsOnlyInItsLanguagesAndPlaces(t *testing.T) {
+	checkPaths(t, Plan{}.IsTest, []string{
+		"spec/calc_spec.py", "spec/data.json", "lib/calc_spec.rb", "engines/a/spec/dummy/app/a.rb", "packages/a/spec/data.json", "packages/a/spec/util.js",
+		"app/spec/spec_helper.rb", "app/spec/support/a.rb", "app/spec/fixtures/a.json", "src/spec/calcSpec.js", "app/spec/test_calc.py", "src/calc_spec.ts",
+		"lua/calc_spec.lua", "snapshots/a.js", "src/snapshots/a.snap", "src/snapshots/help.txt", "app/snapshots/snap_test_api.py", "tests/snapshots/a.py",
+		"app/src/androidTest/assets/a.json", "src/androidUnitTest/kotlin/A.kt", "src/testFixtures/java/A.java", "src/jvmTest/A.kt",
+		"t/unit/a.py", "t/0001.sh", "dist/a/t/basic.t",
+	}, []string{
+		"app/spec/calc.py", "app/spec/calc.js", "app/spec/calc.rb", "app/spec/schema.json", "shop/spec/calc.py", "packages/a/src/spec/calc.ts", "crates/a/spec/mod.rs",
+		"app/snapshots/calc.py", "app/snapshots/store.ts", "app/snapshots/List.vue", "app/abTest/calc.js", "src/abTest/index.ts", "app/abTest/calc.py", "app/abTest/Calc.java",
+		"openapi_spec.py", "src/type_spec.rs", "src/format_spec.c", "api/openapi.spec.php", "app/t/page.tsx",
+	})
+}
+
 func TestConfiguredTestPathsReplaceConvention(t *testing.T) {
 	plan := detect(t, files{}, config.Policy{TestPaths: []string{"**/*.check.ts", "./qa/"}})
 	checkPaths(t, plan.IsTest, []string{"a.check.ts", "src/b.check.ts", "qa/deep/c.py"}, []string{"a.test.ts", "quality/a.py"})
