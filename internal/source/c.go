@@ -78,7 +78,7 @@ func cFunctions(f *file) (functions []Function) {
 	for i := 0; i < len(f.tokens); i++ {
 		name, open := f.at(i), i+1
 		if name == "operator" {
-			if open = f.seek(i+2, "("); open < 0 {
+			if open = f.seek(f.after(i+1), "("); open < 0 {
 				continue
 			}
 			name = strings.Join(strings.Fields(f.text[f.token(i).start:f.token(open).start]), "")
@@ -99,7 +99,7 @@ func cFunctions(f *file) (functions []Function) {
 			last++
 		}
 		start, entry := f.declarationStart(i), f.siteAfter(body)
-		for j := start; j < body && j < start+maxHeader; j++ {
+		for j := start; j < body && f.near(j-start); j++ {
 			if f.isName(j) && cConstant().MatchString(f.at(j)) {
 				entry = site{}
 			}
@@ -113,7 +113,7 @@ func cFunctions(f *file) (functions []Function) {
 // cBody finds the body of a function whose parameters end before i, or returns -1.
 func cBody(f *file, i int) int {
 	initializers, trailing := false, false
-	for n := 0; n < maxHeader && i < len(f.tokens); i, n = f.after(i), n+1 {
+	for n := 0; f.near(n) && i < len(f.tokens); i, n = f.after(i), n+1 {
 		switch {
 		case f.at(i) == "{" && (!initializers || f.among(i-1, ") } ...")):
 			return i

@@ -21,6 +21,8 @@ type file struct {
 	tokens               []token
 	comments, directives []span
 	lineStarts           []int
+	// searched counts the steps that searches have taken.
+	searched int
 }
 
 // parse returns nil for a file that cannot be read.
@@ -84,6 +86,12 @@ func (f *file) among(i int, words string) bool { return hasWord(words, f.at(i)) 
 func (f *file) isName(i int) bool              { return f.token(i).kind == word && !isDigit(f.at(i)[0]) }
 func (f *file) isLiteral(i int) bool           { return f.token(i).kind == literal }
 
+// near reports whether a search may take its nth step. Together, a file's searches get a few steps for each token.
+func (f *file) near(n int) bool {
+	f.searched++
+	return n < maxHeader && f.searched < 10*(len(f.tokens)+maxHeader)
+}
+
 // after returns the index that follows a token, or the bracketed group that it opens.
 func (f *file) after(i int) int { return max(i, int(f.token(i).mate)) + 1 }
 
@@ -98,7 +106,7 @@ func (f *file) before(i int) int {
 // seek steps over tokens and bracketed groups to the first of words, within
 // the brackets that hold i. It returns -1 if that is not near.
 func (f *file) seek(i int, words string) int {
-	for range maxHeader {
+	for n := 0; f.near(n); n++ {
 		if f.among(i, words) {
 			return i
 		}
@@ -115,7 +123,7 @@ func (f *file) afterAngles(i int) int {
 	if f.at(i) != "<" {
 		return i
 	}
-	for j, depth, n := i, 0, 0; n < maxHeader && j < len(f.tokens) && !f.among(j, "; ) ] } && ||"); j, n = f.after(j), n+1 {
+	for j, depth, n := i, 0, 0; f.near(n) && j < len(f.tokens) && !f.among(j, "; ) ] } && ||"); j, n = f.after(j), n+1 {
 		if f.at(j) == "<" {
 			depth++
 		} else if f.at(j) == ">" {
@@ -129,7 +137,7 @@ func (f *file) afterAngles(i int) int {
 
 // expressionEnd returns the last token of the expression that starts at i, in a language where a line's end may end it.
 func (f *file) expressionEnd(i int) int {
-	for range 10 * maxHeader {
+	for f.near(0) {
 		next := f.after(i)
 		continued := f.token(next-1).kind == punctuation && !f.among(next-1, ") ] } ++ -- ! >") ||
 			f.token(next).kind == punctuation && !f.among(next, "@ ++ -- ! [ ( * #") || f.among(next, "else catch finally")
@@ -164,8 +172,8 @@ func (f *file) block(name string, first, body int, entry site) Function {
 
 // declarationStart goes back from a token of a declaration over its modifiers and annotations.
 func (f *file) declarationStart(i int) int {
-	for range maxHeader {
-		if i <= 0 || f.among(i-1, "; { } (") || f.at(i-1) == ":" && f.token(i).first {
+	for n := 0; f.near(n); n++ {
+		if i <= 0 || f.among(i-1, "; { } (") || f.at(i-1) == ":" && f.token(i).first || f.at(i-1) == "]" && f.at(f.before(i-1)) == "!" {
 			break
 		}
 		i = f.before(i-1) + 1
@@ -175,7 +183,7 @@ func (f *file) declarationStart(i int) int {
 
 // annotated goes back from a token over the lines above it that start with "@".
 func (f *file) annotated(i int) int {
-	for j, n := i, 0; j >= 0 && n < maxHeader && f.token(j).depth == f.token(i).depth; j, n = f.before(j), n+1 {
+	for j, n := i, 0; j >= 0 && f.near(n) && f.token(j).depth == f.token(i).depth; j, n = f.before(j), n+1 {
 		if t := f.token(j); t.first && (t.line == f.token(i).line || t.text == "@") {
 			i = j
 		} else if t.first && int(t.mate) < 0 || t.text == "}" {

@@ -50,7 +50,7 @@ func goFunctions(f *file) (functions []Function) {
 			name = f.after(name)
 		}
 		body := f.seek(i+1, "{ , ; =")
-		for n := 0; f.at(body) == "{" && f.among(body-1, "struct interface") && n < maxHeader; n++ {
+		for n := 0; f.at(body) == "{" && f.among(body-1, "struct interface") && f.near(n); n++ {
 			body = f.seek(f.after(body), "{ , ; =")
 		}
 		if f.isName(name) && f.at(body) == "{" && f.oneLine(i, body) {

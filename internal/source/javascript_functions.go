@@ -5,8 +5,9 @@ type jsScope struct {
 	object, class bool
 	// classNext says that the next braces are the body of a class.
 	classNext bool
-	// colons counts the "?" and "case" that wait for a colon.
+	// colons counts the "?" that wait for a colon, and inCase says that a "case" does.
 	colons int
+	inCase bool
 }
 
 // jsWalk visits the tokens that are not in types, where "name: () => a" is no function.
@@ -40,9 +41,7 @@ func (w *jsWalk) visit(i int) (next int) {
 	case "class":
 		scope.classNext = w.isName(i+1) || w.at(i+1) == "{"
 	case "case":
-		if !scope.object && !scope.class {
-			scope.colons++
-		}
+		scope.inCase = !scope.object && !scope.class
 	case "?":
 		if !w.among(i+1, ": , ) = ;") {
 			scope.colons++
@@ -64,7 +63,7 @@ func (w *jsWalk) visit(i int) (next int) {
 			w.found = append(w.found, w.block(w.at(name), i, body, jsEntry(w.file, body+1)))
 		}
 	case "as", "satisfies":
-		if !w.token(i).first && w.token(i+1).kind != punctuation || w.at(i+1) == "{" {
+		if w.at(i-1) != "function" && (!w.token(i).first && w.token(i+1).kind != punctuation || w.at(i+1) == "{") {
 			return w.afterType(i + 1)
 		}
 	case "type":
@@ -101,6 +100,8 @@ func (w *jsWalk) colon(i int, scope *jsScope) (next int) {
 	case scope.colons > 0:
 		scope.colons--
 		w.value = i + 1
+	case scope.inCase:
+		scope.inCase = false
 	case scope.object && w.at(i-1) != ")":
 		w.value = i + 1
 		w.assigned(i-1, i+1)
@@ -133,14 +134,14 @@ func (w *jsWalk) method(i int) bool {
 
 // assigned lists the value that starts at i under a name, if it is a function.
 func (w *jsWalk) assigned(name, i int) {
-	if !w.isName(name) && !w.isLiteral(name) {
+	if w.token(name).kind != word && !w.isLiteral(name) {
 		return
 	}
 	if w.at(i) == "async" && w.at(i+1) != "=>" {
 		i++
 	}
 	if w.at(i) == "function" {
-		if own, body := w.functionKeyword(i); body >= 0 && (own < 0 || !w.among(name, "default exports")) {
+		if own, body := w.functionKeyword(i); body >= 0 && (own < 0 || w.at(name) != "exports" && w.at(name-1) != "export") {
 			w.named = i
 			w.found = append(w.found, w.block(w.unquoted(name), name, body, jsEntry(w.file, body+1)))
 		}
@@ -187,7 +188,7 @@ func (w *jsWalk) afterSignature(i int) int {
 // afterType steps over a type of TypeScript or Flow.
 func (w *jsWalk) afterType(i int) int {
 	conditions := 0
-	for range maxHeader {
+	for n := 0; w.near(n); n++ {
 		if w.among(i, "| & - ? keyof typeof readonly new abstract unique infer asserts") {
 			i++
 			continue
@@ -197,7 +198,7 @@ func (w *jsWalk) afterType(i int) int {
 			return i
 		}
 		i = w.after(operand)
-		for n := 0; n < maxHeader && !w.token(i).first; n++ {
+		for n := 0; w.near(n) && !w.token(i).first; n++ {
 			if w.at(i) == "[" || w.at(i) == "(" && w.at(i-1) == "import" {
 				i = w.after(i)
 			} else {

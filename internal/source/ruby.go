@@ -122,7 +122,7 @@ func rubyFunctions(f *file) (functions []Function) {
 		if f.at(last+1) == "(" && !f.token(last+1).first {
 			last = f.after(last+1) - 1
 		} else if f.at(last+1) != "=" {
-			for n := 0; n < maxHeader && f.at(last+1) != ";" && (!f.token(last+1).first || f.at(last) == ","); n++ {
+			for n := 0; f.near(n) && f.at(last+1) != ";" && (!f.token(last+1).first || f.at(last) == ","); n++ {
 				last = f.after(last+1) - 1
 			}
 		}

@@ -56,7 +56,7 @@ func rustFunctions(f *file) (functions []Function) {
 			name += 2 // A raw identifier.
 		}
 		body := f.seek(f.afterAngles(name+1), "{ ;")
-		for n := 0; f.at(body) == "{" && (f.among(body-1, "< !") || f.at(f.after(body)) == ">") && n < maxHeader; n++ {
+		for n := 0; f.at(body) == "{" && (f.among(body-1, "< !") || f.at(f.after(body)) == ">") && f.near(n); n++ {
 			body = f.seek(f.after(body), "{ ;")
 		}
 		if f.at(body) != "{" {

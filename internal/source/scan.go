@@ -174,7 +174,7 @@ func (s *scanner) startsLineComment() bool {
 			return true
 		}
 	}
-	return s.pos == 0 && s.has("#!/")
+	return s.pos == 0 && s.has("#!") && !s.has("#![")
 }
 
 // embedded scans the code in a string, from an opening bracket to its mate, and reports whether there was any.

@@ -34,7 +34,7 @@ func Code(path, text string) string {
 	}
 	quoted := make([]bool, len(f.lineStarts)+1)
 	for _, t := range f.tokens {
-		for line := t.line; line < t.lastLine(); line++ {
+		for line, last := t.line, t.lastLine(); line < last; line++ {
 			quoted[line] = true
 		}
 	}

@@ -12,6 +12,6 @@ class Box extends Base {
   get hit_getter() { return super.hit_base() }
   #miss_private() {}
 }
-module.exports.table = { hit_method(a) { if (a) /}/.test(a); return a }, 'miss_key': x => y => x + y, other: half ? 1 : 2 }
+module.exports.table = { hit_method(a) { if (a) /}/.test(a); switch (a) { case 1: { switch (a) { default: return a } } } }, 'miss_key': x => y => x + y, other: half ? 1 : 2 }
 console.log(exports.hit_arrow(1), pattern, half, hit_strict(), [...hit_generator()], new Box(1).hit_getter, new Box().hit_field(), exports.table.hit_method(1))
 Box.hit_static().then(a => console.log(a, Object.keys(globalThis)))

@@ -1,4 +1,4 @@
-#!/usr/bin/env node
+#! /usr/bin/env node
 import { sep } from "node:path"; /* PROSE
 PROSE */
 export const hit_arrow = (a) =>
