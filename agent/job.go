@@ -51,6 +51,9 @@ type Job struct {
 	Observer task.Observer
 	// Screenshots, if set, has the model offered a directory for pictures, and receives those that it saved.
 	Screenshots func([]task.Screenshot)
+
+	// attended is set when a person waits at a checkout, who would rather hear at once of a wrong address.
+	attended bool
 }
 
 func (j Job) validate() error {

@@ -55,7 +55,7 @@ func (l *local) prepare(ctx context.Context, workflow string) (err error) {
 			return err
 		}
 	}
-	l.job = Job{Observer: l.OnEvent, Task: task.Task{
+	l.job = Job{Observer: l.OnEvent, attended: true, Task: task.Task{
 		Workflow: workflow, Instructions: strings.TrimSpace(l.Prompt), Rubric: l.Rubric, PlanOnly: l.DryRun,
 	}}
 	if err := l.readCheckout(ctx); err != nil {

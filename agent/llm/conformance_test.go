@@ -301,12 +301,11 @@ func TestRetriesAreBounded(t *testing.T) {
 		requests int
 		want     string
 	}{
-		"outage":     {fails(http.StatusBadGateway, "Down.", "Retry-After-Ms", "1"), 7, "HTTP 502: Down."},
-		"rate limit": {fails(http.StatusTooManyRequests, "Slow down.", "Retry-After-Ms", "1"), 10, "10 times"},
-		"long wait":  {fails(http.StatusTooManyRequests, "Slow down.", "Retry-After", "86400"), 1, "wait of 24h"},
-		"billing":    {sends(http.StatusTooManyRequests, `{"error":{"message":"Quota.","type":"insufficient_quota"}}`), 1, "Add credit"},
-		"wrong key":  {fails(http.StatusUnauthorized, "Incorrect key: "+theKey), 1, "API key"},
-		"redirect":   {sends(http.StatusTemporaryRedirect, "", "Location", "/elsewhere"), 1, "base URL"},
+		"fault":     {fails(http.StatusInternalServerError, "Oops.", "Retry-After-Ms", "1"), 41, "HTTP 500: Oops."},
+		"long wait": {fails(http.StatusTooManyRequests, "Slow down.", "Retry-After", "86400"), 1, "wait of 24h"},
+		"billing":   {sends(http.StatusTooManyRequests, `{"error":{"message":"Quota.","type":"insufficient_quota"}}`), 1, "Add credit"},
+		"wrong key": {fails(http.StatusUnauthorized, "Incorrect key: "+theKey), 1, "API key"},
+		"redirect":  {sends(http.StatusTemporaryRedirect, "", "Location", "/elsewhere"), 1, "base URL"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachDialect(t, func(t *testing.T, p *provider) {

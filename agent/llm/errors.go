@@ -34,6 +34,8 @@ type Error struct {
 	Remedy string
 	// RetryAfter is the wait that the server asked for, if it did.
 	RetryAfter time.Duration
+	// Unreached means that no model API was found at the address, which may be wrong.
+	Unreached bool
 }
 
 func (e *Error) Error() string {
@@ -45,7 +47,7 @@ func (e *Error) Error() string {
 
 const statusOverloaded = 529
 
-// Busy reports a rate limit or an overload, which is worth a longer wait than other faults.
+// Busy reports a rate limit or an overload.
 func (e *Error) Busy() bool {
 	return e.Status == http.StatusTooManyRequests || e.Status == statusOverloaded
 }
@@ -56,7 +58,7 @@ var (
 		`spend_limit_(exceeded|reached)|usage_limit_exceeded|billing_error|billing_hard_limit|insufficient (credits|balance)`)
 	overflowWords = regexp.MustCompile(`(?i)context_length_exceeded|context_window_exceeded|prompt is too long|` +
 		`exceeds? (the )?(available )?context (window|size|limit)|input token count.*exceeds the maximum|` +
-		`maximum (context|prompt) length|context (is )?too long|request_too_large`)
+		`maximum (context|prompt) length|context (is )?too long|request_too_large|request too large for`)
 )
 
 // statusOfType gives a status to the errors that arrive inside HTTP 200.

@@ -3,11 +3,13 @@ package llm
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -51,6 +53,8 @@ type exchange struct {
 	// whole is the reply when it was no stream. The SDK then sees an empty one.
 	whole []byte
 	reply io.ReadCloser
+	// unreached is set when no connection was made, or a web page came back.
+	unreached bool
 	// recent is the end of what has been read.
 	recent []byte
 }
@@ -63,6 +67,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
+		x.unreached = noConnection(err)
 		return nil, err
 	}
 	x.reply = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
@@ -72,7 +77,9 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 	// Servers label their replies loosely, so the first character decides.
 	reader := bufio.NewReader(x)
-	if opensObject(reader) {
+	first := firstCharacter(reader)
+	x.unreached = first == '<'
+	if first == '{' {
 		if x.whole, err = io.ReadAll(reader); err != nil {
 			return nil, err
 		}
@@ -81,14 +88,24 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func opensObject(r *bufio.Reader) bool {
+// noConnection reports a failure to find the host, to connect to it or to trust it.
+func noConnection(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op == "dial" || op.Op == "proxyconnect"
+	}
+	return errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(*tls.CertificateVerificationError))
+}
+
+// firstCharacter skips white space, and leaves what follows unread. It returns 0 at the end.
+func firstCharacter(r *bufio.Reader) byte {
 	for {
 		b, err := r.ReadByte()
 		if err != nil {
-			return false
+			return 0
 		}
 		if b > ' ' {
-			return r.UnreadByte() == nil && b == '{'
+			_ = r.UnreadByte() // It cannot fail after a read.
+			return b
 		}
 	}
 }
@@ -122,7 +139,10 @@ func (x *exchange) broken(err error) *Error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("no answer from the server: %w", failed.Err)
 	}
-	return &Error{Action: Retry, Message: err.Error(), Remedy: "Check the provider's base URL and status, then try again."}
+	return &Error{
+		Action: Retry, Message: err.Error(), Unreached: x.unreached,
+		Remedy: "Check the provider's base URL and status, then try again.",
+	}
 }
 
 func errorInReply(body []byte) *Error { return sortError(http.StatusOK, nil, body) }

@@ -5,26 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	mathrand "math/rand/v2"
 	"strings"
-	"time"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
-const (
-	retriesAllowed      = 6
-	busyRetriesAllowed  = 9
-	emptyRetriesAllowed = 3
-	shrinksAllowed      = 4
-
-	firstBackoff   = 250 * time.Millisecond
-	longestBackoff = 30 * time.Second
-	// longestRetryAfter is the longest that a provider can make a turn wait for one retry.
-	longestRetryAfter = 5 * time.Minute
-)
+const shrinksAllowed = 4
 
 var errEmptyReply = &llm.Error{
 	Action: llm.Retry, Message: "the reply held no text and no tool call",
@@ -37,22 +24,19 @@ func (r *run) ask(ctx context.Context) error {
 	for _, tool := range r.Tools {
 		req.Tools = append(req.Tools, tool.Tool)
 	}
-	for retries, shrinks := 0, 0; ; {
+	var retries retrier
+	for shrinks := 0; ; {
 		req.Messages = r.messages
 		_, err := r.complete(ctx, req, true)
 		failure, ok := errors.AsType[*llm.Error](err)
 		if !ok {
 			return err
 		}
-		switch {
-		case failure.Action == llm.Shrink:
+		if failure.Action == llm.Shrink {
 			shrinks++
 			err = r.shrink(ctx, failure, shrinks)
-		case failure.Action == llm.Retry && retries < retriesFor(failure) && failure.RetryAfter <= longestRetryAfter:
-			err = r.backOff(ctx, failure, retries)
-			retries++
-		default:
-			return r.problem(failure, retries+1)
+		} else {
+			err = r.awaitRetry(ctx, &retries, failure)
 		}
 		if err != nil {
 			return err
@@ -67,6 +51,7 @@ func (r *run) ask(ctx context.Context) error {
 // the conversation. Any failure of the model's is returned as an *llm.Error.
 func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Message, error) {
 	var resp llm.Response
+	began := r.Budget.elapsed()
 	err := r.Budget.timed(ctx, func(ctx context.Context) (err error) {
 		resp, err = r.Model.Complete(ctx, req)
 		if _, sorted := errors.AsType[*llm.Error](err); err != nil && !sorted {
@@ -74,6 +59,13 @@ func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Mes
 		}
 		return err
 	})
+	failure, failed := errors.AsType[*llm.Error](err)
+	r.Untried = r.Untried && failed && failure.Unreached
+	if failed && failure.Action == llm.Retry {
+		// The provider's trouble costs the turn neither time nor a step.
+		r.Budget.rewind(began)
+		step = false
+	}
 	if err != nil && resp.Usage.Tokens() == 0 {
 		return llm.Message{}, err
 	}
@@ -93,49 +85,4 @@ func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Mes
 	err = cmp.Or(r.record(ctx, rec), err)
 	r.Emit.Emit(task.Event{Kind: task.EventModel, Actor: r.Actor, Text: m.Text, Usage: bill.Usage})
 	return m, err
-}
-
-func retriesFor(failure *llm.Error) int {
-	switch {
-	case errors.Is(failure, errEmptyReply):
-		return emptyRetriesAllowed
-	case failure.Busy():
-		return busyRetriesAllowed
-	default:
-		return retriesAllowed
-	}
-}
-
-// backoff is the wait before a retry. Jitter keeps turns that failed together from returning together.
-func backoff(failure *llm.Error, retries int) time.Duration {
-	if failure.RetryAfter > 0 {
-		return failure.RetryAfter + mathrand.N(failure.RetryAfter/5+1)
-	}
-	most := min(firstBackoff<<retries, longestBackoff)
-	return most/2 + mathrand.N(most/2)
-}
-
-func (r *run) backOff(ctx context.Context, failure *llm.Error, retries int) error {
-	wait := backoff(failure, retries)
-	r.note("The model call failed (%v). Trying again in %s.", failure, wait.Round(time.Millisecond))
-	return r.Budget.timed(ctx, func(ctx context.Context) error {
-		select {
-		case <-time.After(wait):
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
-}
-
-func (r *run) problem(failure *llm.Error, tries int) *task.Problem {
-	reason := fmt.Sprintf("The call to the model %s failed", r.Model.ID())
-	if tries > 1 {
-		reason += fmt.Sprintf(" %d times", tries)
-	}
-	reason += ": " + strings.TrimRight(failure.Error(), ".") + "."
-	if failure.RetryAfter > longestRetryAfter {
-		reason += fmt.Sprintf(" The provider asks for a wait of %s.", failure.RetryAfter.Round(time.Second))
-	}
-	return &task.Problem{Reason: reason, Remedy: cmp.Or(failure.Remedy, "Try again once the provider has recovered.")}
 }

@@ -100,6 +100,13 @@ func (b *Budget) elapsed() time.Duration {
 	return b.clock()
 }
 
+// rewind sets the clock back to an earlier reading.
+func (b *Budget) rewind(elapsed time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.banked, b.started = elapsed, time.Now()
+}
+
 // count adds a charge, if there is one and it is new, and moves the clock on to at least elapsed.
 func (b *Budget) count(c *charge, elapsed time.Duration) {
 	b.mu.Lock()

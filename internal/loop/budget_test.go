@@ -145,23 +145,6 @@ func TestTimeCapSkipsPausesInterruptsAToolAndSurvivesARestart(t *testing.T) {
 	})
 }
 
-func TestBackoffStartsShortAndGrows(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start := time.Now()
-		var retries []time.Duration
-		err := loop.Run(t.Context(), loop.Options{
-			Model: ownModel{err: &llm.Error{Action: llm.Retry, Message: "down"}}, Budget: loop.NewBudget(config.Limits{}, nil),
-			Emit: func(task.Event) { retries = append(retries, time.Since(start)) },
-		})
-		if _, ok := errors.AsType[*task.Problem](err); !ok {
-			t.Fatalf("got %v", err)
-		}
-		if took := time.Since(start); retries[1] > 250*time.Millisecond || took < 7*time.Second || took > 16*time.Second {
-			t.Errorf("failures at %v, and the last at %s", retries, took)
-		}
-	})
-}
-
 func TestPlainErrorFromOwnModelIsAProblem(t *testing.T) {
 	tn := newTurn(t)
 	tn.Model = ownModel{id: "mine", err: errors.New("out of order")}

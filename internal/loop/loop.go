@@ -43,6 +43,9 @@ type Options struct {
 	Conversation string
 	Inbox        task.Inbox
 	Emit         task.Observer
+	// Untried says that the model's address may well be wrong. Until something
+	// has answered there, a failure to reach it is not taken for an outage.
+	Untried bool
 	// Diff returns the change so far, for when a full conversation is replaced.
 	Diff func(ctx context.Context) (string, error)
 }
