@@ -14,9 +14,10 @@ func cargoProjects(t *tree, _ string) []project {
 	for _, dir := range outermost(t.projectDirs("Cargo.toml")) {
 		pins := t.existing(dir, "rust-toolchain", "rust-toolchain.toml")
 		projects = append(projects, project{
-			dir:       dir,
-			setup:     "cargo fetch",
-			warm:      "cargo test --workspace --no-run",
+			dir:   dir,
+			setup: "cargo fetch",
+			// A script that builds a program only when it is missing must not find the base's. Cargo links it again.
+			warm:      "cargo test --workspace --no-run\nfind target/debug -maxdepth 1 -type f -delete",
 			test:      "cargo test --workspace --no-fail-fast",
 			manifests: slices.Concat(t.find(dir, named("Cargo.toml")), t.existing(dir, "Cargo.lock", ".cargo/config.toml"), pins),
 			tools:     []string{atLeast("rust", rustChannel, t.joined(pins))},

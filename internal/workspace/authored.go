@@ -48,8 +48,8 @@ func (w *Workspace) authored(ctx context.Context, c *capture, list listing) ([]s
 
 	var authored []string
 	_, err = w.readFiles(ctx, c.spool, slices.Concat(named, unnamed), func(string) int64 { return largeFileSize }, func(f file) bool {
-		madeByTool := isProgram(f) || (f.tooLarge || f.stats.NUL) && !c.filter.mayBeFixture(f.Path) ||
-			slices.Contains(unnamed, f.Path) && generatedMark.Match(f.head(1<<10))
+		isDump := (f.tooLarge || f.stats.NUL) && path.Ext(f.Path) == "" && !c.filter.mayBeFixture(f.Path)
+		madeByTool := isProgram(f) || isDump || slices.Contains(unnamed, f.Path) && generatedMark.Match(f.head(1<<10))
 		if !madeByTool {
 			authored = append(authored, f.Path)
 		}

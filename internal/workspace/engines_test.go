@@ -38,6 +38,11 @@ func takeTurns(t *testing.T, settings config.Sandbox) {
 
 	f.Base = gittest.Change(t, f.Repo, f.Base, files{"a": "3\n"})
 	equal(t, f.run(f.open(f.prepare(), f.Base), "tool; git status --porcelain"), "one\n3\n?? left")
+
+	f.Policy.SetupCommand = "cat g* >~/built"
+	env = f.prepare()
+	equal(t, env.built.SetUp.Usage.Read["gone"], settings.Engine != "host")
+	equal(t, f.run(f.open(env, f.change(files{"gone": "2\n"})), "cat ~/built"), "2")
 }
 
 func TestAFullDiskDoesNotCostTheChange(t *testing.T) {

@@ -32,9 +32,13 @@ func TestAFileThatTheModelWroteAndThatIsLeftOutIsNamed(t *testing.T) {
 	env := f.prepare()
 	for script, want := range map[string][]string{
 		"mkdir app/lib; echo 1 >app/lib/helper.py":                           {"app/lib/helper.py"},
+		"echo 'mkdir app/lib; echo 1 >app/lib/made.py' >/tmp/s; sh /tmp/s":   {"app/lib/made.py"},
 		"mkdir app/lib; cd app/lib; for n in a b; do echo 1 >$n.py; done":    {"app/lib/a.py", "app/lib/b.py"},
 		"echo 2 >>gen/api.py; cat gen/other.py":                              {"gen/api.py"},
 		"sed -i s/1/2/ gen/a*.py":                                            {"gen/api.py"},
+		"python3 - <<'END'\nopen('gen/api.py', 'a').write('2')\nEND":         {"gen/api.py"},
+		"echo 2 >src/index.js && sh build.sh":                                nil,
+		"seq 1000000 >app/words.txt; seq 1000000 >dump":                      {"app/words.txt"},
 		"mkdir dist; echo 1 >dist/release.js":                                {"dist/release.js"},
 		"echo 1 >app/default.cfg":                                            {"app/default.cfg"},
 		"mkdir -p tests/data; echo 1 >tests/data/sample.log":                 {"tests/data/sample.log"},

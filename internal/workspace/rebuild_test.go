@@ -94,6 +94,39 @@ func TestNpmBuildsEachTreeWithoutConfiguration(t *testing.T) {
 	}
 }
 
+// extensionBackend stands for setuptools, which would have to be downloaded. Like it, it compiles into the checkout.
+const extensionBackend = `import os, subprocess, zipfile
+
+def build_editable(directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+    subprocess.run(["cc", "-shared", "-o", "calc.so", "calc.c"], check=True)
+    name = "calc-1-py3-none-any.whl"
+    with zipfile.ZipFile(os.path.join(directory, name), "w") as wheel:
+        wheel.writestr("calc-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: calc\nVersion: 1\n")
+        wheel.writestr("calc-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("calc-1.dist-info/RECORD", "")
+    return name
+`
+
+func TestAPythonExtensionIsCompiledForEachTree(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "cc")
+	if exec.CommandContext(t.Context(), "python3", "-c", "import ensurepip").Run() != nil {
+		t.Skip("Python cannot make a virtual environment")
+	}
+	f := newFixture(t, files{
+		"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n[project]\nname = 'calc'\n[tool.backend]\next-modules = ['calc']\n",
+		"backend.py":     extensionBackend, ".gitignore": "*.so\n",
+		"calc.c": "#include \"calc.h\"\nint value(void) { return VALUE; }\n", "calc.h": "#define VALUE 1\n",
+	})
+	f.Policy.TestCommand = `python3 -c 'import ctypes; print(ctypes.CDLL("./calc.so").value())'`
+	env := f.prepare()
+	equal(t, f.run(f.open(env, f.change(files{"calc.h": "#define VALUE 2\n"})), f.Policy.TestCommand), "2")
+	_, err := env.Open(t.Context(), f.change(files{"calc.c": "not C\n"}))
+	if setupErr := (*SetupError)(nil); !errors.As(err, &setupErr) {
+		t.Fatalf("got %v, want a SetupError", err)
+	}
+}
+
 func TestATreeThatDoesNotBuildIsTheChangesFault(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"gen.sh": "sh -n code", "code": "true\n"})
@@ -130,6 +163,25 @@ func TestATreeIsBuiltOnceAndKeepsWhatWasDownloaded(t *testing.T) {
 	moved := f.prepare()
 	check(t, f.manager.data.remove(env.built.Dir))
 	equal(t, f.run(f.open(moved, f.Base), "cat built ~/.npm/package"), "3\n"+onBase)
+}
+
+func TestAChangeThatRemovesTheBuildStepLosesItsOutput(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "npm")
+	f := newFixture(t, files{"package.json": `{"scripts": {"test": "node --test", "prepare": "touch built"}}`})
+	env := f.prepare()
+	f.run(f.open(env, f.Base), "test -e built")
+	f.run(f.open(env, f.change(files{"package.json": `{"scripts": {"test": "node --test"}}`})), "test ! -e built")
+}
+
+func TestACachedBuildThatRecordedNothingServesOnlyItsOwnTree(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"gen.sh": "cp source built", "source": "1\n"})
+	f.Policy.SetupCommand = "sh gen.sh"
+	old := f.prepare().built
+	old.SetUp.Usage = usage{}
+	check(t, saveState(old.Dir, old))
+	equal(t, f.run(f.open(f.prepare(), f.change(files{"source": "2\n"})), "cat built"), "2")
 }
 
 func TestAChangeThatAddsABuildStepIsBuiltForEachTree(t *testing.T) {

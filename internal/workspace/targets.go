@@ -82,14 +82,15 @@ func targetsOf(command sandbox.Command) []string {
 }
 
 func (t *targetFinder) read(statement *syntax.Stmt) {
-	text := t.source(statement)
+	sources := []string{t.source(statement)}
 	for _, redirect := range statement.Redirs {
 		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrClob}, redirect.Op) {
 			t.add(t.glob(redirect.Word.Parts, false))
 		} else if redirect.Hdoc != nil {
-			text += "\n" + t.source(redirect.Hdoc)
+			sources = append(sources, t.source(redirect.Hdoc))
 		}
 	}
+	text := strings.Join(sources, "\n")
 	t.addMatches(patchedPath, text)
 	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 {

@@ -15,7 +15,7 @@ import (
 
 var (
 	// prose is read by installers only to describe the package.
-	prose = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|news)([-_][\w.-]+|\.(md|rst|txt))?$`)
+	prose = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|news)([-_][\w-]+)?(\.(md|rst|txt))?$`)
 	// installerSetting matches what installers and git read beside the manifests.
 	installerSetting = regexp.MustCompile(`(^|/)(\.[^/]+|MANIFEST\.in)$|^\.(husky|yarn|mvn|cargo)/`)
 	// installerOutput matches what installers leave in a checkout without building its code.
