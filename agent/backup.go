@@ -15,18 +15,25 @@ const (
 	backupEntry = "files"
 	// backupDelay spares a model that answers at once the cost of a snapshot at every step.
 	backupDelay = 500 * time.Millisecond
-	// maxBackupSize bounds one patch in the journal. A larger change is not backed up.
-	maxBackupSize = 512 << 10
-	// maxRedone bounds the tool calls that are run again to bring a backup up to date.
-	maxRedone = 20
+	// A change over largeBackup is stored once, and later backups hold only what has changed since.
+	largeBackup = 512 << 10
+	// maxBackupSize bounds one patch in the journal. What a larger one would hold is restored by redoing its calls.
+	maxBackupSize = 4 << 20
+	// oldCallLimit is the number of calls beyond which records without Unlimited were no longer written.
+	oldCallLimit = 20
 )
 
 // backupRecord is either a backup, or the tool calls that have run since the record before it.
 // In the journal, a backup with no Tree has the same files as the last.
 type backupRecord struct {
-	Tree  string     `json:"tree,omitempty"`
-	Patch []byte     `json:"patch,omitempty"`
+	// Patch leads to Tree from the last backup's tree, if From names that, or else from the turn's start.
+	From  string `json:"from,omitempty"`
+	Tree  string `json:"tree,omitempty"`
+	Patch []byte `json:"patch,omitempty"`
+
 	Since []toolCall `json:"since,omitempty"`
+	// Unlimited says that the calls after these are recorded too, however many.
+	Unlimited bool `json:"unlimited,omitempty"`
 	// HalfMade has a record to itself.
 	HalfMade *bool `json:"half_made,omitempty"`
 }
@@ -36,6 +43,18 @@ type toolCall struct {
 	Args json.RawMessage `json:"args"`
 }
 
+// backupState is what the records add up to.
+type backupState struct {
+	// patches lead, in order, from the turn's start to tree.
+	tree    string
+	patches [][]byte
+	// since are the calls that tree lacks. With lacksCalls, there may have been more.
+	since      []toolCall
+	lacksCalls bool
+}
+
+func (s backupState) isLarge() bool { return len(s.patches) > 0 && len(s.patches[0]) > largeBackup }
+
 // backup copies the worker's change into the journal while the model thinks, so
 // that the turn can go on where its workspace is not. It wraps the job's
 // journal, to record in the same write as a tool's result that the copy lacks that call.
@@ -44,7 +63,7 @@ type backup struct {
 	wake chan struct{}
 
 	mu       sync.Mutex
-	stored   backupRecord
+	stored   backupState
 	halfMade bool
 	// ticks counts the starts and ends of tool calls, so it is odd during one.
 	ticks int
@@ -76,12 +95,21 @@ func (b *backup) apply(record backupRecord) {
 	case record.HalfMade != nil:
 		b.halfMade = *record.HalfMade
 	case len(record.Since) > 0:
-		b.stored.Since = append(b.stored.Since, record.Since...)
+		b.stored.since = append(b.stored.since, record.Since...)
+		b.stored.lacksCalls = b.stored.lacksCalls || !record.Unlimited && len(b.stored.since) > oldCallLimit
+	case record.From != "":
+		b.stored = backupState{tree: record.Tree, patches: append(b.stored.patches, record.Patch)}
 	case record.Tree != "":
-		b.stored = record
+		b.stored = backupState{tree: record.Tree, patches: [][]byte{record.Patch}}
 	default:
-		b.stored.Since = nil
+		b.stored.since, b.stored.lacksCalls = nil, false
 	}
+}
+
+func (b *backup) state() backupState {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.stored
 }
 
 // Append stores the entries, with the calls that the backup has come to lack.
@@ -89,10 +117,10 @@ func (b *backup) Append(ctx context.Context, entries ...task.Entry) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	calls := b.unstored
-	if b.unstored = nil; len(calls) == 0 || len(b.stored.Since) > maxRedone {
+	if b.unstored = nil; len(calls) == 0 {
 		return b.Journal.Append(ctx, entries...)
 	}
-	return b.store(ctx, backupRecord{Since: calls}, entries...)
+	return b.store(ctx, backupRecord{Since: calls, Unlimited: true}, entries...)
 }
 
 // markHalfMade records whether a workspace that is found from now on may be one that redo did not finish.
@@ -103,17 +131,6 @@ func (b *backup) markHalfMade(ctx context.Context, halfMade bool) error {
 		return nil
 	}
 	return b.store(ctx, backupRecord{HalfMade: &halfMade})
-}
-
-// redo runs calls again, in a workspace that was made from the backup before them.
-func redo(ctx context.Context, tools []loop.Tool, calls []toolCall) error {
-	for _, call := range calls {
-		tool := tools[slices.IndexFunc(tools, func(t loop.Tool) bool { return t.Name == call.Tool })]
-		if _, err := tool.Run(ctx, call.Args); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // store needs b.mu held.
@@ -133,14 +150,17 @@ func (b *backup) watch(tool loop.Tool) loop.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
 		b.advance(1)
-		defer func() {
-			b.advance(1, toolCall{tool.Name, args})
-			select {
-			case b.wake <- struct{}{}:
-			default:
-			}
-		}()
-		return run(ctx, args)
+		reply, err := run(ctx, args)
+		if err != nil {
+			b.advance(1) // A call that was cut short has no result, and is never redone.
+			return reply, err
+		}
+		b.advance(1, toolCall{tool.Name, args})
+		select {
+		case b.wake <- struct{}{}:
+		default:
+		}
+		return reply, nil
 	}
 	return tool
 }
@@ -173,7 +193,7 @@ func (b *backup) save(ctx context.Context, take func(context.Context) (backupRec
 		return nil // the call's end asks again
 	}
 	record, err := take(ctx)
-	if err != nil || len(record.Patch) > maxBackupSize {
+	if err != nil {
 		return err
 	}
 	b.mu.Lock()
@@ -181,7 +201,7 @@ func (b *backup) save(ctx context.Context, take func(context.Context) (backupRec
 	if b.ticks != began || len(b.unstored) > 0 {
 		return nil // it may hold part of a call that the journal does not
 	}
-	if record.Tree == b.stored.Tree {
+	if record.Tree == b.stored.tree {
 		record = backupRecord{}
 	}
 	return b.store(ctx, record)

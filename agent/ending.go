@@ -118,7 +118,11 @@ func (t *turn) interrupted(ctx context.Context, cause error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	t.salvage(ctx)
+	if t.workspace != nil {
+		t.salvage(ctx)
+	} else if err := t.adoptBackup(ctx); err != nil {
+		t.noteUnsaved(err)
+	}
 }
 
 // cutShort gives a result the outcome for an error: cancelled if ctx has ended, else failed.
@@ -137,9 +141,15 @@ func (t *turn) salvage(ctx context.Context) findings {
 	}
 	found, err := t.capture(ctx)
 	if err != nil {
-		t.ledger.Notes = append(t.ledger.Notes, "The latest edits could not be saved: "+clause(explain(err).Reason)+".")
+		t.noteUnsaved(err)
+	} else if found.refused != nil {
+		t.ledger.Notes = append(t.ledger.Notes, "Part of the change could not be saved: "+clause(found.refused.Reason)+".")
 	}
 	return found
+}
+
+func (t *turn) noteUnsaved(cause error) {
+	t.ledger.Notes = append(t.ledger.Notes, "The latest edits could not be saved: "+clause(explain(cause).Reason)+".")
 }
 
 // salvageToPublish is salvage for an outcome that publishes. Edits with conflict markers are set aside.

@@ -22,12 +22,12 @@ const maxMalformed = 8
 
 var finishTool = llm.Tool{
 	Name:        "finish",
-	Description: "End your work. With outcome changed, the change is proven and graded first, and may be sent back.",
+	Description: "End your work. With outcome changed, the change is proven and graded first, and may be sent back. Only then is it published.",
 	Schema: json.RawMessage(`{"type":"object","required":["outcome","summary"],"properties":{
 "outcome":{"type":"string","enum":["changed","no_change","question","planned","gave_up"]},
 "summary":{"type":"string","description":"Markdown for the maintainer: what changed and why, or the reason, question or plan"},
 "title":{"type":"string","description":"The commit's subject, in the repository's style"},
-"kind":{"type":"string","enum":["fix","feature","other"],"description":"fix by default; other only for docs, refactoring or tests alone"},
+"kind":{"type":"string","enum":["fix","feature","other"],"description":"fix by default; other only for docs, tests, or refactoring that tests exercise"},
 "replies":{"type":"array","description":"One for each feedback id","items":{"type":"object","required":["id","body","resolved"],
 "properties":{"id":{"type":"integer"},"body":{"type":"string"},"resolved":{"type":"boolean"}}}},
 "changed_tests":{"type":"array","description":"Existing tests that are gone, skipped, or would fail as they were","items":{

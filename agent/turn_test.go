@@ -188,17 +188,3 @@ func TestEditsSinceTheLastBackupAreMadeAgainElsewhere(t *testing.T) {
 		t.Errorf("%d attempts", got.Attempts)
 	}
 }
-
-func TestATurnThatMayHaveLostEditsIsToldSo(t *testing.T) {
-	r := newRig(t, nil)
-	r.job.Journal = &journal{noBackups: true}
-	ctx, cancel := context.WithCancel(t.Context())
-	r.runUntil(ctx, task.Cancelled, scripted.Together(slices.Repeat([]scripted.Step{addTest}, 21)...), fixBug, interrupt(cancel))
-
-	r.moveMachine()
-	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)
-	r.saw("worker", "may lack your latest edits")
-	if got.Attempts != 1 {
-		t.Errorf("%d attempts", got.Attempts)
-	}
-}

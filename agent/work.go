@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -14,11 +13,11 @@ import (
 
 // work lets the model use its tools until finish ends the turn.
 func (t *turn) work(ctx context.Context) error {
-	var lost bool
+	var restored restoration
 	box := &struct{ sandbox.Sandbox }{}
 	tools := fileTools(box)
 	opened := sync.OnceValue(func() (err error) {
-		if lost, err = t.openWorkspace(ctx); err == nil {
+		if restored, err = t.openWorkspace(ctx); err == nil {
 			box.Sandbox = t.workspace
 			t.makeScreenshotDir(ctx)
 		}
@@ -40,7 +39,7 @@ func (t *turn) work(ctx context.Context) error {
 		defer beside(ctx, func(ctx context.Context) { t.backup.keep(ctx, t.takeBackup) })()
 	}
 	tools = append(tools, loop.Tool{Tool: finishTool, Run: t.finish, Ends: true})
-	if lost {
+	if restored.lost {
 		refuseNextCall(tools, prompt.FilesLost())
 	}
 	for i, tool := range tools {
@@ -59,7 +58,8 @@ func (t *turn) work(ctx context.Context) error {
 	}
 	options := loop.Options{
 		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem + t.screenshotOffer(), Prompt: first, Tools: tools,
-		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: diff, Untried: t.attended,
+		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: diff,
+		Untried: t.attended, Notice: restored.notice,
 	}
 	if t.Task.Issue != nil {
 		options.Images = t.Task.Issue.Images
@@ -82,71 +82,17 @@ func (t *turn) opensWithNews() bool {
 }
 
 // openWorkspace starts the worker's sandbox, which is kept only if the job can resume.
-// It reports whether edits of an earlier Run may have been lost.
-func (t *turn) openWorkspace(ctx context.Context) (lost bool, err error) {
+func (t *turn) openWorkspace(ctx context.Context) (_ restoration, err error) {
 	defer t.budget.Pause()()
 	if t.backup != nil {
 		return t.reopenWorkspace(ctx)
 	}
 	t.workspace, err = t.env.Resume(ctx, "", t.startTree)
-	return false, err
-}
-
-// reopenWorkspace takes the files that were kept, or else makes them again from the journal.
-func (t *turn) reopenWorkspace(ctx context.Context) (lost bool, err error) {
-	tree, stored := t.startTree, t.backup.stored
-	if len(stored.Patch) > 0 {
-		if tree, err = t.repo.Apply(ctx, tree, stored.Patch); err != nil {
-			return false, fmt.Errorf("restoring the change from the journal: %w", err)
-		}
-	}
-	if t.backup.halfMade {
-		if err := t.agent.Discard(t.ID); err != nil {
-			return false, err
-		}
-	}
-	if err := t.backup.markHalfMade(ctx, len(stored.Since) > 0); err != nil {
-		return false, err
-	}
-	if t.workspace, err = t.env.Resume(ctx, t.ID, tree); err != nil {
-		return false, err
-	}
-	if !t.workspace.Reattached {
-		if lost = len(stored.Since) > maxRedone; !lost {
-			err = redo(ctx, fileTools(t.workspace), stored.Since)
-		}
-	}
-	if err != nil {
-		return false, err
-	}
-	return lost, t.backup.markHalfMade(ctx, false)
+	return restoration{}, err
 }
 
 func fileTools(box sandbox.Sandbox) []loop.Tool {
 	return []loop.Tool{loop.Bash(box), loop.Edit(box), loop.Write(box)}
-}
-
-func (t *turn) takeBackup(ctx context.Context) (backupRecord, error) {
-	snapshot, err := t.workspace.Snapshot(ctx)
-	if err != nil {
-		return backupRecord{}, err
-	}
-	patch, err := t.repo.Patch(ctx, t.startTree, snapshot.Tree)
-	return backupRecord{Tree: snapshot.Tree, Patch: patch}, err
-}
-
-// refuseNextCall answers the next call, of whichever tool, with the notice.
-func refuseNextCall(tools []loop.Tool, notice string) {
-	told := false
-	for i, tool := range tools {
-		tools[i].Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
-			if told {
-				return tool.Run(ctx, args)
-			}
-			told = true
-			return loop.Reply{Text: notice}, nil
-		}
-	}
 }
 
 // beside runs job in the background, until stop has cancelled it and it has returned.

@@ -48,6 +48,7 @@ func Write(box sandbox.Sandbox) Tool {
 			Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
 				`"content":{"type":"string"}},"required":["path","content"]}`),
 		},
+		Repeatable: func(json.RawMessage) bool { return true },
 		Run: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
 			var args struct {
 				Path    string  `json:"path"`
@@ -75,6 +76,10 @@ func Edit(box sandbox.Sandbox) Tool {
 			Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
 				`"old":{"type":"string"},"new":{"type":"string"}},"required":["path","old","new"]}`),
 		},
+		Repeatable: func(raw json.RawMessage) bool {
+			var args struct{ Old, New string }
+			return json.Unmarshal(raw, &args) == nil && !canMatchAgain(args.Old, args.New)
+		},
 		Run: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
 			var args struct {
 				Path string  `json:"path"`
@@ -93,6 +98,9 @@ func Edit(box sandbox.Sandbox) Tool {
 		},
 	}
 }
+
+// canMatchAgain reports an edit that keeps the text it replaces, as one that adds a line does.
+func canMatchAgain(old, replacement string) bool { return strings.Contains(replacement, old) }
 
 func usablePath(path string) bool {
 	return path != "" && len(path) <= longestPath && !strings.HasSuffix(path, "/") && !strings.ContainsRune(path, 0)

@@ -47,7 +47,8 @@ func newTurnOn(t *testing.T, api string, steps ...scripted.Step) *turn {
 		Budget: loop.NewBudget(config.Limits{MaxSteps: 150}, nil), Journal: tn.journal, Inbox: tn.inbox,
 		Emit: func(e task.Event) { tn.events = append(tn.events, e) },
 		Tools: []loop.Tool{ending("finish", func(context.Context) (loop.Reply, error) { return loop.Reply{Done: true}, nil }), {
-			Tool: llm.Tool{Name: "echo", Schema: json.RawMessage(`{"type":"object"}`)},
+			Tool:       llm.Tool{Name: "echo", Schema: json.RawMessage(`{"type":"object"}`)},
+			Repeatable: func(json.RawMessage) bool { return true },
 			Run: func(_ context.Context, raw json.RawMessage) (loop.Reply, error) {
 				args := echoArgs{Times: 1}
 				err := json.Unmarshal(raw, &args)

@@ -46,6 +46,8 @@ type Options struct {
 	// Untried says that the model's address may well be wrong. Until something
 	// has answered there, a failure to reach it is not taken for an outage.
 	Untried bool
+	// Notice is told to the model before it is next asked.
+	Notice string
 	// Diff returns the change so far, for when a full conversation is replaced.
 	Diff func(ctx context.Context) (string, error)
 }
@@ -55,6 +57,9 @@ type run struct {
 	conversation
 	// steps counts this Run's model calls.
 	steps int
+	// interrupted means that an earlier Run may have begun the first pending
+	// call, and cutShort that the model has yet to read so.
+	interrupted, cutShort bool
 }
 
 // Run returns nil once a tool says Done. Otherwise it returns a *LimitError,
@@ -64,10 +69,12 @@ func Run(ctx context.Context, opts Options) error {
 	if err := r.open(ctx); err != nil {
 		return err
 	}
+	r.interrupted = len(r.pending) > 0
 	for {
 		if done, err := r.answerCalls(ctx); done || err != nil {
 			return err
 		}
+		r.cutShort = false
 		if err := r.prepare(ctx); err != nil {
 			return err
 		}
@@ -90,6 +97,12 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	if r.nearlyFull() {
 		if err := r.summarise(ctx); err != nil {
+			return err
+		}
+	}
+	if notice := r.Notice; notice != "" {
+		r.Notice = ""
+		if err := r.record(ctx, record{Message: userMessage(notice)}); err != nil {
 			return err
 		}
 	}

@@ -16,12 +16,19 @@ import (
 type Tool struct {
 	llm.Tool
 	// Run gets a whole JSON object. A mistake of the model's belongs in the
-	// Reply; an error ends the loop. After a crash, a call may be run again.
+	// Reply; an error ends the loop.
 	Run func(ctx context.Context, args json.RawMessage) (Reply, error)
+	// Repeatable, if set, reports that running the call twice does no more than
+	// running it once. Any other call that a restart interrupts is not run again.
+	Repeatable func(args json.RawMessage) bool
 	// Ends marks a tool that may say Done. It is not run while steering is
-	// unread, the turn's deadline does not interrupt it, and it must bound its own repeats.
+	// unread, the turn's deadline does not interrupt it, it is run again after a
+	// restart, and it must bound its own repeats.
 	Ends bool
 }
+
+const cutShortReply = "[This call was cut short by a restart of agentfix, and its output is lost. It was not run again. " +
+	"It may have done all, some or none of its work, so look at the files before you repeat it. Background processes may be gone.]"
 
 // Reply is a tool's result.
 type Reply struct {
@@ -79,6 +86,8 @@ func (r *run) answerCalls(ctx context.Context) (done bool, err error) {
 
 // call runs one call, or says why not. ending reports that it reached a tool that Ends.
 func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool, err error) {
+	interrupted := r.interrupted
+	r.interrupted = false
 	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == call.Name })
 	switch {
 	case r.truncated:
@@ -91,6 +100,11 @@ func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool
 	}
 	tool, args := r.Tools[i], json.RawMessage(call.Arguments)
 	if !tool.Ends {
+		if interrupted && (tool.Repeatable == nil || !tool.Repeatable(args)) {
+			r.cutShort = true
+			r.note("A restart cut a call to %s short. It is not run again, and the model is told.", call.Name)
+			return Reply{Text: cutShortReply}, false, nil
+		}
 		err = r.Budget.timed(ctx, func(ctx context.Context) (err error) {
 			reply, err = tool.Run(ctx, args)
 			return err
@@ -99,6 +113,9 @@ func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool
 	}
 	// With nothing left to spend, steering is better left unread for a later turn.
 	if r.withinLimits() == nil {
+		if r.cutShort {
+			return Reply{Text: "Not run: an earlier call was cut short. Check on that, then call " + call.Name + " again."}, true, nil
+		}
 		unread, err := r.steering(ctx)
 		if err != nil {
 			return Reply{}, true, err

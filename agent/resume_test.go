@@ -1,0 +1,124 @@
+package agent_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/scripted"
+)
+
+const appendLine = "echo x >> log.md"
+
+var askAfterwards = finishAs(task.Question, "Is that all?")
+
+// stopInCommand runs the steps, and stops the turn soon after the first command has begun.
+func (r *rig) stopInCommand(steps ...scripted.Step) task.Result {
+	r.Helper()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	r.job.Observer = func(e task.Event) {
+		if e.Tool == "bash" {
+			time.AfterFunc(time.Second, cancel) // A running command gives no signal.
+		}
+	}
+	defer func() { r.job.Observer = nil }()
+	return r.runUntil(ctx, task.Cancelled, steps...)
+}
+
+func TestACommandThatWasCutShortIsReportedAndNotRunAgain(t *testing.T) {
+	for _, moved := range []bool{false, true} {
+		t.Run(fmt.Sprint("moved=", moved), func(t *testing.T) {
+			r := newRig(t, nil)
+			r.job.Journal = &journal{}
+			stopped := r.stopInCommand(fixBug, scripted.Together(scripted.Bash(appendLine+"; sleep 8"), finishAs(task.NoChange, "Too soon.")))
+			want := r.file(stopped, "log.md")
+			if moved {
+				r.moveMachine()
+				want = ""
+			}
+			got := r.run(task.Question, askAfterwards)
+			r.saw("worker", "cut short")
+			if r.file(got, "log.md") != want || r.file(got, "calc.sh") != fixed {
+				t.Errorf("log.md holds %q, want %q", r.file(got, "log.md"), want)
+			}
+		})
+	}
+}
+
+func TestAnyNumberOfCommandsIsMadeAgainElsewhereAndTheModelIsTold(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Journal = &journal{noBackups: true}
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, scripted.Together(slices.Repeat([]scripted.Step{scripted.Bash(appendLine)}, 25)...), interrupt(cancel))
+
+	r.moveMachine()
+	got := r.run(task.Question, askAfterwards)
+	r.saw("worker", "last 25 tool calls")
+	if log := r.file(got, "log.md"); log != strings.Repeat("x\n", 25) {
+		t.Errorf("log.md holds %q", log)
+	}
+}
+
+// onceBackedUp holds the step back until a patch with the text is stored.
+func onceBackedUp(backups <-chan string, text string, step scripted.Step) scripted.Step {
+	return scripted.Func(func(context.Context, scripted.Request) scripted.Step {
+		for deadline := time.After(30 * time.Second); ; {
+			select {
+			case patch := <-backups:
+				if strings.Contains(patch, text) {
+					return step
+				}
+			case <-deadline:
+				return scripted.Status(400, "no backup came")
+			}
+		}
+	})
+}
+
+func TestALargeChangeIsBackedUpOnce(t *testing.T) {
+	r := newRig(t, nil)
+	backups := make(chan string, 8)
+	stored := &journal{backedUp: backups}
+	r.job.Journal = stored
+	ctx, cancel := context.WithCancel(t.Context())
+	before := r.runUntil(ctx, task.Cancelled, scripted.Bash("seq 100000 | sed s/$/$RANDOM/ > tests/numbers.txt"),
+		onceBackedUp(backups, "numbers.txt", fixBug), onceBackedUp(backups, "+"+fixed, interrupt(cancel)))
+	large := slices.DeleteFunc(slices.Clone(stored.entries), func(e task.Entry) bool { return len(e.Data) < 512<<10 })
+
+	r.moveMachine()
+	if got := r.run(task.Question, askAfterwards); got.Tree != before.Tree || len(large) != 1 {
+		t.Errorf("%d large entries gave %+v", len(large), got)
+	}
+}
+
+func TestAResumedTurnThatCannotBeginStillHasItsEdits(t *testing.T) {
+	r := newRig(t, nil)
+	backups := make(chan string, 8)
+	r.job.Journal = &journal{backedUp: backups}
+	ctx, cancel := context.WithCancel(t.Context())
+	r.runUntil(ctx, task.Cancelled, editWorkflow, fixBug, onceBackedUp(backups, "+"+fixed, interrupt(cancel)))
+
+	r.moveMachine()
+	r.job.Policy.SetupCommand = "exit 1"
+	if got := r.run(task.Failed); r.file(got, "calc.sh") != fixed || !slices.Equal(got.ChangedFiles, []string{"calc.sh"}) {
+		t.Errorf("result = %+v", got)
+	}
+}
+
+// Journals used to note no more than 21 calls after a backup.
+func TestATurnWhoseOlderJournalLacksCallsIsToldSo(t *testing.T) {
+	r := newRig(t, nil)
+	calls := strings.Repeat(`,{"tool":"bash","args":{"command":"true"}}`, 21)
+	r.job.Journal = &journal{entries: []task.Entry{{Kind: "files", Data: json.RawMessage(`{"since":[` + calls[1:] + `]}`)}}}
+	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)
+	r.saw("worker", "may lack your latest edits")
+	if got.Attempts != 1 {
+		t.Errorf("%d attempts", got.Attempts)
+	}
+}
