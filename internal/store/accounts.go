@@ -135,3 +135,9 @@ func (s *Store) DropSession(ctx context.Context, digest string) error {
 	_, err := s.writes.ExecContext(ctx, `DELETE FROM sessions WHERE digest = $1`, digest)
 	return err
 }
+
+// DropSessionsOf ends all of a person's sessions.
+func (s *Store) DropSessionsOf(ctx context.Context, userID int64) error {
+	_, err := s.writes.ExecContext(ctx, `DELETE FROM sessions WHERE user_id = $1`, userID)
+	return err
+}

@@ -60,12 +60,14 @@ type frame struct {
 	Section string
 	Viewer  store.Viewer
 	CSRF    string
+	// InSession is set even when GitHub could not say who the viewer is.
+	InSession bool
 	// Refusal is why the form on the page did nothing.
 	Refusal *runs.Refusal
 }
 
 func (v *visit) frame(section, title string) frame {
-	return frame{Title: title, Section: section, Viewer: v.viewer, CSRF: csrfToken(v.session)}
+	return frame{Title: title, Section: section, Viewer: v.viewer, CSRF: csrfToken(v.session), InSession: v.session != ""}
 }
 
 // Refused reports whether a field is at fault.

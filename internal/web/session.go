@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -44,13 +45,23 @@ func (d *Dashboard) signedIn(handle func(*visit) error) func(*visit) error {
 			return v.redirect("/login?next=" + url.QueryEscape(v.r.URL.RequestURI()))
 		case err != nil:
 			return err
-		case v.r.Method != http.MethodPost:
-		case v.r.ParseForm() != nil:
-			return errBadForm
-		case !hmac.Equal([]byte(v.field("csrf")), []byte(csrfToken(v.session))):
-			return errStaleForm
+		case v.r.Method == http.MethodPost:
+			if err := checkForm(v); err != nil {
+				return err
+			}
 		}
 		return handle(v)
+	}
+}
+
+func checkForm(v *visit) error {
+	switch {
+	case v.r.ParseForm() != nil:
+		return errBadForm
+	case !hmac.Equal([]byte(v.field("csrf")), []byte(csrfToken(v.session))):
+		return errStaleForm
+	default:
+		return nil
 	}
 }
 
@@ -63,15 +74,20 @@ func (d *Dashboard) resume(v *visit) error {
 	if err != nil {
 		return err
 	}
+	v.session = cookie.Value
 	viewer := store.Viewer{Operator: userID == 0}
 	if !viewer.Operator {
 		account, err := d.accounts.Current(v.ctx(), userID)
+		if errors.Is(err, github.ErrSignedOut) {
+			// The next sign-in, in whichever browser, must not bring these back.
+			return cmp.Or(d.db.DropSessionsOf(v.ctx(), userID), err)
+		}
 		if err != nil {
 			return err
 		}
 		viewer.User = account.User
 	}
-	v.viewer, v.session = viewer, cookie.Value
+	v.viewer = viewer
 	return nil
 }
 
@@ -85,7 +101,16 @@ func (d *Dashboard) begin(v *visit, userID int64, next string) error {
 	return v.redirect(localPath(next))
 }
 
+// signOut asks nothing of GitHub, which may be down or may no longer know the person.
 func (d *Dashboard) signOut(v *visit) error {
+	cookie, err := v.r.Cookie(sessionCookie)
+	if err != nil {
+		return v.redirect("/login")
+	}
+	v.session = cookie.Value
+	if err := checkForm(v); err != nil {
+		return err
+	}
 	if err := d.db.DropSession(v.ctx(), d.digest(v.session)); err != nil {
 		return err
 	}

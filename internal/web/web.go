@@ -44,6 +44,7 @@ func New(settings config.Settings, db *store.Store, app *github.App, log zerolog
 	for pattern, handle := range map[string]func(*visit) error{
 		"GET /login":          d.showSignIn,
 		"POST /login":         d.signInWithToken,
+		"POST /logout":        d.signOut,
 		"GET /auth/github":    d.leaveForGitHub,
 		"GET " + callbackPath: d.returnFromGitHub,
 	} {
@@ -64,7 +65,6 @@ func New(settings config.Settings, db *store.Store, app *github.App, log zerolog
 		"POST /installations":                   d.checkInstallation,
 		"GET /account":                          d.showAccount,
 		"POST /account":                         d.saveAccount,
-		"POST /logout":                          d.signOut,
 	} {
 		pages.Handle(pattern, d.page(d.signedIn(handle)))
 	}
