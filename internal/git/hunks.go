@@ -1,0 +1,76 @@
+package git
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+)
+
+// applyHunks makes the edits in a text that is not the one they were made in.
+// An edit that does not fit becomes a conflict, which shows no old line that the text has lost.
+func applyHunks(text string, hunks []*gitdiff.TextFragment) (edited string, clean bool) {
+	lines, clean := slices.Collect(strings.Lines(text)), true
+	for _, hunk := range hunks {
+		var fits bool
+		if lines, fits = applyHunk(lines, hunk); !fits {
+			lines, clean = withConflict(lines, hunk), false
+		}
+	}
+	return strings.Join(lines, ""), clean
+}
+
+// applyHunk gives up context until the hunk fits, down to one line on each side, as a merge would.
+func applyHunk(lines []string, hunk *gitdiff.TextFragment) (edited []string, fits bool) {
+	lead, trail := int(hunk.LeadingContext), int(hunk.TrailingContext)
+	for context := max(lead, trail, 1); context > 0; context-- {
+		skipped := max(lead-context, 0)
+		part := hunk.Lines[skipped : len(hunk.Lines)-max(trail-context, 0)]
+		before, after := side(part, gitdiff.Line.Old), side(part, gitdiff.Line.New)
+		found, done := places(lines, before), len(places(lines, after)) > 0
+		if expected := int(hunk.NewPosition) - 1 + skipped; slices.Contains(found, expected) {
+			found = []int{expected}
+		}
+		switch {
+		case done && (len(found) == 0 || len(after) > len(before) && len(before) > 0 && slices.Contains(places(lines, after), found[0])):
+			return lines, true
+		case len(found) == 1:
+			return slices.Replace(lines, found[0], found[0]+len(before), after...), true
+		}
+	}
+	return lines, false
+}
+
+func withConflict(lines []string, hunk *gitdiff.TextFragment) []string {
+	added := side(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpAdd })
+	removed := side(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpDelete && slices.Contains(lines, l.Line) })
+	at := min(max(int(hunk.NewPosition+hunk.LeadingContext)-1, 0), len(lines))
+	block := slices.Concat(lines[:at], []string{"<<<<<<< the change removed these lines near here"}, removed,
+		[]string{"======="}, added, []string{">>>>>>> and added these"})
+	for i, line := range block {
+		block[i] = strings.TrimSuffix(line, "\n") + "\n"
+	}
+	return append(block, lines[at:]...)
+}
+
+func side(lines []gitdiff.Line, has func(gitdiff.Line) bool) (texts []string) {
+	for _, line := range lines {
+		if has(line) {
+			texts = append(texts, line.Line)
+		}
+	}
+	return texts
+}
+
+// places lists where run occurs in lines. An empty run occurs only in an empty text.
+func places(lines, run []string) (found []int) {
+	if len(run) == 0 && len(lines) > 0 {
+		return nil
+	}
+	for i := 0; i+len(run) <= len(lines); i++ {
+		if slices.Equal(lines[i:i+len(run)], run) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
