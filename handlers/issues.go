@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,10 +23,17 @@ type issue struct {
 	User      user      `json:"user"`
 	UpdatedAt time.Time `json:"updated_at"`
 	Pull      *struct{} `json:"pull_request"`
+	Labels    []label   `json:"labels"`
 }
 
+type label struct {
+	Name string `json:"name"`
+}
+
+func (l label) isOurs() bool { return strings.EqualFold(l.Name, Label) }
+
 func (i issue) subject() *store.Subject {
-	return &store.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed"}
+	return &store.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !slices.ContainsFunc(i.Labels, label.isOurs)}
 }
 
 // issues starts a run on the label, and stops it when the label goes or the issue closes.
@@ -38,16 +46,14 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 	var event struct {
 		envelope
 		Issue issue `json:"issue"`
-		Label struct {
-			Name string `json:"name"`
-		} `json:"label"`
+		Label label `json:"label"`
 	}
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
 	r := event.request(store.Trigger(event.Action), delivery, payload)
 	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
-	ours := strings.EqualFold(event.Label.Name, Label)
+	ours := event.Label.isOurs()
 	switch {
 	case r.Trigger == store.Closed:
 		return h.addIfFollowed(ctx, r)

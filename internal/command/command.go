@@ -29,6 +29,7 @@ type Command struct {
 	Workflow string `json:"workflow,omitempty"`
 	Draft    bool   `json:"draft,omitempty"`
 	Plan     bool   `json:"plan,omitempty"`
+	Merge    bool   `json:"merge,omitempty"`
 	Stop     bool   `json:"stop,omitempty"`
 	Help     bool   `json:"help,omitempty"`
 	// Mistake is a sentence of safe Markdown on what was not understood.

@@ -62,7 +62,7 @@ func (c *Command) readLine(line, own string) string {
 }
 
 func (c *Command) switches() map[string]*bool {
-	return map[string]*bool{"--draft": &c.Draft, "--plan": &c.Plan, "--stop": &c.Stop, "--help": &c.Help, "-h": &c.Help}
+	return map[string]*bool{"--draft": &c.Draft, "--plan": &c.Plan, "--merge": &c.Merge, "--stop": &c.Stop, "--help": &c.Help, "-h": &c.Help}
 }
 
 func (c *Command) values() map[string]*string {

@@ -56,6 +56,8 @@ type NewPull struct {
 type PullEdit struct {
 	Title string `json:"title,omitempty"`
 	Body  string `json:"body,omitempty"`
+	// State is "open" or "closed".
+	State string `json:"state,omitempty"`
 }
 
 // Pull reads a pull request.
@@ -104,7 +106,7 @@ func (r *Repo) CreatePull(ctx context.Context, pull NewPull) (Pull, error) {
 	return call[Pull](ctx, r.client, post(r.path("/pulls"), pull))
 }
 
-// EditPull changes a pull request's title or body.
+// EditPull changes a pull request's title, body or state.
 func (r *Repo) EditPull(ctx context.Context, number int, edit PullEdit) error {
 	return r.client.do(ctx, patch(r.path("/pulls/%d", number), edit))
 }

@@ -72,7 +72,7 @@ func (c *call) createPull() *answer {
 }
 
 func (c *call) editPull() *answer {
-	asked := struct{ Title, Body string }{c.issue.Title, c.issue.Body}
+	asked := struct{ Title, Body, State string }{Title: c.issue.Title, Body: c.issue.Body}
 	if !c.decode(&asked) {
 		return badJSON()
 	}
@@ -80,6 +80,9 @@ func (c *call) editPull() *answer {
 		return refusal
 	}
 	c.repo.edit(c.actor(), c.issue, asked.Title, asked.Body)
+	if asked.State == "closed" {
+		c.repo.close(c.actor(), c.issue)
+	}
 	return ok(c.repo.pullJSON(c.issue))
 }
 

@@ -22,6 +22,8 @@ type Answer struct {
 	// Commit is what the turn pushed. Unpushed is set when it made a change and did not push it.
 	Commit   string
 	Unpushed bool
+	// Interim is set when a later turn is to answer the point again.
+	Interim bool
 }
 
 // Resolves reports whether the thread can be closed, which takes a pushed commit:
@@ -31,8 +33,12 @@ func (a Answer) Resolves() bool { return a.Settled && a.Commit != "" }
 // Reply answers in the thread, once.
 func (p *Publisher) Reply(ctx context.Context, w Work, pull int, a Answer) error {
 	text := render(p.Redactor, "reply", a)
+	name := fmt.Sprintf("%s/reply/%d", w.RunID, a.To)
+	if a.Interim {
+		name += "/interim"
+	}
 	_, err := p.once(ctx, write{
-		name: fmt.Sprintf("%s/reply/%d", w.RunID, a.To),
+		name: name,
 		make: func() (string, error) {
 			_, err := p.GitHub.ReplyToReviewComment(ctx, pull, a.Root, text)
 			return "", err

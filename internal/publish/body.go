@@ -58,6 +58,9 @@ func (p *Publisher) Report(w Work, commit string) string {
 }
 
 func (p *Publisher) body(w Work, commit string) string {
+	if old := w.Replaces; old != nil {
+		return render(p.Redactor, "replaces", old.Number) + "\n\n" + withReport(old.Body, old.Report, p.Report(w, commit))
+	}
 	return withReport(render(p.Redactor, "body.md.tmpl", w), "", p.Report(w, commit))
 }
 

@@ -62,6 +62,9 @@ func (p *Publisher) Identity(user github.User) git.Identity {
 }
 
 func (p *Publisher) title(w Work) string {
+	if w.Replaces != nil {
+		w.Result.Title = strings.TrimPrefix(w.Replaces.Title, draftPrefix)
+	}
 	title := oneLine(p.Redactor.Redact(cmp.Or(strings.TrimSpace(w.Result.Title), w.Subject, "Apply the requested change")))
 	return oneLine(inert(markup.Head(title, titleBytes)))
 }
@@ -96,18 +99,23 @@ func (p *Publisher) Remote() git.Remote {
 // FreeBranch names the branch for a new pull request: the first that is not taken,
 // or the one that is at this commit already.
 func (p *Publisher) FreeBranch(ctx context.Context, w Work, commit string) (string, error) {
-	stem := w.branchStem()
-	taken, err := p.Mirror.RemoteBranches(ctx, p.Remote(), stem)
+	taken, err := p.Mirror.RemoteBranches(ctx, p.Remote(), w.branchStem())
 	if err != nil {
 		return "", fmt.Errorf("listing the branches: %w", err)
 	}
-	if i := slices.IndexFunc(taken, func(b git.Branch) bool { return b.Commit == commit }); i >= 0 {
-		return taken[i].Name, nil
+	return w.FreeBranch(taken, commit), nil
+}
+
+// FreeBranch is [Publisher.FreeBranch] for a caller that has listed the branches.
+func (w Work) FreeBranch(taken []git.Branch, commit string) string {
+	stem := w.branchStem()
+	if i := slices.IndexFunc(taken, func(b git.Branch) bool { return b.Commit == commit && strings.HasPrefix(b.Name, stem) }); i >= 0 {
+		return taken[i].Name
 	}
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
 		// Git cannot hold both "name" and "name/more".
 		if !slices.ContainsFunc(taken, func(b git.Branch) bool { return strings.HasPrefix(b.Name+"/", name+"/") }) {
-			return name, nil
+			return name
 		}
 	}
 }

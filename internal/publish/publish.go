@@ -46,6 +46,8 @@ type Work struct {
 	IssueURL string
 	// StackedOn is the pull request that this one builds on.
 	StackedOn int
+	// Replaces is the pull request whose place this one takes, if any.
+	Replaces *Replaced
 	// Subject is the title to use if the model gave none.
 	Subject    string
 	BaseBranch string

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/markup"
 )
 
 const (
@@ -53,6 +53,8 @@ type Ending struct {
 	Patch     string
 	Onto      string
 	PatchFile string
+	// Rewritten is set when the base no longer has Onto, whose text must then not be shown.
+	Rewritten bool
 	// Held is set when a bare command would publish that work, and Shown is the part to read before.
 	Held  bool
 	Shown string
@@ -72,7 +74,8 @@ func (e Ending) AllowLine() string {
 
 type statusView struct {
 	Status
-	Brief bool
+	Brief    bool
+	redactor Redactor
 }
 
 // Report shows the proof and grade of work that has no pull request to show them.
@@ -80,11 +83,11 @@ func (v statusView) Report() report { return report{Result: v.Result} }
 
 // Fits reports whether a comment can carry the patch whole and unchanged.
 func (v statusView) Fits(patch string) bool {
-	return !v.Brief && len(patch) <= patchBytes && utf8.ValidString(patch) && !strings.ContainsAny(patch, "\r\x00")
+	return !v.Brief && len(patch) <= patchBytes && strings.Contains(markup.Fence("", v.redactor.Redact(patch)), patch)
 }
 
 func (p *Publisher) statusText(s Status) string {
-	view := statusView{Status: s}
+	view := statusView{Status: s, redactor: p.Redactor}
 	text := render(p.Redactor, "status.md.tmpl", view)
 	if view.Brief = len(text) > commentBytes; view.Brief {
 		text = render(p.Redactor, "status.md.tmpl", view)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +54,8 @@ type Subject struct {
 	Title  string `json:"title"`
 	Body   string `json:"body"`
 	Closed bool   `json:"closed,omitempty"`
+	// Unlabeled is set when it did not have our label.
+	Unlabeled bool `json:"unlabeled,omitempty"`
 }
 
 // Request is the part of a webhook that agentfix acts on.
@@ -83,6 +86,8 @@ type Request struct {
 	RunID         string   `json:"run_id,omitempty"`
 	Rubric        []string `json:"rubric,omitempty"`
 	MaxIterations int      `json:"max_iterations,omitempty"`
+	// Approves names the turn whose held work a request from the API or the dashboard publishes.
+	Approves string `json:"approves,omitempty"`
 	// Source is set for a linked run whose issue is in another repository.
 	Source *Source `json:"source,omitempty"`
 	// Intent is set on admission, or by the API.
@@ -92,6 +97,14 @@ type Request struct {
 	Received time.Time `json:"-"`
 	// Seq orders the requests of one run.
 	Seq int64 `json:"-"`
+}
+
+// Instructions are the words of a command or an answer that are meant for the model.
+func (r Request) Instructions() string {
+	if r.Command != nil {
+		return r.Command.Instructions
+	}
+	return strings.TrimSpace(markup.Visible(r.Body))
 }
 
 // Intent is what an admitted request wants of its run.
@@ -160,6 +173,13 @@ func (s *Store) HasEarlier(ctx context.Context, r Request) (bool, error) {
 	return one[bool](ctx, s.reads,
 		`SELECT EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND id < $3 AND finished_at = 0)`,
 		r.Repo.ID, r.Number, r.ID)
+}
+
+// Submitted returns the requests from the API for a run that are still to be admitted, in order.
+func (s *Store) Submitted(ctx context.Context, run Run) ([]Request, error) {
+	waiting, err := all(ctx, s.reads, scanRequest,
+		`SELECT id, data, created_at, 0 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, run.Repo.ID, run.Issue)
+	return slices.DeleteFunc(waiting, func(r Request) bool { return r.RunID != run.ID }), err
 }
 
 const joinedRequests = `SELECT requests.id, data, created_at, seq

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -59,6 +60,10 @@ type Progress struct {
 	Held *task.Result `json:"held,omitempty"`
 	// Shown is the part of held work that a person has to see before it is pushed.
 	Shown string `json:"shown,omitempty"`
+	// OwnPatch is set when the turn's patch holds nothing but the model's edits, so that it can be used without the brief.
+	OwnPatch bool `json:"own_patch,omitempty"`
+	// PassedOver is set when the turn left an earlier turn's unpublished edits to a later one.
+	PassedOver bool `json:"passed_over,omitempty"`
 	// Report is what the turn wrote into the body of the pull request.
 	Report string `json:"report,omitempty"`
 	// Drafted is set while the pull request is a draft only because of the outcome.
@@ -73,6 +78,17 @@ type Progress struct {
 
 // Published reports whether the turn's work is on the pull request.
 func (p Progress) Published() bool { return p.Pushed && p.Held == nil }
+
+// AskedWith is Asked, and after it those of the requests' instructions that it lacks.
+func (p Progress) AskedWith(requests []Request) string {
+	asked := p.Asked
+	for _, r := range requests {
+		if text := r.Instructions(); r.Intent == Ask && !strings.Contains("\n"+asked+"\n", "\n"+text+"\n") {
+			asked = strings.TrimSpace(asked + "\n\n" + text)
+		}
+	}
+	return asked
+}
 
 const selectTurns = `SELECT id, run_id, seq, created_at, place = '', progress, result FROM turns `
 

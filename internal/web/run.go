@@ -97,7 +97,18 @@ func (p runPage) CanContinue() bool {
 	return p.CanWrite && (p.Run.PullRequest == nil || !p.Run.PullRequest.Ended())
 }
 
+// CanPublish reports whether finished work waits for the viewer.
+func (p runPage) CanPublish() bool { return p.CanContinue() && !p.Run.Active() && p.Run.Held != nil }
+
+// LatestTurn names the newest turn that the page shows, so that its buttons approve nothing newer.
+func (p runPage) LatestTurn() string {
+	if len(p.Run.Turns) == 0 {
+		return "none"
+	}
+	return p.Run.Turns[len(p.Run.Turns)-1].ID
+}
+
 // CanRetry reports whether the run ended in a way that another try may mend.
 func (p runPage) CanRetry() bool {
-	return p.CanContinue() && !p.Run.Active() && !slices.Contains([]string{"satisfied", "question"}, p.Run.State)
+	return p.CanContinue() && !p.Run.Active() && p.Run.Held == nil && !slices.Contains([]string{"satisfied", "question"}, p.Run.State)
 }

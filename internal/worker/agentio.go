@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/store"
@@ -37,9 +38,15 @@ type inbox struct {
 	interrupt context.CancelCauseFunc
 	// given is what the model has been handed.
 	given []store.Request
+	// proven is set once the change has been through a proof, so that a further step means it was sent back.
+	proven atomic.Bool
 }
 
 func (in *inbox) Since(ctx context.Context, seen int) ([]task.Comment, error) {
+	if b := in.turn.brief; in.proven.Load() && (b.Merging || b.Replaces != nil) {
+		in.interrupt(errMergeSentBack)
+		return nil, ctx.Err()
+	}
 	requests, err := in.turn.Store.TurnRequests(ctx, in.turn.ID, in.turn.brief.Seen)
 	if err != nil {
 		return nil, interruptOn(ctx, in.interrupt, err)
@@ -50,7 +57,8 @@ func (in *inbox) Since(ctx context.Context, seen int) ([]task.Comment, error) {
 		if r.Intent == store.Stop {
 			break
 		}
-		if text := instructions(r); r.Intent == store.Ask && text != "" {
+		// A merge cannot be steered into, so that request makes the next turn.
+		if text := r.Instructions(); r.Intent == store.Ask && text != "" && (r.Command == nil || !r.Command.Merge || in.turn.brief.Merging) {
 			in.given = append(in.given, r)
 			messages = append(messages, task.Comment{Author: r.Sender.Login, Body: text, Maintainer: true})
 		}

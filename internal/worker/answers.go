@@ -22,7 +22,7 @@ func (t *turn) answersFeedback() bool {
 // answerTo returns what the turn says to a point. It reports false for a point that stays open for the next turn.
 func (t *turn) answerTo(point discussion.Point) (publish.Answer, bool) {
 	answer := publish.Answer{To: point.ID, URL: point.URL, Author: point.Author, ThreadID: point.ThreadID, Commit: t.pushedCommit()}
-	answer.Unpushed = t.Result.Tree != "" && !t.Progress.Published()
+	answer.Unpushed = t.Result.Edits() != "" && !t.Progress.Published()
 	if len(point.ThreadComments) > 0 {
 		answer.Root = point.ThreadComments[0]
 	}
@@ -39,6 +39,9 @@ func (t *turn) answerTo(point discussion.Point) (publish.Answer, bool) {
 	switch outcome := t.Result.Outcome; {
 	case !t.answersFeedback():
 		return answer, false
+	case answer.Unpushed && (answer.Settled || outcome == task.GaveUp):
+		// The model's words would pass for a fix. The turn that pushes the change answers again.
+		answer.Text, answer.Settled, answer.Interim = "", false, true
 	case answer.Text != "":
 		return answer, true
 	case outcome == task.LimitReached, outcome == task.Question && len(t.brief.Points) > 1:
@@ -63,6 +66,10 @@ func (t *turn) answer(ctx context.Context, work publish.Work, end *publish.Endin
 	if t.brief == nil {
 		return nil, nil
 	}
+	pull := t.run.Pull
+	if work.Replaces != nil {
+		pull = work.Replaces.Number
+	}
 	for _, point := range t.brief.Points {
 		answer, answered := t.answerTo(point)
 		if !answered {
@@ -70,14 +77,19 @@ func (t *turn) answer(ctx context.Context, work publish.Work, end *publish.Endin
 			handled = append(handled, offered+point.Newest())
 			continue
 		}
-		handled = append(handled, point.Items...)
+		if answer.Interim {
+			end.Unanswered++
+			handled = append(handled, offered+point.Newest())
+		} else {
+			handled = append(handled, point.Items...)
+		}
 		if answer.Root == 0 {
 			if answer.Text != t.Result.Summary || answer.Text == "" {
 				end.Answers = append(end.Answers, answer)
 			}
 			continue
 		}
-		if err := t.Reply(ctx, work, t.run.Pull, answer); err != nil {
+		if err := t.Reply(ctx, work, pull, answer); err != nil {
 			if err := t.tolerate(ctx, end, "reply in a thread", err); err != nil {
 				return nil, err
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
@@ -26,6 +25,13 @@ func (t *turn) begin(ctx context.Context) error {
 		w.planOnly = last.Progress.PlanOnly && len(w.asks) > 0
 	}
 	t.Progress.PlanOnly = w.planOnly
+	if w.bare() {
+		unmet, err := t.unmetWish(ctx)
+		if err != nil {
+			return err
+		}
+		w.instructions, w.merge = unmet.instructions, unmet.merge
+	}
 	announced := len(w.asks) > 0 || t.Progress.Page != 0
 	if !announced && t.run.Pull == 0 {
 		t.consume(t.requests...)
@@ -58,7 +64,7 @@ func (t *turn) begin(ctx context.Context) error {
 	t.consume(slices.DeleteFunc(slices.Clone(t.requests), func(r store.Request) bool {
 		return slices.ContainsFunc(t.unlisted, func(u store.Request) bool { return u.Seq == r.Seq })
 	})...)
-	if b, err = t.buildOnLastTurn(ctx, b, w); err != nil {
+	if b, err = t.buildOnKept(ctx, b, w); err != nil {
 		return err
 	}
 	t.brief = b
@@ -94,60 +100,10 @@ func describe(b *brief) string {
 	for _, check := range b.Task.FailedChecks {
 		lines = append(lines, "Fix the failed check "+check.Name+".")
 	}
-	if b.Merging {
+	if b.Merging && len(b.Conflicts) > 0 {
 		lines = append(lines, "Resolve the conflicts with the base branch.")
+	} else if b.Merging {
+		lines = append(lines, "Merge the base branch in.")
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
-}
-
-// buildOnLastTurn spares the model from doing again what the last turn left unfinished through no fault of the work.
-func (t *turn) buildOnLastTurn(ctx context.Context, b *brief, w wish) (*brief, error) {
-	last := t.earlier.last()
-	held := last.Progress.Held
-	switch {
-	case held == nil && w.bare() && last.Result.Outcome == task.GraderFailed && last.Progress.Commit == b.Head &&
-		len(b.Points) == 0 && len(b.Tackled) == 0:
-		tree, err := t.Mirror.Tree(ctx, b.Head)
-		claim := last.Result.Claim
-		b.Start, b.Claim = tree, &claim
-		return b, err
-	case held == nil, len(w.asks) == 0, b.Task.PlanOnly, !w.bare() && (last.Progress.Shown == "" || b.Merging):
-		return b, nil
-	}
-
-	before, err := t.briefOf(ctx, last.ID)
-	if err != nil || before == nil { // pruned
-		return b, err
-	}
-	if err := t.restore(ctx, last.ID, before, held.Tree); err != nil {
-		return nil, err
-	}
-	if approved, err := t.approves(ctx, w, last); err != nil {
-		return nil, err
-	} else if approved {
-		b.Approved = cmp.Or(last.Progress.Shown, before.Approved)
-	}
-	if !w.bare() {
-		b.Start, b.Conflicts, err = t.Mirror.Replay(ctx, before.Head, held.Tree, b.Head)
-		return b, err
-	}
-
-	// The held result is published as it is. Feedback that it does not cover goes to the next turn.
-	before.Seen, before.Policy, before.Approved, before.Replays = b.Seen, b.Policy, b.Approved, 0
-	before.DefaultBranch, before.Left = b.DefaultBranch, b.Left
-	for _, point := range b.Points {
-		if !slices.ContainsFunc(before.Points, func(p discussion.Point) bool { return p.Newest() == point.Newest() }) {
-			before.Left = append(before.Left, point.Newest())
-		}
-	}
-	if t.run.Pull != 0 || t.run.BaseBranch == "" && !b.Stacked {
-		before.BaseBranch = b.BaseBranch
-	}
-	result := *held
-	result.Usage = task.Usage{}
-	t.Result, t.Progress.Ended, t.Progress.Dated = &result, time.Now(), last.Progress.Dated
-	if last.Progress.Signed {
-		t.Progress.Commit, t.Progress.Signed = last.Progress.Commit, true
-	}
-	return before, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -39,21 +40,55 @@ type brief struct {
 
 	BaseBranch    string `json:"base_branch"`
 	DefaultBranch string `json:"default_branch"`
-	// Base, Head, Start, Conflicts and Claim are as in agent.Job.
-	Base      string      `json:"base"`
-	Head      string      `json:"head"`
-	Start     string      `json:"start,omitempty"`
-	Conflicts []string    `json:"conflicts,omitempty"`
-	Claim     *task.Claim `json:"claim,omitempty"`
+	// baseTip is where the base was when the brief was laid out. It is not stored.
+	baseTip string
+	// Base, Head, Start, Unfinished, Conflicts and Claim are as in agent.Job.
+	Base       string      `json:"base"`
+	Head       string      `json:"head"`
+	Start      string      `json:"start,omitempty"`
+	Unfinished bool        `json:"unfinished,omitempty"`
+	Conflicts  []string    `json:"conflicts,omitempty"`
+	Claim      *task.Claim `json:"claim,omitempty"`
 	// Merging is set when the turn merges Base into the branch.
 	Merging bool `json:"merging,omitempty"`
-	Replays int  `json:"replays,omitempty"`
+	// Conflicting is set when the branch conflicts with the base, and the turn leaves it so.
+	Conflicting bool `json:"conflicting,omitempty"`
+	// Replaces is the pull request, if its base has been rewritten. Start then holds its change, and Head is the base's.
+	Replaces *publish.Replaced `json:"replaces,omitempty"`
+	Replays  int               `json:"replays,omitempty"`
+	// Withheld is the patch to protected paths that the change had before it was replayed.
+	Withheld string `json:"withheld,omitempty"`
+	// Notes go into the result.
+	Notes []string `json:"notes,omitempty"`
+	// Superseded is set once a person has redirected the turn. The brief then only keeps the edits so far.
+	Superseded bool `json:"superseded,omitempty"`
 
 	Points []discussion.Point `json:"points,omitempty"`
 	// Left names the points that did not fit, and go to the next turn.
 	Left []string `json:"left,omitempty"`
 	// Tackled names the failures and conflicts that the turn takes on.
 	Tackled []string `json:"tackled,omitempty"`
+}
+
+// unplaced returns a copy that is yet to be laid on a commit.
+func (b *brief) unplaced() *brief {
+	next := *b
+	next.Start, next.Conflicts, next.Unfinished, next.Merging, next.Replaces = "", nil, false, false, nil
+	next.Notes = slices.Clone(b.Notes)
+	return &next
+}
+
+// asksForMore reports whether the turn has more to do than to bring the pull request up to date.
+func (b *brief) asksForMore() bool {
+	return b.Task.Instructions != "" || len(b.Points) > 0 || len(b.Task.FailedChecks) > 0
+}
+
+// replacedHead is the head of the pull request that the turn replaces, if it replaces one.
+func (b *brief) replacedHead() string {
+	if b.Replaces == nil {
+		return ""
+	}
+	return b.Replaces.Head
 }
 
 // ended is how reading the brief says that the turn is over before any work.
@@ -209,7 +244,7 @@ func (t *turn) briefFirst(ctx context.Context, b *brief, base string) error {
 	if err != nil {
 		return err
 	}
-	b.Base, b.Head = commits[1], commits[1]
+	b.baseTip, b.Base, b.Head = commits[1], commits[1], commits[1]
 	b.Policy, err = t.policyAt(ctx, commits[0])
 	return err
 }

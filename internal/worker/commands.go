@@ -63,9 +63,12 @@ func (a *admission) currentPolicy(ctx context.Context) (config.Policy, error) {
 
 func (a *admission) stop(ctx context.Context) error {
 	active, err := a.Store.HasActiveTurn(ctx, a.run.ID)
-	switch {
+	joined, joinedErr := a.Store.RunRequests(ctx, a.run.ID)
+	switch err = errors.Join(err, joinedErr); {
 	case err != nil:
 		return err
+	case isOvertaken(a.request, joined):
+		return a.lease.Finish(ctx)
 	case active:
 		return a.join(ctx, store.Stop, a.run)
 	case a.run.AwaitsAnswer():

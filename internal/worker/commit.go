@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
@@ -28,9 +29,12 @@ func (t *turn) commit(ctx context.Context, work publish.Work) error {
 	if err != nil {
 		return err
 	}
+	if headTree == t.Result.Tree && t.opensPull() {
+		return ended{task.NoChange, task.Problem{Reason: "The edits were all undone, so there is nothing to publish."}}
+	}
 	if headTree == t.Result.Tree && !b.Merging {
 		// The head was only proven or graded again.
-		t.Progress.Commit, t.Progress.Pushed = b.Head, t.run.Pull != 0
+		t.Progress.Commit, t.Progress.Pushed = b.Head, true
 		return t.settle(ctx)
 	}
 	if held, err := t.holdBack(ctx); err != nil || held {

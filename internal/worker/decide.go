@@ -6,6 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
@@ -63,7 +64,8 @@ func (a *admission) submitted(ctx context.Context) (err error) {
 	if a.run.Issue != 0 {
 		issue, err := a.GitHub.Issue(ctx, a.run.Issue)
 		if err == nil {
-			a.request.Subject, a.request.At = &store.Subject{Title: issue.Title, Body: issue.Body}, issue.UpdatedAt
+			a.request.Subject = &store.Subject{Title: issue.Title, Body: issue.Body, Unlabeled: !issue.HasLabel(command.Label)}
+			a.request.At = issue.UpdatedAt
 		} else if !refusedForGood(err) {
 			return err
 		}

@@ -20,7 +20,16 @@ func (t *turn) deliver(ctx context.Context) error {
 		return t.cancel(ctx, stop)
 	}
 	if !t.Result.Outcome.Publishes() || t.Result.Tree == "" {
+		last := t.earlier.last()
+		if t.Progress.Held = stillHeld(last, t.Result); t.Progress.Held != nil {
+			t.Progress.Shown = last.Progress.Shown
+		}
 		return t.settle(ctx)
+	}
+	if t.Progress.Pushed && t.opensPull() {
+		if err := t.recheckPushed(ctx); err != nil || t.Result == nil {
+			return err
+		}
 	}
 	work, err := t.published(ctx)
 	if err != nil {
@@ -28,7 +37,7 @@ func (t *turn) deliver(ctx context.Context) error {
 	}
 	if !t.Progress.Pushed {
 		t.observe(ctx, task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
-		if err := t.commit(ctx, work); err != nil || t.Progress.Settled {
+		if err := t.commit(ctx, work); err != nil || t.Progress.Settled || t.Result == nil {
 			return err
 		}
 		push := t.pushNewBranch
@@ -39,12 +48,17 @@ func (t *turn) deliver(ctx context.Context) error {
 			return err
 		}
 	}
-	if t.run.Pull == 0 {
+	if t.opensPull() {
 		if err := t.open(ctx, work); err != nil {
 			return err
 		}
 	}
 	return t.settle(ctx)
+}
+
+// opensPull reports whether the turn's change has yet to get a pull request of its own.
+func (t *turn) opensPull() bool {
+	return t.run.Pull == 0 || t.brief.Replaces != nil && t.brief.Replaces.Number == t.run.Pull
 }
 
 // published is the result as it is presented on GitHub.
@@ -55,12 +69,15 @@ func (t *turn) published(ctx context.Context) (publish.Work, error) {
 		return work, nil
 	}
 	work.Policy, work.BaseBranch, work.Requester = b.Policy.PullRequest, b.BaseBranch, b.Requester
+	work.Replaces = b.Replaces
 	if work.Issue = t.run.Issue; b.Stacked {
 		work.Issue, work.StackedOn = 0, t.run.Issue
 	} else if t.run.Issue == 0 && b.Task.Issue != nil {
 		work.IssueURL = b.Task.Issue.URL
 	}
 	switch {
+	case t.run.Pull != 0 && b.Merging && len(b.Conflicts) == 0:
+		work.Subject = "Merge " + b.BaseBranch
 	case t.run.Pull != 0 && b.Merging:
 		work.Subject = "Merge " + b.BaseBranch + " and resolve the conflicts"
 	case t.run.Pull != 0 && len(b.Points) > 0:
@@ -75,7 +92,7 @@ func (t *turn) published(ctx context.Context) (publish.Work, error) {
 	// A draft may be asked for at any time before the pull request opens, and afterwards for one turn.
 	requests := t.requests
 	var err error
-	if t.run.Pull == 0 || t.Progress.Opened {
+	if t.opensPull() || t.Progress.Opened {
 		requests, err = t.Store.RunRequests(ctx, t.run.ID)
 	}
 	work.Draft = slices.ContainsFunc(requests, func(r store.Request) bool { return r.Command != nil && r.Command.Draft })

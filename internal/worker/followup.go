@@ -40,7 +40,7 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, pull github.Pull, w 
 	if b.Policy = policy; policyErr != nil {
 		b.Policy = config.DefaultPolicy()
 	}
-	if err := t.placeOn(ctx, b, baseTip, head); err != nil {
+	if err := t.placeOn(ctx, b, pull, baseTip, head); err != nil {
 		return err
 	}
 
@@ -55,7 +55,7 @@ func (t *turn) briefFollowUp(ctx context.Context, b *brief, pull github.Pull, w 
 	if err := t.readFailures(ctx, b, w, baseTip, handled); err != nil {
 		return err
 	}
-	if err := t.readConflicts(ctx, b, w, baseTip, handled); err != nil {
+	if err := t.readConflicts(ctx, b, w, handled); err != nil {
 		return err
 	}
 	if err := t.weigh(ctx, b, w, fresh); err != nil {

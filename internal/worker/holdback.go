@@ -9,8 +9,6 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/ecosystem"
-	"github.com/agentfix/agentfix/internal/markup"
-	"github.com/agentfix/agentfix/internal/store"
 )
 
 // holdBack ends the turn without a push if the change would make the pull request worse,
@@ -30,24 +28,17 @@ func (t *turn) holdBack(ctx context.Context) (held bool, err error) {
 	if err != nil || diff == "" || diff == t.brief.Approved {
 		return false, err
 	}
+	// The diff of a purged file would show it to everyone.
+	if base, err := t.readBase(ctx); err != nil {
+		return false, err
+	} else if !base.intact {
+		return true, t.replay(ctx, base)
+	}
 	t.hold()
 	t.Progress.Shown = diff
-	for i, path := range paths {
-		paths[i] = markup.Code(path)
-	}
 	return true, t.conclude(ctx, task.Question, task.Problem{Reason: fmt.Sprintf(
 		"The change is ready, and it alters how the project is built: %s. Pushing it would run that in this repository's CI, "+
-			"and the issue comes from someone without write access, so please read that part first.", strings.Join(paths, ", "))})
-}
-
-// approves reports whether a command was given after the last turn showed its change.
-// When it arrived does not tell, since a delivery can be days late.
-func (t *turn) approves(ctx context.Context, w wish, last store.Turn) (bool, error) {
-	shown, err := t.StatusWritten(ctx, last.ID, last.Progress.Page)
-	return slices.ContainsFunc(w.asks, func(r store.Request) bool {
-		inTime := r.Trigger == store.API || !r.At.Before(shown)
-		return isCommand(r) && r.Received.After(last.Progress.Ended) && inTime
-	}), err
+			"and the issue comes from someone without write access, so please read that part first.", codeList(paths))})
 }
 
 // buildChanges returns what the turn does to build scripts and dependency manifests.

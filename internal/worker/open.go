@@ -12,6 +12,18 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
+// recheckPushed replays a change whose base was rewritten while its branch waited for a pull request.
+func (t *turn) recheckPushed(ctx context.Context) error {
+	base, err := t.readBase(ctx)
+	if err != nil || base.intact {
+		return err
+	}
+	if pull, found, err := t.GitHub.FindPull(ctx, t.run.Branch); err != nil || found && pull.IsOpen() {
+		return err
+	}
+	return t.replay(ctx, base)
+}
+
 func (t *turn) open(ctx context.Context, work publish.Work) error {
 	t.Progress.Opened = true
 	if err := t.save(ctx); err != nil {
@@ -31,6 +43,11 @@ func (t *turn) open(ctx context.Context, work publish.Work) error {
 	status := store.PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt}
 	if err := t.lease.NoteOpened(ctx, t.run.ID, status, time.Since(t.Created)); err != nil {
 		return err
+	}
+	if work.Replaces != nil {
+		if err := t.lease.SetPullClosed(ctx, t.run.ID, false); err != nil {
+			return err
+		}
 	}
 	t.opened, t.run.Pull, t.run.BaseBranch = pull, pull.Number, work.BaseBranch
 	return t.lease.SaveRun(ctx, t.run)

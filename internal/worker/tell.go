@@ -42,8 +42,17 @@ func (t *turn) tell(ctx context.Context) error {
 		return err
 	}
 
+	if work.Replaces != nil && t.Progress.Published() {
+		if err := t.tolerate(ctx, end, "close the earlier pull request", t.Retire(ctx, work, t.run.Pull)); err != nil {
+			return err
+		}
+	}
+
 	status := t.status(string(t.Result.Outcome))
 	status.Ending = end
+	if err := t.tolerate(ctx, end, "show all of the change to the build", t.ShowRest(ctx, t.run.ID, status.Page, end.Shown)); err != nil {
+		return err
+	}
 	t.collapseSuperseded(ctx)
 	t.Progress.Lasting = len(end.Answers) > 0 || end.WithheldPatch != "" || t.Result.Outcome == task.Planned
 	if t.run.Asked = (time.Time{}); t.Result.Outcome == task.Question {
@@ -128,7 +137,7 @@ func (t *turn) updatePull(ctx context.Context, work publish.Work, end *publish.E
 
 // offerPatch shows work that is not on the pull request, and keeps it in a file.
 func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
-	if t.Result.Tree == "" || t.brief == nil {
+	if t.Result.Edits() == "" || t.brief == nil {
 		return nil
 	}
 	patch, err := t.Store.Patch(ctx, t.ID)
@@ -136,6 +145,10 @@ func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
 		return err
 	}
 	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, patchFile(t.ID)
+	// A patch quotes the lines around its edits, and whole files that it deletes.
+	if base, err := t.readBase(ctx); errors.Is(err, errBaseGone) || err == nil && !base.intact {
+		end.Rewritten = true
+	}
 	path := filepath.Join(t.Settings.DataDir, end.PatchFile)
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 		err = os.WriteFile(path, patch, 0o600)

@@ -89,6 +89,9 @@ func (t *turn) load(ctx context.Context) (err error) {
 	if t.brief, err = t.briefOf(ctx, t.ID); err != nil {
 		return err
 	}
+	if t.brief != nil && t.brief.Superseded {
+		t.brief = nil
+	}
 	return t.readRequests(ctx)
 }
 

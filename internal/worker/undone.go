@@ -53,3 +53,23 @@ func (a *admission) labelsSoFar(ctx context.Context) ([]store.Request, error) {
 	requests, err := a.Store.RunRequests(ctx, a.run.ID)
 	return slices.DeleteFunc(requests, func(r store.Request) bool { return r.Trigger != store.Labeled }), err
 }
+
+// isOvertaken reports whether work was asked for after a stop that is delivered only now.
+// Within one second, a command that found the label gone came after its removal.
+func isOvertaken(stop store.Request, joined []store.Request) bool {
+	if stop.At.IsZero() {
+		return false
+	}
+	foundGone := false
+	for _, ask := range wishOf(joined).asks {
+		switch {
+		case ask.Trigger == store.Labeled && stop.Trigger == store.Unlabeled:
+			foundGone = false // labelEventIsUndone has put these two in order
+		case ask.At.After(stop.At):
+			return true
+		case ask.At.Equal(stop.At) && ask.Number == stop.Number && ask.Subject != nil:
+			foundGone = ask.Subject.Unlabeled && stop.Trigger == store.Unlabeled
+		}
+	}
+	return foundGone
+}

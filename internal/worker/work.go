@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,13 +12,18 @@ import (
 	"github.com/agentfix/agentfix/agent"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
 // watchEvery is how often a turn under way looks for a stop, which any process may have admitted.
 const watchEvery = 100 * time.Millisecond
 
-var errInterrupted = errors.New("a person has stopped or redirected the turn")
+var (
+	errInterrupted = errors.New("a person has stopped or redirected the turn")
+	// errMergeSentBack pauses the agent, since no attempt can mend a proof that fails because the base has the fix.
+	errMergeSentBack = errors.New("the proof of a merge has been sent back")
+)
 
 // work brings the turn to a result.
 func (t *turn) work(ctx context.Context) error {
@@ -29,6 +35,14 @@ func (t *turn) work(ctx context.Context) error {
 	}
 	if t.brief == nil {
 		if err := t.begin(ctx); err != nil || t.Result != nil {
+			return err
+		}
+	}
+	if err := t.dropStaleMirror(ctx); err != nil {
+		return err
+	}
+	if t.Progress.Waiting != "" {
+		if err := t.lease.SetState(ctx, t.run.ID, publish.Working); err != nil {
 			return err
 		}
 	}
@@ -48,10 +62,19 @@ func (t *turn) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	interrupted := errors.Is(cause, errInterrupted)
-	if cause != nil && !interrupted {
+	interrupted, paused := errors.Is(cause, errInterrupted), errors.Is(cause, errMergeSentBack)
+	if cause != nil && !interrupted && !paused {
 		// The server is stopping, the lease is lost or the database is away. The turn goes on from its journal.
 		return cause
+	}
+	needless, err := t.baseHasTheFix(ctx, result)
+	if err != nil || paused && !needless {
+		return err
+	}
+	if needless && !interrupted {
+		why := nothingLeft(t.brief).why
+		result = task.Result{Outcome: task.NoChange, Reason: why.Reason, Remedy: why.Remedy, Usage: result.Usage}
+		t.brief.Unfinished = false
 	}
 
 	used := t.workspaceID()
@@ -59,14 +82,16 @@ func (t *turn) work(ctx context.Context) error {
 		return err
 	}
 	if _, stopped := t.stopRequest(); interrupted && !stopped {
-		t.brief, t.Progress.Consumed = nil, nil
-		t.Progress.Round, t.Progress.Spent = t.Progress.Round+1, result.Usage
+		t.supersede(result)
 	} else {
 		t.record(result, steering.given)
 	}
 	// Until the result is stored, the workspace may hold the only copy of the change.
 	if err := t.checkpoint(ctx); err != nil {
 		return err
+	}
+	if t.brief.Superseded {
+		t.brief = nil
 	}
 	t.discarding.Go(func() {
 		if err := t.discardWorkspace(used); err != nil {
@@ -76,14 +101,20 @@ func (t *turn) work(ctx context.Context) error {
 	return nil
 }
 
-func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox) agent.Job {
+func (t *turn) job(ctx context.Context, steps task.Journal, steering *inbox) agent.Job {
 	b := t.brief
 	return agent.Job{
 		ID: t.workspaceID(), Task: b.Task, Policy: b.Policy,
 		Key: t.key, GitDir: t.Mirror.Dir, RemoteURL: t.GitHub.GitURL(), Token: t.GitHub.Token,
-		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Conflicts: b.Conflicts, Claim: b.Claim,
+		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Unfinished: b.Unfinished,
+		Conflicts: b.Conflicts, Claim: b.Claim,
 		Spent: t.Progress.Spent, Journal: steps, Inbox: steering,
-		Observer: func(event task.Event) { t.observe(ctx, event) },
+		Observer: func(event task.Event) {
+			if event.Kind == task.EventPhase && event.Text == task.PhaseProof {
+				steering.proven.Store(true)
+			}
+			t.observe(ctx, event)
+		},
 		Screenshots: func(shots []task.Screenshot) {
 			if err := t.lease.SaveScreenshots(ctx, shots); err != nil {
 				zerolog.Ctx(ctx).Warn().Err(err).Msg("storing the screenshots")
@@ -92,16 +123,25 @@ func (t *turn) job(ctx context.Context, steps task.Journal, steering task.Inbox)
 	}
 }
 
+// supersede has the turn begin again with a new brief, from its edits so far.
+func (t *turn) supersede(result task.Result) {
+	b := t.brief
+	if b.Superseded = true; result.Edits() != "" {
+		b.Start, b.Unfinished = result.Edits(), true
+	}
+	t.Progress.Round, t.Progress.Spent, t.Progress.Consumed = t.Progress.Round+1, result.Usage, nil
+}
+
 // record takes the agent's result, and makes the steering that it was given part of the task.
 func (t *turn) record(result task.Result, steering []store.Request) {
 	b := t.brief
 	if b.Claim != nil && len(b.Points) > 0 {
 		// A model that was only asked to resolve a conflict need not repeat its answers.
-		for _, reply := range b.Claim.Replies {
-			if !slices.ContainsFunc(result.Replies, func(r task.Reply) bool { return r.ID == reply.ID }) {
-				result.Replies = append(result.Replies, reply)
-			}
-		}
+		result.Replies = withReplies(result.Replies, b.Claim.Replies)
+	}
+	result.Notes, result.WithheldPatch = append(slices.Compact(b.Notes), result.Notes...), cmp.Or(result.WithheldPatch, b.Withheld)
+	if b.Conflicting && !b.Merging {
+		result.Notes = append(result.Notes, "The branch conflicts with "+markup.Code(b.BaseBranch)+". Comment `/fix --merge` to have it merged in.")
 	}
 	if len(steering) > 0 {
 		t.consume(steering...)

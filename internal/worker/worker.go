@@ -8,6 +8,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,7 +112,10 @@ func (r *repository) openMirror(ctx context.Context) error {
 	return nil
 }
 
-func (r *repository) close() { r.release() }
+func (r *repository) close() {
+	r.release()
+	r.Mirror, r.release = nil, func() {}
+}
 
 // fetchError is a failed fetch, which is worth another try unless the branch is not there.
 type fetchError struct{ error }
@@ -123,9 +127,20 @@ func (r *repository) fetch(ctx context.Context, branches ...string) ([]string, e
 	if err := r.openMirror(ctx); err != nil {
 		return nil, err
 	}
+	before := make([]string, len(branches))
+	for i, branch := range branches {
+		before[i] = r.Mirror.Fetched(ctx, branch)
+	}
 	commits, err := r.Mirror.Fetch(ctx, r.Remote(), branches...)
 	if err != nil && !errors.Is(err, git.ErrNoBranch) {
 		return nil, fetchError{err}
+	}
+	for i, commit := range commits {
+		if added, err := r.Mirror.Contains(ctx, commit, cmp.Or(before[i], commit)); err != nil {
+			return nil, err
+		} else if !added {
+			return commits, r.Mirror.MarkStale()
+		}
 	}
 	return commits, err
 }

@@ -140,6 +140,28 @@ paths:
         "202": {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Error"}
 
+  /runs/{id}/publish:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: publishRun
+      summary: Approve and publish the work that a turn holds
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [turn]
+              properties:
+                turn: {type: string, description: "The run's `held.turn`. If the run has moved on, the answer is 409."}
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Error"}
+
   /runs/{id}/cancel:
     parameters:
       - $ref: "#/components/parameters/ID"
@@ -245,6 +267,13 @@ components:
         usage: {$ref: "#/components/schemas/Usage"}
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
+        held:
+          type: object
+          description: Finished work that waits to be published.
+          required: [turn]
+          properties:
+            turn: {type: string}
+            build_diff: {type: string, description: The part that needs a person's approval.}
         turns: {type: array, items: {$ref: "#/components/schemas/Turn"}}
         linked: {type: array, items: {$ref: "#/components/schemas/Run"}}
 

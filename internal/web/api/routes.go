@@ -26,6 +26,7 @@ func (s server) routes() map[string]route {
 		"/runs/{id}/events":   {get: s.events},
 		"/runs/{id}/patch":    {get: s.patch},
 		"/runs/{id}/messages": {post: s.message},
+		"/runs/{id}/publish":  {post: s.publish},
 		"/runs/{id}/cancel":   {post: s.cancel},
 	}
 }
@@ -161,6 +162,23 @@ func (s server) message(w http.ResponseWriter, r *http.Request) error {
 		return runs.Invalid("message", `is missing: say what to do next, or send {"retry": true}.`)
 	}
 	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
+	if err == nil {
+		accept(w, id)
+	}
+	return err
+}
+
+func (s server) publish(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Turn string `json:"turn"`
+	}
+	if err := decode(w, r, &body); err != nil {
+		return err
+	}
+	if body.Turn == "" {
+		return runs.Invalid("turn", "is missing: give the run's held.turn, which names what you have read.")
+	}
+	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), runs.FollowUp{Publish: true, Turn: body.Turn})
 	if err == nil {
 		accept(w, id)
 	}

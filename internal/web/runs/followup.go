@@ -16,6 +16,24 @@ type FollowUp struct {
 	Message string
 	// Stacked starts a new run instead, whose pull request is based on this run's branch.
 	Stacked bool
+	// Publish is a retry that is refused unless Turn holds finished work.
+	Publish bool `json:",omitempty"`
+	// Turn is the latest that the sender has seen, if they say. A retry then approves nothing newer.
+	Turn string `json:",omitempty"`
+}
+
+var errMovedOn = refuse(http.StatusConflict, "turn", "The run has moved on, or holds nothing to publish. Look at it again.")
+
+// approves names the turn whose held work the follow-up publishes, if any.
+func (f FollowUp) approves(held *Held) (turn string, err error) {
+	switch {
+	case f.Message != "", held == nil && !f.Publish:
+		return "", nil
+	case held == nil, f.Turn != held.Turn && (f.Publish || f.Turn != ""):
+		return "", errMovedOn
+	default:
+		return held.Turn, nil
+	}
 }
 
 // FollowUp stores one, and returns the id of the run that will deal with it.
@@ -47,7 +65,12 @@ func (s *Service) FollowUp(ctx context.Context, v store.Viewer, key, id string, 
 		case f.Stacked:
 			next.run, next.request.Command.Base = store.Run{}, run.Branch
 		}
-		return []submission{next}, nil
+		turns, _, err := s.db.ShownTurns(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		next.request.Approves, err = f.approves(heldBy(turns))
+		return []submission{next}, err
 	})
 	if err != nil {
 		return "", err

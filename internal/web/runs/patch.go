@@ -17,7 +17,7 @@ var (
 // It applies to the commit that the turn began on.
 func (s *Service) Patch(ctx context.Context, v store.Viewer, id, upToTurnID string) (string, error) {
 	patch, err := s.storedPatch(ctx, v, id, upToTurnID, store.WholePatch)
-	return s.redactor.Redact(patch), err
+	return s.redactor.RedactPatch(patch), err
 }
 
 // storedPatch is the start of Patch, not yet redacted.

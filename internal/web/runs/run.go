@@ -39,7 +39,8 @@ type Run struct {
 	CreatedAt time.Time        `json:"created_at"`
 	UpdatedAt time.Time        `json:"updated_at"`
 
-	// Turns and Linked are left out of lists.
+	// Held, Turns and Linked are left out of lists.
+	Held   *Held  `json:"held,omitempty"`
 	Turns  []Turn `json:"turns,omitempty"`
 	Linked []Run  `json:"linked,omitempty"`
 
@@ -52,6 +53,26 @@ type Run struct {
 func (r Run) Active() bool { return isActive(r.State) }
 
 func isActive(state string) bool { return state == publish.Queued || state == publish.Working }
+
+// Held is finished work that waits to be published.
+type Held struct {
+	// Turn is the one that holds it.
+	Turn string `json:"turn"`
+	// BuildDiff is the part that needs a person's approval, if any does.
+	BuildDiff string `json:"build_diff,omitempty"`
+}
+
+// heldBy returns what the last of the turns holds, if anything.
+func heldBy(turns []store.Turn) *Held {
+	if len(turns) == 0 {
+		return nil
+	}
+	last := turns[len(turns)-1]
+	if last.Progress.Held == nil || !last.Progress.Settled {
+		return nil
+	}
+	return &Held{Turn: last.ID, BuildDiff: last.Progress.Shown}
+}
 
 // Pull is a run's pull request.
 type Pull struct {
@@ -84,7 +105,7 @@ func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	turns, err := s.turns(ctx, summary)
+	turns, held, err := s.turns(ctx, summary)
 	if err != nil {
 		return Run{}, err
 	}
@@ -103,7 +124,22 @@ func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, erro
 	if run.Linked, err = s.entries(ctx, linked); err != nil {
 		return Run{}, err
 	}
+	// Patches lose only our own secrets.
+	patches := make([]string, len(turns))
+	for i, turn := range turns {
+		if turn.Result != nil {
+			patches[i] = s.redactor.RedactPatch(turn.Result.WithheldPatch)
+		}
+	}
 	s.redact(&run)
+	for i, turn := range turns {
+		if turn.Result != nil {
+			turn.Result.WithheldPatch = patches[i]
+		}
+	}
+	if run.Held = held; held != nil {
+		held.BuildDiff = s.redactor.RedactPatch(held.BuildDiff)
+	}
 	return run, nil
 }
 
@@ -129,27 +165,32 @@ func (s *Service) describe(r store.Summary, scores []store.Score) Run {
 	return run
 }
 
-func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, error) {
+func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, error) {
+	// Read first, so that a follow-up which is admitted in between is seen either way.
+	submitted, err := s.db.Submitted(ctx, r.Run)
+	if err != nil {
+		return nil, nil, err
+	}
 	shown, active, err := s.db.ShownTurns(ctx, r.ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	turns := make([]Turn, len(shown))
 	for i, stored := range shown {
 		requests, err := s.db.TurnRequests(ctx, stored.ID, 0)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Progress.Asked, StartedAt: stored.Created.UTC()}
 		turn.Trigger, turn.Sender = cause(requests)
 		if !active || i < len(shown)-1 {
 			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Progress.Ended.UTC(), stored.Result
-		} else if isActive(r.State) {
+		} else if turn.Asked = stored.Progress.AskedWith(slices.Concat(requests, submitted)); isActive(r.State) {
 			turn.State = r.State
 		}
 		turns[i] = turn
 	}
-	return turns, nil
+	return turns, heldBy(shown), nil
 }
 
 // linked returns the other runs that were started with this one, in the order in which they were asked for.
