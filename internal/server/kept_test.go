@@ -9,6 +9,7 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server/servertest"
+	"github.com/agentfix/agentfix/internal/store"
 )
 
 var badKey = scripted.Status(http.StatusUnauthorized, "{}")
@@ -165,6 +166,20 @@ func TestStoppedEditsWaitForAPerson(t *testing.T) {
 	r.Repo.Comment(maintainer, pull.Number, "/fix go on after all")
 	r.Outcome(pull.Number, 3, task.Satisfied)
 	equal(t, "after a person's", content(r, pull.Head, "STOPPED"), "stopped\n")
+}
+
+func TestTurnThatIsStoppedBetweenTwoWorkersKeepsItsEdits(t *testing.T) {
+	r := start(t, nil)
+	paused, reached, _ := r.Pause(finish)
+	r.Play(addTest, fixBug, paused)
+	issue := labelled(r)
+	reached()
+	r.Stop()
+	run, err := r.Store().RunAt(r.Context(), r.Repo.ID, issue)
+	r.Must(err)
+	_, err = r.Store().Submit(r.Context(), store.Request{Intent: store.Stop, Repo: run.Repo}, run)
+	r.Must(err)
+	r.Has(r.Start().Outcome(issue, 1, task.Cancelled).Body, "+"+servertest.Fixed, "2 model calls")
 }
 
 func TestFixForOnePointIsPushedBesideAQuestionOnAnother(t *testing.T) {

@@ -52,6 +52,17 @@ func TestMergeWithNoConflictIsProvenWithNoWorker(t *testing.T) {
 	equal(t, "worker's calls", len(r.Requests("worker")), 3)
 }
 
+func TestMergeThatBreaksTheTestsGoesToTheModel(t *testing.T) {
+	r := start(t, nil)
+	_, pull := r.Fix()
+	base := r.Repo.Push(maintainer, localhub.Commit{Files: files{"tests/test_note.sh": `. ./calc.sh; [ "$(add 2 2)" = 0 ] || grep -q adds README.md`}})
+	r.Play(touchUp("It adds."), changed())
+	r.Repo.Comment(maintainer, pull.Number, "/fix --merge")
+	r.Outcome(pull.Number, 1, task.Satisfied)
+	equal(t, "parents", parents(r, pull.Head), pull.HeadSHA+" "+base)
+	r.Has(content(r, pull.Head, "README.md"), "It adds.")
+}
+
 func TestMergeAskedForDuringATurnMakesTheNext(t *testing.T) {
 	r := start(t, nil)
 	_, pull := r.Fix()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -25,6 +26,9 @@ func leak(r *servertest.Rig, branch string, leaked files) (purge func(instead fi
 }
 
 var customers, news = files{"customers.csv": "name\n" + private + "\n"}, files{"NEWS": "news\n"}
+
+// dig looks for them wherever a sandbox could have them.
+var dig = scripted.Bash("(cat customers.csv; git log --all -p; git cat-file --batch-all-objects --batch) | grep -a record; echo searched")
 
 // cleanOn insists that the newest pull request holds the fix as one proven commit on tip, and nothing private.
 func cleanOn(r *servertest.Rig, tip string) localhub.Pull {
@@ -66,6 +70,42 @@ func TestFilePurgedDuringATurnStaysPurged(t *testing.T) {
 			equal(t, "gradings", len(r.Requests("grader")), 2)
 		})
 	}
+}
+
+func TestFilePurgedWhilePublishingIsUnderWayStaysPurged(t *testing.T) {
+	for name, c := range map[string]struct {
+		rule  string
+		fault localhub.Fault
+	}{
+		"the commit is being signed":   {localhub.SignedCommits, localhub.Fault{Path: "/git/commits$"}},
+		"the pull request has to wait": {"", localhub.Fault{Method: "POST", Path: "/pulls$", Status: http.StatusServiceUnavailable, Times: 6}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, nil)
+			r.Repo.RejectPushes(c.rule)
+			purge := leak(r, "main", customers)
+			c.fault.Do = sync.OnceFunc(func() { purge(news) })
+			r.Hub.Inject(c.fault)
+			r.Fix()
+			cleanOn(r, r.Repo.Branches()["main"])
+		})
+	}
+}
+
+func TestLaterSandboxWaitsForACloneWithoutThePurgedFile(t *testing.T) {
+	r := start(t, nil)
+	purge, second := leak(r, "main", customers), 0
+	wait := during(r, finishAs(task.NoChange, "First."), func() {
+		purge(news)
+		second = labelled(r)
+		r.WaitFor("the second turn to wait", func() bool { return strings.Contains(written(r, second), "new clone") })
+	})
+	r.Play(dig, finishAs(task.NoChange, "Second."))
+	labelled(r)
+	wait()
+	r.Outcome(second, 1, task.NoChange)
+	r.Has(r.Requests("worker")[2].Last().Text, "searched")
+	r.Lacks(r.Prompt(), private)
 }
 
 func TestLinePurgedBesideAnEditIsNotInTheConflict(t *testing.T) {
@@ -163,7 +203,6 @@ func TestNothingIsPushedOnADeletedBase(t *testing.T) {
 }
 
 func TestPullRequestOnPurgedHistoryIsReplaced(t *testing.T) {
-	dig := scripted.Bash("cat customers.csv; git log --all -p; git cat-file --batch-all-objects --batch | grep -a record; echo searched")
 	for name, later := range map[string]func(r *servertest.Rig, pull int, purge func()){
 		"before a review": func(r *servertest.Rig, pull int, purge func()) {
 			purge()

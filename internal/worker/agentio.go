@@ -43,7 +43,7 @@ type inbox struct {
 }
 
 func (in *inbox) Since(ctx context.Context, seen int) ([]task.Comment, error) {
-	if b := in.turn.brief; in.proven.Load() && (b.Merging || b.Replaces != nil) {
+	if b := in.turn.brief; in.proven.Load() && !in.turn.mergeExamined && (b.Merging || b.Replaces != nil) {
 		in.interrupt(errMergeSentBack)
 		return nil, ctx.Err()
 	}

@@ -82,7 +82,7 @@ func (t *turn) readConflicts(ctx context.Context, b *brief, w wish, handled map[
 
 func nothingLeft(b *brief) ended {
 	return ended{task.NoChange, task.Problem{
-		Reason: markup.Code(b.BaseBranch) + " already does what this change was for, so nothing is left to merge.",
+		Reason: markup.Code(b.BaseBranch) + " appears to have the same fix already, so nothing is left to merge.",
 		Remedy: "If you agree, this can be closed.",
 	}}
 }
@@ -90,7 +90,7 @@ func nothingLeft(b *brief) ended {
 // baseHasTheFix reports whether bringing the pull request up to date has shown that it is no longer needed.
 func (t *turn) baseHasTheFix(ctx context.Context, result task.Result) (bool, error) {
 	b := t.brief
-	if result.Tree == "" || !b.Merging && b.Replaces == nil {
+	if result.Tree == "" || result.Outcome == task.Question || !b.Merging && b.Replaces == nil {
 		return false, nil
 	}
 	if left, err := t.Mirror.Changes(ctx, b.Base, result.Tree); err != nil || len(left) == 0 {

@@ -36,7 +36,9 @@ func (t *turn) deliver(ctx context.Context) error {
 		return err
 	}
 	if !t.Progress.Pushed {
-		t.observe(ctx, task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
+		if t.phase != task.PhasePublish {
+			t.observe(ctx, task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
+		}
 		if err := t.commit(ctx, work); err != nil || t.Progress.Settled || t.Result == nil {
 			return err
 		}

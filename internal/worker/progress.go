@@ -24,12 +24,18 @@ const (
 
 // progress edits the status comment beside the work, which never waits for it or fails by it.
 type progress struct {
-	latest     chan string
+	latest     chan activity
 	quit, done chan struct{}
 }
 
+// activity is what a turn is doing. An urgent one is shown soon, however many edits came before.
+type activity struct {
+	text   string
+	urgent bool
+}
+
 func newProgress() *progress {
-	return &progress{latest: make(chan string, 1), quit: make(chan struct{}), done: make(chan struct{})}
+	return &progress{latest: make(chan activity, 1), quit: make(chan struct{}), done: make(chan struct{})}
 }
 
 // status starts the turn's status comment. It goes where the turn was asked for.
@@ -74,11 +80,32 @@ func (t *turn) showProgress(ctx context.Context, doing string) {
 		})
 		return
 	}
+	t.progress.offer(activity{text: doing})
+}
+
+// outageNote is how the agent's note of a wait for the model's provider begins.
+const outageNote = "Waiting for the model's provider"
+
+// showOutage has the status comment say when the turn waits for the model's provider, and when that is over.
+func (t *turn) showOutage(event task.Event) {
+	switch {
+	case t.progress == nil:
+	case !t.outage && event.Kind == task.EventNote && strings.HasPrefix(event.Text, outageNote):
+		t.outage = true
+		why, _, _ := strings.Cut(event.Text, " Trying again")
+		t.progress.offer(activity{why + " The work goes on once it answers.", true})
+	case t.outage && event.Kind == task.EventModel:
+		t.outage = false
+		t.progress.offer(activity{t.doing, true})
+	}
+}
+
+func (p *progress) offer(next activity) {
 	select {
-	case <-t.progress.latest:
+	case <-p.latest:
 	default:
 	}
-	t.progress.latest <- doing
+	p.latest <- next
 }
 
 func (p *progress) edit(ctx context.Context, doing string, show func(context.Context, string) error) {
@@ -92,21 +119,30 @@ func (p *progress) edit(ctx context.Context, doing string, show func(context.Con
 		} else if ctx.Err() == nil && github.RetryAfter(err) == 0 {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("updating the status comment")
 		}
-		doing = p.nextLasting(wait)
+		doing = p.nextLasting(doing, wait, max(firstWorthShowing, github.RetryAfter(err)))
 	}
 }
 
-// nextLasting returns the next phase that goes on for that long, or nothing once it is time to quit.
-func (p *progress) nextLasting(long time.Duration) (doing string) {
+// nextLasting returns the next activity, other than the one shown, that goes on for long, or for short
+// if it is urgent. It returns nothing once it is time to quit.
+func (p *progress) nextLasting(shown string, long, short time.Duration) string {
+	var next activity
 	var lasted <-chan time.Time
 	for {
 		select {
 		case <-p.quit:
 			return ""
-		case doing = <-p.latest:
-			lasted = time.After(long)
+		case next = <-p.latest:
+			switch {
+			case !next.urgent:
+				lasted = time.After(long)
+			case next.text != shown:
+				lasted = time.After(short)
+			default:
+				lasted = nil
+			}
 		case <-lasted:
-			return doing
+			return next.text
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (t *turn) push(ctx context.Context, work publish.Work, branch string) error
 	if err := t.lease.SaveRun(ctx, t.run); err != nil {
 		return err
 	}
-	if err := t.pushOrSign(ctx, work, branch); err != nil {
+	if pushed, err := t.pushOrSign(ctx, work, branch); !pushed {
 		t.run.Head = previous
 		return errors.Join(err, t.lease.SaveRun(ctx, t.run))
 	}

@@ -29,7 +29,10 @@ func (w *Worker) tend(ctx context.Context, turnID string, intent store.Intent) e
 func (w *Worker) tendNow(ctx context.Context, turnID string) error {
 	return w.Store.Borrow(github.Impatient(ctx), turnID, func(ctx context.Context, lease *store.Lease) error {
 		_, err := w.withTurn(ctx, lease, func(ctx context.Context, t *turn) error {
-			if _, stopped := t.stopRequest(); stopped && t.Result == nil {
+			if stop, stopped := t.stopRequest(); stopped && t.Result == nil {
+				if begun, err := t.hasEditsToSave(ctx, stop); err != nil || begun {
+					return err // that takes a sandbox, and so a worker
+				}
 				return t.advance(ctx)
 			}
 			if t.Started || len(t.wish().asks) == 0 {

@@ -132,7 +132,7 @@ func (t *turn) dropStaleMirror(ctx context.Context) error {
 	if err := t.openMirror(ctx); err != nil || !t.Mirror.IsStale() {
 		return err
 	}
-	if steps, err := t.lease.Journal(t.Progress.Round).Load(ctx); err != nil || len(steps) > 0 {
+	if begun, err := t.roundHasBegun(ctx); err != nil || begun {
 		return err
 	}
 	t.discarding.Wait()

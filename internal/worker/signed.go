@@ -7,25 +7,20 @@ import (
 	"github.com/agentfix/agentfix/internal/publish"
 )
 
-// pushOrSign pushes the commit. Where a rule demands signatures, GitHub's signed copy
-// takes its place, and is stored before any branch moves, so that a crash cannot lose track of it.
-func (t *turn) pushOrSign(ctx context.Context, work publish.Work, branch string) error {
-	if !t.Progress.Signed {
-		err := t.Push(ctx, work, t.Progress.Commit, branch)
-		if !publish.IsPush(err, git.Signature) {
-			return err
-		}
-		signed, err := t.Sign(ctx, work, t.Progress.Commit)
-		if err != nil {
-			return err
-		}
-		t.Progress.Commit, t.Progress.Signed, t.run.Head = signed, true, signed
-		if err := t.save(ctx); err != nil {
-			return err
-		}
-		if err := t.lease.SaveRun(ctx, t.run); err != nil {
-			return err
-		}
+// pushOrSign pushes the commit. Where a rule demands signatures, GitHub's signed copy takes its place, and
+// is stored before any branch moves. Signing can take long, so the branches are read again before that is pushed.
+func (t *turn) pushOrSign(ctx context.Context, work publish.Work, branch string) (pushed bool, err error) {
+	if t.Progress.Signed {
+		err = t.PushSigned(ctx, work, t.Progress.Commit, branch)
+		return err == nil, err
 	}
-	return t.PushSigned(ctx, work, t.Progress.Commit, branch)
+	if err = t.Push(ctx, work, t.Progress.Commit, branch); !publish.IsPush(err, git.Signature) {
+		return err == nil, err
+	}
+	signed, err := t.Sign(ctx, work, t.Progress.Commit)
+	if err != nil {
+		return false, err
+	}
+	t.Progress.Commit, t.Progress.Signed = signed, true
+	return false, t.save(ctx)
 }

@@ -37,6 +37,11 @@ type turn struct {
 	// failures and feedback that the turn has told people it leaves alone.
 	unlisted []store.Request
 	reported []string
+	// doing is the phase as the status comment words it, and outage is set while the model's provider is waited for.
+	doing  string
+	outage bool
+	// mergeExamined is set once a merge that was sent back has been found worth more attempts.
+	mergeExamined bool
 	// opened is the pull request, if it is this turn that opened it.
 	opened github.Pull
 	// discarding removes the workspace, which can take seconds, while the result is published.

@@ -31,6 +31,11 @@ func (t *turn) work(ctx context.Context) error {
 		return err
 	}
 	if stop, stopped := t.stopRequest(); stopped {
+		if err := t.salvage(ctx, stop); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("saving the edits of a stopped turn")
+		}
 		return t.cancel(ctx, stop)
 	}
 	if t.brief == nil {
@@ -67,8 +72,19 @@ func (t *turn) work(ctx context.Context) error {
 		// The server is stopping, the lease is lost or the database is away. The turn goes on from its journal.
 		return cause
 	}
+	if interrupted && t.phase == task.PhaseSetup {
+		// A resumed turn does not have its files yet.
+		begun, err := t.roundHasBegun(ctx)
+		if begun {
+			result, err = t.reopen(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	needless, err := t.baseHasTheFix(ctx, result)
 	if err != nil || paused && !needless {
+		t.mergeExamined = err == nil
 		return err
 	}
 	if needless && !interrupted {
@@ -154,8 +170,10 @@ func (t *turn) record(result task.Result, steering []store.Request) {
 func (t *turn) observe(ctx context.Context, event task.Event) {
 	if event.Kind == task.EventPhase {
 		t.enterPhase(event.Text)
-		t.showProgress(ctx, doing(event))
+		t.doing, t.outage = doing(event), false
+		t.showProgress(ctx, t.doing)
 	}
+	t.showOutage(event)
 	if event.Kind == task.EventModel {
 		t.Metrics.ModelCalled(event.Usage)
 		t.charging.Go(func() { t.charge(ctx, event.Usage) })

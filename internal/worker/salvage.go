@@ -1,0 +1,67 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/store"
+)
+
+func (t *turn) roundHasBegun(ctx context.Context) (bool, error) {
+	steps, err := t.lease.Journal(t.Progress.Round).Load(ctx)
+	return len(steps) > 0, err
+}
+
+// hasEditsToSave reports whether a stop has found the turn between two workers, with edits that only its journal may hold.
+func (t *turn) hasEditsToSave(ctx context.Context, stop store.Request) (bool, error) {
+	if t.brief == nil || aboutRepositories(stop) {
+		return false, nil
+	}
+	return t.roundHasBegun(ctx)
+}
+
+// salvage stores the edits of such a turn.
+func (t *turn) salvage(ctx context.Context, stop store.Request) error {
+	if begun, err := t.hasEditsToSave(ctx, stop); err != nil || !begun {
+		return err
+	}
+	if err := t.restore(ctx, t.ID, t.brief, t.brief.Start); err != nil {
+		return err
+	}
+	if err := t.claimWorkspace(ctx); err != nil {
+		return err
+	}
+	result, err := t.reopen(ctx)
+	if err != nil {
+		return err
+	}
+	t.record(result, nil)
+	if err := t.checkpoint(ctx); err != nil {
+		return err
+	}
+	return t.discardWorkspace(t.workspaceID())
+}
+
+// reopen resumes the agent only until it has its files again, and returns them as a result.
+func (t *turn) reopen(ctx context.Context) (task.Result, error) {
+	working, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	job := t.job(ctx, journal{t.lease.Journal(t.Progress.Round), interrupt}, nil)
+	job.Inbox = haltingInbox{interrupt}
+	job.Observer = func(event task.Event) {
+		if event.Kind == task.EventTool || event.Kind == task.EventPhase && event.Text == task.PhaseProof {
+			interrupt(errInterrupted)
+		}
+	}
+	result, err := t.Agent.Run(working, job)
+	return result, cmp.Or(err, ctx.Err())
+}
+
+// haltingInbox ends the work where the model would be asked.
+type haltingInbox struct{ interrupt context.CancelCauseFunc }
+
+func (in haltingInbox) Since(context.Context, int) ([]task.Comment, error) {
+	in.interrupt(errInterrupted)
+	return nil, context.Canceled
+}
