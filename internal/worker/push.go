@@ -130,6 +130,11 @@ func (t *turn) replayOn(ctx context.Context, next *brief) error {
 	}
 	claim := t.Result.Claim
 	next.Claim, next.Withheld = &claim, t.Result.WithheldPatch
+	if intact, err := t.Mirror.Contains(ctx, next.baseTip, t.brief.Base); err != nil {
+		return err
+	} else if !intact && next.Withheld != "" {
+		next.Withheld, next.Notes = "", append(next.Notes, "Edits to protected paths are not shown, since their patch quotes the rewritten history.")
+	}
 	t.Progress.Round, t.Progress.Spent, t.Progress.Dated = t.Progress.Round+1, t.Result.Usage, time.Time{}
 	t.Progress.Commit, t.Progress.Signed, t.Progress.Pushed, t.Progress.Opened = "", false, false, false
 	t.brief, t.Result = next, nil

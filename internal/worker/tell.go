@@ -147,7 +147,7 @@ func (t *turn) offerPatch(ctx context.Context, end *publish.Ending) error {
 	end.Patch, end.Onto, end.PatchFile = string(patch), t.brief.Head, patchFile(t.ID)
 	// A patch quotes the lines around its edits, and whole files that it deletes.
 	if base, err := t.readBase(ctx); errors.Is(err, errBaseGone) || err == nil && !base.intact {
-		end.Rewritten = true
+		end.Rewritten, end.WithheldPatch = true, ""
 	}
 	path := filepath.Join(t.Settings.DataDir, end.PatchFile)
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {

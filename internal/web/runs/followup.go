@@ -16,7 +16,7 @@ type FollowUp struct {
 	Message string
 	// Stacked starts a new run instead, whose pull request is based on this run's branch.
 	Stacked bool
-	// Publish is a retry that is refused unless Turn holds finished work.
+	// Publish is a retry that is refused unless finished work is held.
 	Publish bool `json:",omitempty"`
 	// Turn is the latest that the sender has seen, if they say. A retry then approves nothing newer.
 	Turn string `json:",omitempty"`
@@ -29,7 +29,7 @@ func (f FollowUp) approves(held *Held) (turn string, err error) {
 	switch {
 	case f.Message != "", held == nil && !f.Publish:
 		return "", nil
-	case held == nil, f.Turn != held.Turn && (f.Publish || f.Turn != ""):
+	case held == nil, f.Turn != "" && f.Turn != held.Turn:
 		return "", errMovedOn
 	default:
 		return held.Turn, nil
