@@ -1,10 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,15 +15,39 @@ import (
 	"github.com/agentfix/agentfix/internal/publish"
 )
 
-// deliver opens the pull request or changes the checkout. The patch is saved
-// first, and removed only once the change has arrived.
+// workAndDeliver takes the turn, and takes it again whenever the base branch is rewritten under its change.
+func (l *local) workAndDeliver(ctx context.Context) task.Result {
+	var withheld string
+	for {
+		result := l.agent.run(ctx, l.job)
+		withheld = cmp.Or(result.WithheldPatch, withheld)
+		result.WithheldPatch = withheld
+		if err := l.savePatches(context.WithoutCancel(ctx), &result); err != nil {
+			// Delivering the change is then the only way to keep it.
+			result.Notes = append(result.Notes, "The patch could not be saved: "+clause(err.Error())+".")
+		}
+		if result.Tree == "" || !result.Outcome.Publishes() {
+			return result
+		}
+		var rewritten bool
+		var err error
+		if l.wantsPull() {
+			if rewritten, err = l.followRewrite(ctx, result); rewritten {
+				continue
+			}
+		}
+		if err == nil {
+			err = l.deliver(ctx, &result)
+		}
+		if err != nil {
+			cutShort(ctx, &result, err)
+		}
+		return result
+	}
+}
+
+// deliver opens the pull request or changes the checkout. The saved patch is removed only once the change has arrived.
 func (l *local) deliver(ctx context.Context, result *task.Result) error {
-	if err := l.savePatches(context.WithoutCancel(ctx), result); err != nil {
-		return fmt.Errorf("saving the patch: %w", err)
-	}
-	if result.Tree == "" || !result.Outcome.Publishes() {
-		return nil
-	}
 	l.OnEvent.Emit(task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
 	send := l.apply
 	if l.wantsPull() {
@@ -42,42 +65,14 @@ func (l *local) deliver(ctx context.Context, result *task.Result) error {
 	return nil
 }
 
-func (l *local) savePatches(ctx context.Context, result *task.Result) error {
-	if result.WithheldPatch != "" {
-		file, err := l.save(l.id+"-protected.patch", []byte(result.WithheldPatch))
-		if err != nil {
-			return err
-		}
-		result.Notes = append(result.Notes, "The change to protected paths is left out, and saved as "+file+".")
-	}
-	if result.Edits() == "" {
-		return nil
-	}
-	patch, err := l.mirror.Patch(ctx, l.job.Head, result.Edits())
-	if err == nil && len(patch) > 0 {
-		result.PatchFile, err = l.save(l.id+".patch", patch)
-	}
-	return err
-}
-
-func (l *local) save(name string, patch []byte) (string, error) {
-	file := filepath.Join(l.settings.DataDir, "patches", name)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return "", err
-	}
-	if err := os.WriteFile(file, patch, 0o600); err != nil {
-		return "", err
-	}
-	return file, nil
-}
-
 // apply merges the change with the checkout as it is now, or leaves the checkout alone.
 func (l *local) apply(ctx context.Context, result *task.Result) error {
 	const remedy = "Your files are untouched. Merge the saved patch by hand, or run agentfix again."
-	now, err := l.importCheckout(ctx)
+	copied, err := l.copyCheckout(ctx)
 	if err != nil {
 		return err
 	}
+	now := copied.commit
 	merged, conflicts, err := l.mirror.Replay(ctx, l.job.Head, result.Tree, now)
 	if err != nil {
 		return err

@@ -25,6 +25,10 @@ type Options struct {
 	// Base is the branch that the pull request goes into. Empty means the default branch.
 	Base  string
 	Draft bool
+	// PushCommits lets the pull request hold the checkout's own commits, which the
+	// base branch lacks. Without it Confirm is asked, and without a yes the work does not begin.
+	PushCommits bool
+	Confirm     func(ctx context.Context, question string) bool
 	// NoPR works from the checkout as it stands, and applies the change to it.
 	NoPR bool
 	// DryRun asks for a plan, and changes nothing.
@@ -51,6 +55,7 @@ func WorkIssue(ctx context.Context, url string, options Options) (task.Result, e
 // The error says why the work could not begin, in which case nothing was spent;
 // the result then says the same, as task.Failed. Once the work has begun, every
 // ending is an outcome, and a change that was not delivered is in Result.PatchFile.
+// The next run on the same task starts from it.
 func RunWorkflow(ctx context.Context, name string, options Options) (task.Result, error) {
 	l := &local{Options: options, id: strings.ToLower(rand.Text()[:10])}
 	defer l.close()
@@ -64,11 +69,12 @@ func RunWorkflow(ctx context.Context, name string, options Options) (task.Result
 	}
 	// No server may ever run here to be the janitor. What this sweep leaves, the next one gets.
 	defer beside(ctx, func(ctx context.Context) { _ = l.agent.Sweep(ctx) })()
-	result := l.agent.run(ctx, l.job)
-	result.Notes = append(l.notes, result.Notes...)
-	if err := l.deliver(ctx, &result); err != nil {
-		cutShort(ctx, &result, err)
+	if !l.DryRun {
+		l.takeUpSavedWork(ctx)
 	}
+	result := l.workAndDeliver(ctx)
+	result.Notes = append(l.notes, result.Notes...)
+	l.offerToGoOn(&result)
 	return result, nil
 }
 

@@ -128,7 +128,7 @@ func TestOwnCommitsJoinThePullRequestAndAreNamed(t *testing.T) {
 	d := newDesk(t)
 	d.write("README.md", "Mine.\n")
 	d.git("commit", "-am", "Reword the readme")
-	d.options.Draft = true
+	d.options.Draft, d.options.PushCommits = true, true
 	d.options.IssueURL = issueURL(d.hub.CreateRepo(localhub.RepoSpec{Name: "tracker", Writers: []string{"maintainer"}}))
 	got := d.run(task.Satisfied, addTest, fixBug, finish)
 	contains(t, strings.Join(got.Notes, "\n"), "Reword the readme")

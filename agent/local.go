@@ -18,7 +18,6 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
-	"github.com/agentfix/agentfix/internal/workspace"
 )
 
 // local is one run on a person's checkout.
@@ -34,6 +33,8 @@ type local struct {
 	agent         *Agent
 	job           Job
 	notes         []string
+	// superseded are the records of earlier runs' saved work on the same task.
+	superseded []string
 	// issue is zero for work that starts from a prompt.
 	issue  issueAddress
 	author github.User
@@ -111,29 +112,36 @@ func (l *local) readCheckout(ctx context.Context) (err error) {
 	if l.checkout, err = findCheckout(ctx, l.Path); err != nil {
 		return err
 	}
-	// A sandbox sees all of its mirror, so one whose work is pushed never holds uncommitted files.
+	// Work that is pushed shares no cache with work that has seen uncommitted files.
 	l.job.Key = "files of " + l.checkout.Root
 	if l.wantsPull() {
 		l.job.Key = "commits of " + l.checkout.Root
 	}
-	if l.mirror, l.releaseMirror, err = workspace.HoldMirror(ctx, l.settings.DataDir, l.job.Key); err != nil {
+	if err := l.holdMirror(ctx); err != nil {
 		return &task.Problem{
 			Reason: "The data directory cannot be used: " + clause(err.Error()) + ".",
 			Remedy: "Set AGENTFIX_DATA_DIR to a writable directory.",
 		}
 	}
-	if l.job.Head, err = l.importCheckout(ctx); err != nil {
+	copied, err := l.copyCheckout(ctx)
+	if err != nil {
 		return &task.Problem{
 			Reason: "The checkout could not be copied: " + clause(err.Error()) + ".",
 			Remedy: "Make sure that it has a commit, and that git status works in it.",
 		}
 	}
-	l.job.GitDir, l.job.Base, l.job.BaseBranch = l.mirror.Dir, l.job.Head, "base"
+	l.job.GitDir, l.job.Head, l.job.Base, l.job.BaseBranch = l.mirror.Dir, copied.commit, copied.commit, "base"
 	files, err := l.mirror.Files(ctx, l.job.Head)
 	if err != nil {
 		return err
 	}
 	defer files.Close()
+	if err := l.forgetHiddenFiles(files, copied.shown); err != nil {
+		return fmt.Errorf("noting the untracked files: %w", err)
+	}
+	if len(copied.hidden) > 0 {
+		l.note("These untracked files may be private, so they are left out: %s. To include one, use git add -N.", some(copied.hidden))
+	}
 	l.noteUnreadPolicy(files)
 	if l.Base != "" && !l.wantsPull() {
 		l.note("With no pull request to open, the work starts from the checkout as it stands, not from the branch %s.", l.Base)
@@ -141,11 +149,6 @@ func (l *local) readCheckout(ctx context.Context) (err error) {
 	l.job.Policy, err = config.LoadPolicy(files)
 	l.job.Policy.PullRequest.Force(l.settings.Server.ForceDraft, l.settings.Server.PullLabels)
 	return err
-}
-
-// importCheckout leaves out agentfix's own keys and state, which may lie in the checkout.
-func (l *local) importCheckout(ctx context.Context) (commit string, err error) {
-	return l.mirror.Import(ctx, l.checkout.Root, !l.wantsPull(), append([]string{l.settings.DataDir}, l.settings.SecretFiles...)...)
 }
 
 // noteUnreadPolicy names the checkout's files under .ai that are missing from the copy, or differ there.

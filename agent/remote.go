@@ -84,46 +84,5 @@ func (l *local) findBase(ctx context.Context) error {
 	if err != nil {
 		return unreadable("The repository "+repo.String(), err)
 	}
-	job.Base, err = l.mirror.MergeBase(ctx, job.Head, tips[0])
-	if errors.Is(err, git.ErrUnrelated) {
-		return &task.Problem{
-			Reason: fmt.Sprintf("The checkout shares no history with the branch %s of %s.", job.BaseBranch, repo),
-			Remedy: "Use a checkout of that repository, with all of its history.",
-		}
-	}
-	if err != nil || job.Base == job.Head {
-		return err
-	}
-	return l.mindOwnCommits(ctx, tips[0], tips[len(tips)-1], sure)
-}
-
-// mindOwnCommits deals with a checkout whose last commit is not on the base branch.
-func (l *local) mindOwnCommits(ctx context.Context, baseTip, defaultTip string, sure bool) error {
-	job := &l.job
-	onDefault, err := l.mirror.IsAncestor(ctx, job.Head, defaultTip)
-	if err != nil {
-		return err
-	}
-	if onDefault {
-		job.Base, job.Head = baseTip, baseTip
-		l.note("The work starts from the tip of %s, so that the default branch's commits stay out of the pull request.", job.BaseBranch)
-		return nil
-	}
-	if !sure {
-		return &task.Problem{
-			Reason: fmt.Sprintf("The checkout has commits that %s lacks, and its origin is not that repository, so they may be private.", job.Task.Repository),
-			Remedy: "Push them yourself, check out the base branch, or use --no-pr.",
-		}
-	}
-	commits, err := l.mirror.Log(ctx, job.Base, job.Head)
-	if err != nil {
-		return err
-	}
-	var subjects []string
-	for _, commit := range slices.Backward(commits) {
-		subjects = append(subjects, fmt.Sprintf("%q", commit.Subject))
-	}
-	l.note("The pull request also holds your commits that %s lacks: %s.", job.BaseBranch, some(subjects))
-	job.Task.PeoplesFiles, err = changedPaths(ctx, l.mirror, job.Base, job.Head)
-	return err
+	return l.settleHistory(ctx, tips[0], tips[len(tips)-1], sure)
 }

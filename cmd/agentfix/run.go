@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -70,6 +71,7 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	set.BoolVar(&f.options.DryRun, "dry-run", false, "print a plan, and change nothing")
 	set.BoolVar(&f.options.NoPR, "no-pr", false, "work from the checkout as it stands, and apply the change to it")
 	set.BoolVar(&f.options.Draft, "draft", false, "open the pull request as a draft")
+	set.BoolVar(&f.options.PushCommits, "push-commits", false, "let the pull request hold your own commits that the base branch lacks")
 	set.StringVar(&f.provider, "provider", "", "use the provider `NAME`: "+strings.Join(config.ProviderNames(), ", "))
 	set.StringVar(&f.model, "model", "", "use the model `ID`")
 	set.StringVar(&f.rubric, "rubric", "", "have the grader check each list item of `FILE` too")
@@ -124,6 +126,9 @@ func (f *runFlags) work(cmd *cobra.Command, workflow string) (task.Result, error
 	progress := startProgress(cmd.ErrOrStderr())
 	defer progress.stop()
 	options.OnEvent = progress.show
+	if atTerminal() {
+		options.Confirm = func(ctx context.Context, question string) bool { return progress.confirm(ctx, os.Stdin, question) }
+	}
 	return agent.RunWorkflow(cmd.Context(), workflow, options)
 }
 

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/ecosystem"
+)
+
+// maxScanned is how much of an untracked file is searched for secrets.
+const maxScanned = 1 << 20
+
+var (
+	sourceName = regexp.MustCompile(`(?i)\.(go|py[ix]?|[cm]?[jt]sx?|rs|java|kts?|scala|groovy|clj[sc]?|[ch](c|pp|xx)?|mm?|cs|fs|rb|php|swift|dart|` +
+		`(ba|z)?sh|bats|ps1|lua|p[lm]|r|jl|hs|mli?|exs?|[eh]rl|zig|nim|proto|graphql|vue|svelte|astro|s?css|less|html?|erb|tmpl|j2)$`)
+	proseName = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt)$`)
+	testDir   = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|testdata|fixtures?|__tests__|__snapshots__)/`)
+	// toolingPath is what a person or a tool keeps beside the work, and sharedDotPath the exceptions.
+	toolingPath   = regexp.MustCompile(`(^|/)(\.|node_modules/|site-packages/)`)
+	sharedDotPath = regexp.MustCompile(`^\.ai/|^\.github/|^([^.][^/]*/)*\.git(ignore|attributes|keep)$`)
+
+	keyFileName = regexp.MustCompile(`(?i)(\.(env|envrc|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate|ovpn)|(^|/)id_(rsa|dsa|ecdsa|ed25519))$|(^|/)\.env\.`)
+	secretWord  = regexp.MustCompile(`(?i)(^|[/._-])(env|secrets?|credentials?|creds|passwords?|tokens?|(api)?keys?|private|local|prod|production)([/._-]|$)`)
+	privateKey  = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
+	// A secret is assigned as a quoted string in code, and also bare in a script or a settings file.
+	secretValue = regexp.MustCompile(`(?im)(secret|passw(or)?d|token|api_?key|access_key)\w*["']?` +
+		`(\s*[:=]\s*["'][^\s"'$]{6,}["']|(=|: )[\w+/=-]{8,}\s*$)|://[^\s/:@]+:[^\s/@$]+@`)
+)
+
+// sortUntracked parts the untracked files that look like work on the project
+// from the rest. The rest may be private, and ownSecrets certainly are.
+func sortUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown, hidden []string) {
+	committed := map[string]bool{}
+	for _, name := range tracked {
+		committed[kindOf(name)] = true
+	}
+	for _, name := range untracked {
+		if looksLikeWork(name, committed) && !holdsSecret(name, startOf(files, name), ownSecrets) {
+			shown = append(shown, name)
+		} else {
+			hidden = append(hidden, name)
+		}
+	}
+	return shown, hidden
+}
+
+// kindOf is the same for the files of one directory that have one extension.
+func kindOf(name string) string { return path.Dir(name) + "/*" + path.Ext(name) }
+
+func looksLikeWork(name string, committed map[string]bool) bool {
+	switch {
+	case keyFileName.MatchString(name), strings.HasSuffix(name, "/"):
+		return false
+	case toolingPath.MatchString(name):
+		return sharedDotPath.MatchString(name)
+	case sourceName.MatchString(name):
+		return true
+	case secretWord.MatchString(name):
+		return false
+	default:
+		// The root has files of every kind, so what is committed there says nothing about a new one.
+		return proseName.MatchString(name) || testDir.MatchString(name) || ecosystem.IsBuildFile(name) ||
+			path.Dir(name) != "." && committed[kindOf(name)]
+	}
+}
+
+// holdsSecret goes by the content. Tests and ordinary code are full of made-up passwords, so there it takes more.
+func holdsSecret(name, content string, ownSecrets []string) bool {
+	const shortest = 8 // Local servers are given keys such as "none".
+	switch {
+	case slices.ContainsFunc(ownSecrets, func(secret string) bool { return len(secret) >= shortest && strings.Contains(content, secret) }):
+		return true
+	case testDir.MatchString(name), strings.HasPrefix(name, ".ai/"):
+		return false
+	case sourceName.MatchString(name) && !secretWord.MatchString(name):
+		return privateKey.MatchString(content)
+	default:
+		return privateKey.MatchString(content) || secretValue.MatchString(content)
+	}
+}
+
+// startOf reads nothing through a link, of which git stores only the target's name.
+func startOf(files fs.FS, name string) string {
+	if info, err := fs.Lstat(files, name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		return "" // Git cannot read it either.
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxScanned))
+	return string(data)
+}
+
+// collapse names the hidden files by the highest directories that hold none of the others.
+func collapse(hidden, others []string) []string {
+	used := map[string]bool{".": true}
+	for _, name := range others {
+		for dir := path.Dir(name); !used[dir]; dir = path.Dir(dir) {
+			used[dir] = true
+		}
+	}
+	var names []string
+	for _, name := range hidden {
+		for dir := path.Dir(strings.TrimSuffix(name, "/")); !used[dir]; dir = path.Dir(dir) {
+			name = dir + "/"
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
