@@ -268,3 +268,28 @@ func TestMergeOfABaseThatIsPurgedMeanwhileIsMadeAgain(t *testing.T) {
 	equal(t, "pull request", cleanOn(r, pull.HeadSHA+" "+tip).Number, pull.Number)
 	equal(t, "NEWS", content(r, pull.Head, "NEWS"), "news\n")
 }
+
+func TestHistoryThatIsRewrittenFromItsRootIsFollowed(t *testing.T) {
+	r := start(t, nil)
+	root := r.Repo.Git("commit-tree", "main^{tree}", "-m", "Begin again")
+	leak(r, "main", customers)
+	_, old := r.Fix()
+	tip := r.Repo.Push(maintainer, localhub.Commit{From: root, Files: news})
+	moveMachine(r)
+	r.Repo.Comment(maintainer, old.Number, "/fix")
+	r.Outcome(old.Number, 1, task.Satisfied)
+	cleanOn(r, tip)
+	equal(t, "worker's calls", len(r.Requests("worker")), 3)
+}
+
+func TestPurgedCommitThatAPersonMergedInIsNotBuiltOn(t *testing.T) {
+	r := start(t, nil)
+	_, old := r.Fix()
+	purge := leak(r, "main", customers)
+	merge := r.Repo.Git("commit-tree", r.Repo.Git("merge-tree", "--write-tree", old.Head, "main"), "-p", old.Head, "-p", "main", "-m", "Update")
+	r.Repo.Push(reviewer, localhub.Commit{Branch: old.Head, From: merge, Files: files{"NOTES": "mine\n"}})
+	tip := purge(news)
+	r.Repo.Comment(maintainer, old.Number, "/fix")
+	r.Outcome(old.Number, 1, task.Satisfied)
+	equal(t, "their file", content(r, cleanOn(r, tip).Head, "NOTES"), "mine\n")
+}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/scripted"
-	. "github.com/agentfix/agentfix/internal/server/servertest"
+	. "github.com/agentfix/agentfix/internal/server/servertest" //nolint:revive // the rig's words read best bare
 )
 
 const outsidersOrder = `{"repository": "example/project", "issue": 1}`

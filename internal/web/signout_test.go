@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/internal/localhub"
-	. "github.com/agentfix/agentfix/internal/server/servertest"
+	. "github.com/agentfix/agentfix/internal/server/servertest" //nolint:revive // the rig's words read best bare
 )
 
 func TestSessionEndsForGoodWhateverGitHubSays(t *testing.T) {

@@ -73,7 +73,8 @@ func (t *turn) moveWhole(ctx context.Context, from *brief, patch []byte, to *bri
 		return moved, err
 	}
 	since, theirs := to.baseTip, to.Start
-	if to.Replaces == nil {
+	switch to.replacedHead() {
+	case "":
 		if since, err = t.Mirror.MergeBase(ctx, to.baseTip, to.Head); err != nil {
 			return moved, err
 		}
@@ -83,9 +84,9 @@ func (t *turn) moveWhole(ctx context.Context, from *brief, patch []byte, to *bri
 		} else if added && from.Merging {
 			since = from.Head
 		}
-	} else if to.replacedHead() == cmp.Or(from.replacedHead(), from.Head) {
+	case cmp.Or(from.replacedHead(), from.Head):
 		return moved, nil
-	} else {
+	default:
 		moved.Conflicts = append(moved.Conflicts, to.Conflicts...)
 	}
 	tree, conflicts, err := t.Mirror.Replay(ctx, since, theirs, moved.Tree)

@@ -14,8 +14,8 @@ import (
 var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // said is a comment on issue 1, some seconds after noon.
-func said(body string, seconds time.Duration) store.Request {
-	at := noon.Add(seconds * time.Second)
+func said(body string, seconds int) store.Request {
+	at := noon.Add(time.Duration(seconds) * time.Second)
 	r := store.Request{Intent: store.Ask, Trigger: store.Comment, Number: 1, Body: body, At: at, Received: at, Subject: &store.Subject{}}
 	if parsed, ok := command.Parse(body); ok {
 		r.Command = &parsed
