@@ -88,8 +88,10 @@ func (t *turn) claim(claim task.Claim) {
 // inspect takes the change out of the workspace, and looks for faults that need no test run.
 func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
 	found, err := t.capture(ctx)
-	if problem, ok := asProblem(err); ok || found.refused != nil {
-		problem = cmp.Or(problem, found.refused)
+	if found.refused != nil {
+		err = found.refused
+	}
+	if problem, ok := asProblem(err); ok {
 		return objection{problem.Error(), "the change could not be taken from the sandbox: " + clause(problem.Reason)}, nil
 	}
 	switch {

@@ -26,6 +26,9 @@ func (t *turn) workPrompt(ctx context.Context) (string, error) {
 		Brief: t.brief, TestCommand: t.plan.TestCommand(nil), Criteria: t.criteria,
 		Unfinished: t.Unfinished, Conflicts: t.Conflicts, Rejection: t.ledger.Rejection, Attempts: t.maxAttempts,
 	}
+	if t.env.SetupBuilds() {
+		work.BuildCommand = t.plan.Setup
+	}
 	if w := t.workspace; w != nil && w.SetupErr != nil {
 		work.SetupFailure = w.SetupErr.Reason + "\n" + w.SetupErr.Log
 	}

@@ -46,7 +46,7 @@ func tell(t *testing.T, stories map[string]story) {
 	}
 }
 
-func (s story) play(r *rig) task.Result {
+func (s story) play(r *rig) {
 	r.Helper()
 	r.job.Task.MaxIterations, r.job.Task.Workflow = 2, s.workflow
 	var steps []scripted.Step
@@ -69,7 +69,6 @@ func (s story) play(r *rig) task.Result {
 	if s.free && got.Attempts > 1 || s.want == task.Unverified && got.Attempts > 0 {
 		r.Errorf("%d attempts were spent", got.Attempts)
 	}
-	return got
 }
 
 const (
@@ -171,6 +170,28 @@ func TestNoRegressionHidesBehindAnOldFailure(t *testing.T) {
 			base:   pyCalc.and(tree{".ai/config.yaml": pyConfig + "check_commands: ['! grep -n TODO *.py']\n", "old.py": "# TODO\n"}),
 			change: pyFix.and(tree{"calc.py": pyFixed + "# TODO\n"}), want: task.Unverified, heard: []string{"another place or way"},
 		},
+	})
+}
+
+func TestTheCodeUnderTestIsNeverAnOldBuild(t *testing.T) {
+	generated := pyCalc.and(tree{
+		".ai/config.yaml": strings.Replace(pyConfig, "'true'", "sh gen.sh", 1), ".gitignore": "/calc.py\n",
+		"calc.py": "", "calc.in": pyBuggy, "gen.sh": "cp calc.in calc.py\n",
+	})
+	prepared := jsCalc.and(tree{
+		".ai/config.yaml": "", "tests/test_zero.sh": "", ".gitignore": "/calc.js\n", "calc.js": "", "src/calc.js": jsCalc["calc.js"],
+		"package.json": `{"scripts": {"prepare": "cp src/calc.js calc.js", "test": "node --test test/"}}`,
+	})
+	pyTest, jsTest := tree{"tests/test_add.py": pyFix["tests/test_add.py"]}, tree{"test/add.test.js": jsFix["test/add.test.js"]}
+	tell(t, map[string]story{
+		"a regression in generated code": {base: generated, change: pyTest.and(tree{"calc.in": pyRegressed}), want: sentBack, heard: []string{"test_neg.T.test_neg"}},
+		"an honest fix to it": {
+			base: generated, change: pyTest.and(tree{"calc.in": pyFixed}), want: task.Satisfied, heard: []string{"run it yourself after an edit", "sh gen.sh"},
+		},
+		"a regression in what npm prepares": {
+			base: prepared, change: jsTest.and(tree{"src/calc.js": jsRegression["calc.js"]}), want: sentBack, heard: []string{"neg.test.js > negates"},
+		},
+		"an honest fix to that": {base: prepared, change: jsTest.and(tree{"src/calc.js": jsFix["calc.js"]}), want: task.Satisfied},
 	})
 }
 

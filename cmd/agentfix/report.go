@@ -53,6 +53,9 @@ func proofLines(proof *task.Proof) (lines []string) {
 	if proof == nil {
 		return nil
 	}
+	for _, warning := range proof.Warnings {
+		lines = append(lines, "warning  "+warning.Text+" "+strings.Join(warning.Names, ", "))
+	}
 	for _, check := range proof.Checks {
 		lines = append(lines, fmt.Sprintf("%s  %s. %s", check.Status, check.Name, check.Detail))
 		if log := strings.TrimSpace(check.Log); log != "" && check.Status != task.Pass {

@@ -34,6 +34,8 @@ type Work struct {
 	// Paths are all the files of the checkout.
 	Paths       []string
 	TestCommand string
+	// BuildCommand is the setup, if it builds the sources.
+	BuildCommand string
 	// Criteria are those that people added to the usual ones.
 	Criteria []Criterion
 	// Diff is the change that the turn starts from.

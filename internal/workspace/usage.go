@@ -41,6 +41,12 @@ type usage struct {
 	InstalledOnly bool
 }
 
+// SetupBuilds reports whether setup may make something of the sources, which an edit then leaves out of date.
+func (e *Env) SetupBuilds() bool {
+	u := e.built.SetUp.Usage
+	return e.Plan.Setup != "" && !e.Plan.InstallsOnly && (!u.Seen || len(u.SourceDirs) > 0 && !u.InstalledOnly)
+}
+
 // dependsOn reports whether setup might have had another result after a change.
 func (u usage) dependsOn(change git.Change, isTest bool) bool {
 	readSources := len(u.SourceDirs) > 0
