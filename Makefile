@@ -8,7 +8,7 @@ OPENAPI := .cache/github-openapi.json
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: help demo run test lint build dist openapi runners sandbox bench peers soak
+.PHONY: help demo run test lint build dist openapi runners sandbox bench peers soak property
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,9 @@ test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the ra
 soak: sandbox ## Put 500 issues through random faults, on SQLite and on PostgreSQL
 	@.ci/install '/usr/lib/postgresql/*/bin/initdb:postgresql'
 	go test -tags soak -count=1 -timeout=2h -v ./internal/soak $(SOAKFLAGS)
+
+property: sandbox runners ## Try the proof on random projects; SEED=1 PROJECTS=50 picks them, for each language
+	go test -count=1 -timeout=0 -v ./agent -run RandomProjects -seed $(or $(SEED),1) -projects $(or $(PROJECTS),50)
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet -tags soak ./...

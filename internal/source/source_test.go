@@ -61,7 +61,7 @@ func TestFunctionsAreListedWithTheirLines(t *testing.T) {
 		"sample.cjs":  "hit_arrow:3-3 miss_arrow:4-4 hit_strict:6-6 hit_generator:7-7 miss_default:7-7 hit_base:8-8 hit_field:10-10 hit_static:11-11 hit_nested:11-11 hit_getter:12-12 #miss_private:13-13 hit_method:15-15 miss_key:15-15",
 		"sample.cpp":  "unplaced_constant:3-3 Box:6-6 ~Box:7-7 hit_trailing:8-8 operator():9-9 miss_method:10-10 hit_outside:13-13 main:15-15",
 		"sample.go":   "hit_literal:22-22 hit_method:24-24 hit_generic:26-30 hit_nested:27-27 miss_function:32-32 main:34-38",
-		"sample.kt":   "hit_expression:3-3 hit_extension:4-7 hit_default:9-9 miss_function:10-10 main:11-17 hit_nested:12-15 area:16-16",
+		"sample.kt":   "hit_expression:3-3 hit_extension:4-7 hit_default:9-9 miss_function:10-10 main:11-17 hit_nested:12-15 miss_area:16-16",
 		"sample.mjs":  "hit_arrow:4-5 miss_default:6-6 constructor:10-11",
 		"sample.php":  "hit_arrow:6-6 miss_closure:7-7 hit_static:10-15",
 		"sample.py":   "hit_lambda:9-9 hit_one_liner:10-10 miss_only_docstring:11-12 hit_documented:14-27 hit_async:30-34 hit_nested:32-33 miss_method:35-35",

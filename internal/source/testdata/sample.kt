@@ -5,7 +5,7 @@ inline fun <T> List<T>.hit_extension(f: (T) -> Unit = {}): Int where T : Any {
     forEach(f)
     return size
 }
-interface Shape { fun area(): Int
+interface Shape { fun miss_area(): Int
     fun hit_default() = "${"}"} // kept" }
 suspend fun miss_function() {}
 fun main() {
@@ -13,5 +13,5 @@ fun main() {
         3 -> 1
         else -> 2
     }
-    println("" + hit_expression(1) + listOf(1).hit_extension() + hit_nested() + object : Shape { override fun area() = 1 }.hit_default())
+    println("" + hit_expression(1) + listOf(1).hit_extension() + hit_nested() + object : Shape { override fun miss_area() = 1 }.hit_default())
 }
