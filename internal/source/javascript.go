@@ -65,9 +65,10 @@ func jsExpectsValue(s *scanner) bool {
 
 func jsClosesCondition(tokens []token) bool {
 	for i, depth := len(tokens)-1, 0; i > 0 && i > len(tokens)-maxHeader; i-- {
-		if tokens[i].text == ")" {
+		switch tokens[i].text {
+		case ")":
 			depth++
-		} else if tokens[i].text == "(" {
+		case "(":
 			if depth--; depth == 0 {
 				return hasWord("if while for", tokens[i-1].text)
 			}

@@ -1,6 +1,9 @@
 package source
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maxNesting bounds strings within strings. What lies deeper ends the scan.
 const maxNesting = 100
@@ -148,7 +151,8 @@ func operatorLength(text string) int {
 
 func (s *scanner) comment() bool {
 	start := s.pos
-	if s.lang.blockComments && s.has("/*") {
+	switch {
+	case s.lang.blockComments && s.has("/*"):
 		s.pos += 2
 		for depth := 1; depth > 0 && !s.done(); s.skip(1) {
 			if s.has("*/") {
@@ -159,22 +163,13 @@ func (s *scanner) comment() bool {
 				s.pos++
 			}
 		}
-	} else if s.startsLineComment() {
+	case slices.ContainsFunc(s.lang.lineComments, s.has), s.pos == 0 && s.has("#!") && !s.has("#!["):
 		s.skipTo("\n")
-	} else {
+	default:
 		return false
 	}
 	s.comments = append(s.comments, span{start, s.pos})
 	return true
-}
-
-func (s *scanner) startsLineComment() bool {
-	for _, marker := range s.lang.lineComments {
-		if s.has(marker) {
-			return true
-		}
-	}
-	return s.pos == 0 && s.has("#!") && !s.has("#![")
 }
 
 // embedded scans the code in a string, from an opening bracket to its mate, and reports whether there was any.
