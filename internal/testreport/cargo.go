@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,16 +14,23 @@ var (
 	cargoDocTests = regexp.MustCompile(`^\s+Doc-tests (\S+)$`)
 	cargoResult   = regexp.MustCompile(`^test (.+?)(?: - (?:should panic|compile(?: fail)?))? \.\.\. (.*)$`)
 	cargoVerdict  = regexp.MustCompile(`^(ok|FAILED|ignored)(, .*| <.*>)?$`)
+	cargoCount    = regexp.MustCompile(`^running (\d+) tests?$`)
+	threadNumber  = regexp.MustCompile(`^(thread '.*') \(\d+\) panicked`)
 	cargoOutput   = regexp.MustCompile(`^---- (.+) stdout ----$`)
 	cargoDocTest  = regexp.MustCompile(`^(\S+) - (.*?) ?\(line \d+\)$`)
 
 	cargoOutcomes = map[string]Outcome{"ok": Passed, "FAILED": Failed, "ignored": Skipped}
 )
 
+type cargoTest struct {
+	entry
+	binary string
+}
+
 // cargoRun follows the text that cargo test prints; its JSON needs a nightly toolchain.
 type cargoRun struct {
-	target string
-	tests  []Test
+	target, binary string
+	tests          []cargoTest
 	// index finds the current target's tests by the names that cargo printed.
 	index map[string]int
 	// examples counts the documentation tests of each item.
@@ -29,14 +38,43 @@ type cargoRun struct {
 	// open is the test whose verdict is still to come, and speaking the one whose output is being printed.
 	open, speaking string
 	compiler       string
+	// planned is how many tests each target has, and crashed is set for one whose latest run has no end.
+	planned map[string]int
+	crashed map[string]bool
+	// binaries names the target of each program. Two packages may have targets of one name.
+	binaries map[string]string
+	order    []string
+	starts   map[string]int
 }
 
-func parseCargo(file io.Reader, _ string) []Test {
-	run := cargoRun{index: map[string]int{}, examples: map[string]int{}}
+func followCargo(file io.Reader) *cargoRun {
+	run := &cargoRun{
+		index: map[string]int{}, examples: map[string]int{},
+		planned: map[string]int{}, crashed: map[string]bool{}, binaries: map[string]string{}, starts: map[string]int{},
+	}
 	for line := range lines(file) {
 		run.follow(plain(line))
 	}
-	return run.tests
+	return run
+}
+
+func parseCargo(file io.Reader, _ string) results {
+	run := followCargo(file)
+	var found results
+	seen := map[string]map[string]bool{}
+	for _, test := range run.tests {
+		found.tests = append(found.tests, test.entry)
+		if seen[test.binary] == nil {
+			seen[test.binary] = map[string]bool{}
+		}
+		seen[test.binary][test.ID] = true
+	}
+	for binary := range run.crashed {
+		if len(seen[binary]) < run.planned[binary] {
+			found.unseen = append(found.unseen, restOf(run.binaries[binary]))
+		}
+	}
+	return found
 }
 
 func (r *cargoRun) follow(line string) {
@@ -47,15 +85,18 @@ func (r *cargoRun) follow(line string) {
 	// A failed test's output may look like anything, even like another test run.
 	if r.speaking != "" && line != "failures:" && line != "successes:" && !strings.HasPrefix(line, "test result: ") {
 		if i, ok := r.index[r.speaking]; ok && len(r.tests[i].Message) < maxLogBytes {
-			r.tests[i].Message += line + "\n"
+			r.tests[i].Message += threadNumber.ReplaceAllString(line, "$1 panicked") + "\n"
 		}
 		return
 	}
 	r.speaking = ""
 	if match := cargoTarget.FindStringSubmatch(line); match != nil {
-		r.target, r.index, r.open = match[2]+" ("+match[1]+")", map[string]int{}, ""
+		r.enter(match[2]+" ("+match[1]+")", line)
 	} else if match := cargoDocTests.FindStringSubmatch(line); match != nil {
-		r.target, r.index, r.open = match[1]+" (doc)", map[string]int{}, ""
+		r.enter(match[1]+" (doc)", line)
+	} else if match := cargoCount.FindStringSubmatch(line); match != nil && r.open == "" {
+		count, _ := strconv.Atoi(match[1])
+		r.planned[r.binary], r.crashed[r.binary] = max(r.planned[r.binary], count), true
 	} else if match := cargoResult.FindStringSubmatch(line); match != nil {
 		r.begin(match[1])
 		line = match[2]
@@ -64,11 +105,23 @@ func (r *cargoRun) follow(line string) {
 		test := &r.tests[r.index[r.open]]
 		test.Outcome, test.Message, r.open = cargoOutcomes[match[1]], strings.TrimPrefix(match[2], ", "), ""
 	}
+	if strings.HasPrefix(line, "test result: ") {
+		r.crashed[r.binary] = false
+	}
 	if strings.HasPrefix(line, "test result: ok.") {
 		r.passGarbled()
 	}
 	if r.target == "" {
 		r.followCompiler(line)
+	}
+}
+
+func (r *cargoRun) enter(target, binary string) {
+	r.target, r.binary, r.index, r.examples, r.open = target, binary, map[string]int{}, map[string]int{}, ""
+	r.binaries[binary] = target
+	r.starts[binary]++
+	if !slices.Contains(r.order, binary) {
+		r.order = append(r.order, binary)
 	}
 }
 
@@ -81,7 +134,8 @@ func (r *cargoRun) begin(printed string) {
 		name += fmt.Sprintf(" #%d", r.examples[r.target+name])
 	}
 	r.index[printed], r.open = len(r.tests), printed
-	r.tests = append(r.tests, Test{ID: r.target + " " + name, Name: strings.Split(name, "::"), Outcome: Failed, Message: neverEnded})
+	test := Test{ID: r.target + " " + name, Name: strings.Split(name, "::"), Outcome: Failed, Message: neverEnded}
+	r.tests = append(r.tests, cargoTest{entry{test, []int{slices.Index(r.order, r.binary)}}, r.binary})
 }
 
 // passGarbled settles the tests of a passing target whose verdict was mixed up with other output.
@@ -98,6 +152,6 @@ func (r *cargoRun) followCompiler(line string) {
 		r.compiler += line + "\n"
 	}
 	if strings.HasPrefix(line, "error: could not compile ") {
-		r.tests = append(r.tests, Test{ID: "cargo build", Outcome: Broken, Message: r.compiler})
+		r.tests = append(r.tests, cargoTest{entry: entry{Test: Test{ID: "cargo build", Outcome: Broken, Message: r.compiler}}})
 	}
 }

@@ -22,12 +22,13 @@ func FuzzResultsGiveEachTestOneKnownOutcome(f *testing.F) {
 		`<testsuite name="s"><testcase classname="a.B" name="c" time="1"><failure message="no"/></testcase><testcase name="d"><skipped/></testcase></testsuite>`,
 		"[ERROR] COMPILATION ERROR :\n[ERROR] /w/A.java:[3,4] cannot find symbol\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		tests := append(parseJUnit(strings.NewReader(text)), javaCompileFailure(text)...)
+		list := newTestList()
+		list.add(append(parseJUnit(strings.NewReader(text)).tests, javaCompileFailure(text)...), false)
 		for _, parse := range parsers {
-			tests = append(tests, parse(strings.NewReader(text), "/w")...)
+			list.add(parse(strings.NewReader(text), "/w").tests, false)
 		}
 		seen := map[string]bool{}
-		for _, test := range merge(tests) {
+		for _, test := range list.sorted() {
 			if seen[test.ID] || !slices.Contains([]Outcome{Passed, Skipped, Failed, Broken}, test.Outcome) {
 				t.Errorf("got %+v", test)
 			}

@@ -2,7 +2,9 @@ package testreport
 
 import (
 	"io"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -21,86 +23,189 @@ type goEvent struct {
 	Dir         string
 }
 
-type goKey struct{ pkg, test string }
-
-// goRun follows the events of one go test command.
+// goRun follows the events of one go test command, and of the rounds after its crashes.
 type goRun struct {
-	root    string
-	modules map[string]string
-	output  map[goKey]string
-	running map[goKey]bool
-	failed  map[string]bool
-	tests   []Test
+	root     string
+	modules  map[string]string
+	packages map[string]*goPackage
 }
 
-func parseGo(file io.Reader, root string) []Test {
-	run := goRun{
-		root: root, modules: map[string]string{},
-		output: map[goKey]string{}, running: map[goKey]bool{}, failed: map[string]bool{},
-	}
+// goPackage follows the rounds of one package. Its maps are keyed by the names of tests.
+type goPackage struct {
+	tests  []Test
+	rounds int
+	// crashed is set when the latest round did not reach its end, and stuck when another would do no better.
+	crashed, stuck bool
+	// culprits failed in a round that crashed, and have no subtest that did.
+	culprits map[string]bool
+
+	output map[string]string
+	// running is false for a test that waits for its turn.
+	running         map[string]bool
+	failed          []string
+	began, finished bool
+}
+
+func parseGo(file io.Reader, root string) results { return followGo(file, root).results() }
+
+func followGo(file io.Reader, root string) *goRun {
+	run := &goRun{root: root, modules: map[string]string{}, packages: map[string]*goPackage{}}
 	for event := range jsonLines[goEvent](file) {
-		run.follow(event)
+		if event.Action == "module" {
+			run.modules[event.Module] = event.Dir
+		} else {
+			run.pkg(event.Package+event.ImportPath).follow(event, run.pkg(event.FailedBuild).output[""])
+		}
 	}
-	for key := range run.running {
-		run.end(key, Failed, neverEnded+"\n"+run.output[key])
-	}
-	return run.tests
+	return run
 }
 
-func (r *goRun) follow(event goEvent) {
-	key := goKey{event.Package + event.ImportPath, event.Test}
+func (r *goRun) pkg(name string) *goPackage {
+	if r.packages[name] == nil {
+		r.packages[name] = &goPackage{culprits: map[string]bool{}, output: map[string]string{}, running: map[string]bool{}}
+	}
+	return r.packages[name]
+}
+
+func (r *goRun) results() (found results) {
+	for name, pkg := range r.packages {
+		tests := slices.Clone(pkg.tests)
+		for test := range pkg.running {
+			tests = append(tests, Test{Name: strings.Split(test, "/"), Outcome: Failed, Message: neverEnded + "\n" + pkg.output[test]})
+		}
+		for _, test := range tests {
+			test.ID, test.Path, test.Message = name, r.files(name), relative(test.Message, r.root)
+			if len(test.Name) > 0 {
+				test.ID += "." + strings.Join(test.Name, "/")
+			}
+			found.tests = append(found.tests, entry{Test: test})
+		}
+		if pkg.crashed {
+			found.unseen = append(found.unseen, restOf(name))
+		}
+	}
+	return found
+}
+
+func (p *goPackage) follow(event goEvent, buildOutput string) {
+	test := event.Test
 	switch event.Action {
-	case "module":
-		r.modules[event.Module] = event.Dir
-	case "run":
+	case "run", "cont", "pause":
 		// A benchmark has no event for its end.
-		if !strings.HasPrefix(event.Test, "Benchmark") {
-			r.running[key] = true
+		if !strings.HasPrefix(test, "Benchmark") {
+			p.running[test], p.began = event.Action != "pause", true
 		}
 	case "output", "build-output":
-		if len(r.output[key]) < maxLogBytes && !strings.HasPrefix(event.Output, "=== ") {
-			r.output[key] += event.Output
-		}
-		if strings.Contains(event.Output, "--- PASS: ") {
-			delete(r.running, key)
-		}
-	case "pass", "skip":
-		// When a process exits with 0 in the middle of a test, Go sends a pass for that test.
-		if event.Test != "" && (event.Action == "skip" || !r.running[key]) {
-			r.end(key, map[string]Outcome{"pass": Passed, "skip": Skipped}[event.Action], r.output[key])
-		}
-	case "fail":
-		if event.Test != "" {
-			r.end(key, Failed, r.output[key])
-		} else if !r.blamed(event.Package) {
-			r.end(key, Broken, r.output[goKey{pkg: event.FailedBuild}]+r.output[key])
+		p.keepOutput(test, event.Output)
+	case "pass", "skip", "fail":
+		_, open := p.running[test]
+		switch {
+		case test == "":
+			p.endRound(event.Action == "fail", buildOutput)
+		case event.Action == "fail":
+			p.failed = append(p.failed, test)
+			p.end(test, Failed, p.output[test])
+		case event.Action == "skip":
+			p.end(test, Skipped, p.output[test])
+		case !open:
+			p.end(test, Passed, "")
+		case p.finished:
+		default:
+			// When a process exits with 0 in the middle of a test, Go sends the package's pass for that test.
+			p.endRound(false, "")
 		}
 	}
 }
 
-// blamed reports whether one of a package's tests accounts for its failure.
-func (r *goRun) blamed(pkg string) bool {
-	for key := range r.running {
-		if key.pkg == pkg {
-			return true
+func (p *goPackage) keepOutput(test, text string) {
+	if !strings.HasPrefix(text, "=== ") {
+		// A failure comes after what a test logs, so the end is kept as well.
+		if kept := p.output[test]; len(kept) > 2*maxLogBytes {
+			p.output[test] = brief(kept) + "\n"
 		}
+		p.output[test] += text
 	}
-	return r.failed[pkg]
+	if strings.Contains(text, "--- PASS: ") {
+		delete(p.running, test)
+	}
+	p.finished = p.finished || test == "" && (strings.HasSuffix(text, "PASS\n") || strings.HasSuffix(text, "FAIL\n"))
 }
 
-func (r *goRun) end(key goKey, outcome Outcome, message string) {
-	test := Test{ID: key.pkg, Path: r.files(key.pkg), Outcome: outcome}
-	if key.test != "" {
-		test.ID, test.Name = key.pkg+"."+key.test, strings.Split(key.test, "/")
-	}
-	if outcome != Passed {
-		test.Message = relative(message, r.root)
-	}
-	r.tests = append(r.tests, test)
-	r.failed[key.pkg] = r.failed[key.pkg] || outcome == Failed
-	delete(r.running, key)
-	delete(r.output, key)
+func (p *goPackage) end(test string, outcome Outcome, message string) {
+	p.tests = append(p.tests, Test{Name: strings.Split(test, "/"), Outcome: outcome, Message: message})
+	delete(p.running, test)
+	delete(p.output, test)
 }
+
+func (p *goPackage) endRound(failed bool, buildOutput string) {
+	p.rounds++
+	wasCrashed := p.crashed
+	p.crashed = (p.began || wasCrashed) && !p.finished
+	if p.crashed {
+		p.blame()
+	} else {
+		for test := range p.running {
+			p.failed = append(p.failed, test)
+			p.end(test, Failed, neverEnded+"\n"+p.output[test])
+		}
+	}
+	if failed && len(p.failed) == 0 && (!p.crashed || p.stuck) {
+		p.tests = append(p.tests, Test{Outcome: Broken, Message: buildOutput + p.output[""]})
+	}
+	p.output, p.running, p.failed, p.began, p.finished = map[string]string{}, map[string]bool{}, nil, false, false
+}
+
+// blame finds what the next round must leave out. A test that panics is reported to have
+// failed. One that exits is not, and can be told only when it is the only one running.
+func (p *goPackage) blame() {
+	suspects := innermost(p.failed)
+	if len(suspects) == 0 {
+		active := slices.DeleteFunc(slices.Sorted(maps.Keys(p.running)), func(test string) bool { return !p.running[test] })
+		if suspects = innermost(active); len(suspects) > 1 && p.rounds == 1 {
+			return
+		}
+		for _, test := range active {
+			p.failed = append(p.failed, test)
+			p.end(test, Failed, neverEnded+"\n"+p.output[test]+p.output[""])
+		}
+	} else {
+		p.copyPanic(suspects[len(suspects)-1])
+	}
+	before := len(p.culprits)
+	for _, test := range suspects {
+		p.culprits[test] = true
+	}
+	p.stuck = len(p.culprits) == before
+}
+
+// copyPanic gives a subtest the trace of its panic, which Go prints under the outermost test.
+func (p *goPackage) copyPanic(subtest string) {
+	outermost, name := p.tests[len(p.tests)-1], strings.Split(subtest, "/")
+	_, trace, found := strings.Cut(outermost.Message, "\npanic: ")
+	if !found || len(name) == 1 || !slices.Equal(outermost.Name, name[:1]) {
+		return
+	}
+	// The tests around a panic end at once, so any other result in between clears the subtest.
+	if i := len(p.tests) - len(name); i >= 0 && slices.Equal(p.tests[i].Name, name) {
+		p.tests[i].Message += "panic: " + trace
+	}
+}
+
+// innermost drops the tests of which a subtest is listed.
+func innermost(tests []string) []string {
+	parents := map[string]bool{}
+	for _, test := range tests {
+		for i := range len(test) {
+			if test[i] == '/' {
+				parents[test[:i]] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool { return parents[test] })
+}
+
+// skipList has a test before its subtests, since the first pattern that matches decides.
+func (p *goPackage) skipList() []string { return slices.Sorted(maps.Keys(p.culprits)) }
 
 // files finds a package's tests through the innermost module that holds it.
 func (r *goRun) files(pkg string) string {

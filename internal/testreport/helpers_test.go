@@ -1,8 +1,11 @@
 package testreport_test
 
 import (
+	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +70,12 @@ func (p project) run(command string, only ...string) testreport.Report {
 func (p project) expect(want outcomes, command string, only ...string) testreport.Report {
 	p.t.Helper()
 	report := p.run(command, only...)
+	p.compare(want, command, report)
+	return report
+}
+
+func (p project) compare(want outcomes, command string, report testreport.Report) {
+	p.t.Helper()
 	got := outcomes{}
 	for _, test := range report.Tests {
 		got[test.ID] = test.Outcome
@@ -74,7 +83,6 @@ func (p project) expect(want outcomes, command string, only ...string) testrepor
 	if diff := cmp.Diff(want, got); diff != "" || !report.PerTest {
 		p.t.Errorf("%s: per test %t, outcomes (-want +got):\n%s\n%s", command, report.PerTest, diff, report.Log)
 	}
-	return report
 }
 
 func expectDetails(t *testing.T, report testreport.Report, id, path, message string) {
@@ -105,4 +113,24 @@ func runners(t *testing.T, name string) sandbox.Mount {
 		unavailable(t, dir)
 	}
 	return sandbox.Mount{Source: dir, Target: "/opt/" + name}
+}
+
+type runFunc func(context.Context, sandbox.Sandbox, testreport.Options) (testreport.Report, error)
+
+func (f files) with(more files) files {
+	merged := maps.Clone(f)
+	maps.Copy(merged, more)
+	return merged
+}
+
+// expectChosen runs the tests of an earlier report that have these IDs. Only the wanted results may come of it.
+func (p project) expectChosen(want outcomes, command string, earlier testreport.Report, ids ...string) {
+	p.t.Helper()
+	chosen := slices.DeleteFunc(slices.Clone(earlier.Tests), func(test testreport.Test) bool { return !slices.Contains(ids, test.ID) })
+	report, err := testreport.Run(p.t.Context(), p.box, testreport.Options{Command: command, Tests: chosen, Timeout: 10 * time.Minute})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.compare(want, command, report)
+	expectRest(p.t, report, "")
 }

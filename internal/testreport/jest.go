@@ -3,6 +3,7 @@ package testreport
 import (
 	"encoding/json"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -22,12 +23,20 @@ type jestReport struct {
 	}
 }
 
-func parseJest(file io.Reader, root string) []Test {
+var jestWorkerDied = regexp.MustCompile(`child process exceptions|worker process .* was terminated|worker ran out of memory`)
+
+func parseJest(file io.Reader, root string) results { return parseJestReport(file, root, "") }
+
+// To Vitest, a pending test is one that never ended. To Jest it is skipped.
+func parseVitest(file io.Reader, root string) results { return parseJestReport(file, root, "pending") }
+
+func parseJestReport(file io.Reader, root, unfinished string) results {
 	var report jestReport
 	if json.NewDecoder(io.LimitReader(file, maxFileBytes)).Decode(&report) != nil {
-		return nil
+		return results{silent: true}
 	}
 	var tests []Test
+	var unseen []string
 	for _, suite := range report.TestResults {
 		path, explained := relative(suite.Name, root), false
 		for _, result := range suite.AssertionResults {
@@ -39,6 +48,9 @@ func parseJest(file io.Reader, root string) []Test {
 			case "failed":
 				test.Outcome, test.Message = Failed, relative(strings.Join(result.FailureMessages, "\n"), root)
 				explained = true
+			case unfinished:
+				unseen = append(unseen, restOf(path))
+				continue
 			default:
 				test.Outcome = Skipped
 			}
@@ -47,6 +59,9 @@ func parseJest(file io.Reader, root string) []Test {
 		if suite.Status == "failed" && !explained {
 			tests = append(tests, Test{ID: path, Path: path, Outcome: Broken, Message: relative(suite.Message, root)})
 		}
+		if jestWorkerDied.MatchString(suite.Message) && len(suite.AssertionResults) == 0 {
+			unseen = append(unseen, restOf(path))
+		}
 	}
-	return tests
+	return results{tests: inPlaces(tests), unseen: unseen}
 }

@@ -12,16 +12,25 @@ import (
 // buildToolReport matches the places where Maven and Gradle put their reports.
 var buildToolReport = regexp.MustCompile(`/((surefire|failsafe)-reports|build/test-results/.*)/TEST-[^/]*\.xml$`)
 
+var surefireSchema = regexp.MustCompile(`(surefire|failsafe)-test-report[^"]*\.xsd`)
+
 var junitOutcomes = map[junit.Status]Outcome{
 	junit.StatusPassed: Passed, junit.StatusSkipped: Skipped, junit.StatusFailed: Failed, junit.StatusError: Failed,
 }
 
-func parseJUnit(file io.Reader) []Test {
-	suites, err := junit.IngestReader(io.LimitReader(file, maxFileBytes))
-	if err != nil {
-		return nil
+type xmlReport struct {
+	tests []entry
+	// bySurefire is set for a report of Maven's, which was told to succeed over failing tests.
+	bySurefire bool
+}
+
+func parseJUnit(file io.Reader) xmlReport {
+	text, readErr := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	suites, err := junit.Ingest(text)
+	if readErr != nil || err != nil {
+		return xmlReport{}
 	}
-	return junitTests(suites)
+	return xmlReport{tests: inPlaces(junitTests(suites)), bySurefire: surefireSchema.Match(text[:min(len(text), 1<<10)])}
 }
 
 func junitTests(suites []junit.Suite) []Test {
@@ -39,7 +48,12 @@ func junitTests(suites []junit.Suite) []Test {
 				Message: result.Message,
 			}
 			if result.Error != nil {
-				test.Message = result.Error.Error()
+				// The body has the place, and often not the error.
+				if body := result.Error.Error(); strings.Contains(body, result.Message) {
+					test.Message = body
+				} else {
+					test.Message += "\n" + body
+				}
 			}
 			// Surefire and Gradle report a class that could not be set up as a test of this name.
 			if test.Outcome == Failed && slices.Contains([]string{"", class, "initializationError"}, result.Name) {
@@ -52,13 +66,15 @@ func junitTests(suites []junit.Suite) []Test {
 	return tests
 }
 
+const javaCompilation = "compilation"
+
 var javaCompileError = regexp.MustCompile(`(?m)^(\[ERROR\] COMPILATION ERROR|> Task \S*:compile\w+ FAILED)`)
 
 // javaCompileFailure reads from the log what Maven and Gradle write no report for.
-func javaCompileFailure(log string) []Test {
+func javaCompileFailure(log string) []entry {
 	at := javaCompileError.FindStringIndex(log)
 	if at == nil {
 		return nil
 	}
-	return []Test{{ID: "compilation", Outcome: Broken, Message: log[at[0]:]}}
+	return []entry{{Test: Test{ID: javaCompilation, Outcome: Broken, Message: log[at[0]:]}}}
 }

@@ -42,11 +42,11 @@ func TestUnittest(t *testing.T) {
 	report := p.expect(outcomes{
 		"test_sums.Sums.test_passes": passed, "test_sums.Sums.test_fails": failed, "test_sums.Sums.test_skips": skipped,
 		"test_sums.Sums.test_known": skipped, "test_sums.Sums.test_cases": failed, "test_sums.Sums.test_starts_a_runner": passed,
-		"test_broken": broken, "setUpClass (test_class.NoStart)": broken,
+		"test_sums.Sums.test_cases (n=1)": failed, "test_broken": broken, "setUpClass (test_class.NoStart)": broken,
 	}, "make test")
 	expectDetails(t, report, "test_sums.Sums.test_fails", "tests/test_sums.py", "1 != 2")
 	expectDetails(t, report, "test_broken", "tests/test_broken.py", "No module named 'missing'")
-	if report.Exit.Code != 2 || !strings.Contains(report.Log, "Ran 7 tests") {
+	if report.Exit.Code != 1 || !strings.Contains(report.Log, "Ran 7 tests") {
 		t.Errorf("exit status %d with the log\n%s", report.Exit.Code, report.Log)
 	}
 

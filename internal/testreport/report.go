@@ -1,10 +1,14 @@
 // Package testreport runs a test command in a sandbox and reads the result of
 // each test, whatever wrapper stands between the command and its test runner.
 //
-// The command is never rewritten. Hooks in the sandbox's /tmp make the runners
-// that it starts write their results aside, and leave their output readable.
-// Only the outermost runner reports: one that a test starts is left alone.
-// Where no hook applies, the report holds the exit status and the log alone.
+// Hooks in the sandbox's /tmp make the runners that the command starts write their
+// results aside, and leave their output readable. Only the outermost runner
+// reports: one that a test starts is left alone. Where no hook applies, the
+// report holds the exit status and the log alone.
+//
+// A failing test stops nothing. A runner that has reported one exits with 0 to its
+// wrapper, and one that a test takes down starts again without that test. What
+// still could not run is named, and so is a failure that is no test's.
 package testreport
 
 import (
@@ -33,6 +37,7 @@ func (o Outcome) Red() bool { return o == Failed || o == Broken }
 // Test is the result of one test, or of a group that broke as a whole.
 type Test struct {
 	// ID is unique in a report, the same in every run, and fit to be shown.
+	// The second test of a name has " #2" at its end.
 	ID string `json:"id"`
 	// Name is the test's own name, after those of the classes or blocks around it.
 	// It is empty for a whole file, package or build.

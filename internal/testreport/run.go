@@ -6,11 +6,13 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agentfix/agentfix/sandbox"
@@ -39,51 +41,79 @@ type Options struct {
 // Run runs the command and reads the results of its tests.
 // Failing tests and a time-out are part of the report, not errors.
 func Run(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
+	return run(ctx, box, opts, false)
+}
+
+// RunPlain runs a command that is no test suite. Its steps are watched, and its runners left alone.
+func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
+	return run(ctx, box, opts, true)
+}
+
+func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Report, error) {
 	dir := "/tmp/agentfix-report-" + strings.ToLower(rand.Text())
-	root, err := install(ctx, box, dir, opts.Only)
+	chosen, steps := newSelection(opts), &watcher{dir: dir, plain: plain}
+	root, err := install(ctx, box, dir, chosen, plain)
 	if err != nil {
 		return Report{}, fmt.Errorf("installing test hooks: %w", err)
 	}
-	report, err := execute(ctx, box, ". "+dir+"/activate.sh "+dir+"\n", opts)
-	if err != nil {
-		return Report{}, err
-	}
-	if report.Tests, report.PerTest, err = collect(ctx, box, dir, root, report.Log); err != nil {
-		return Report{}, fmt.Errorf("reading test results: %w", err)
-	}
-	report.countHiddenFailure()
-	if report.Exit.Code != 0 && !slices.ContainsFunc(report.Tests, func(t Test) bool { return t.Outcome.Red() }) {
-		report.OtherFailure = "the test command"
-	}
-	return report, nil
-}
-
-// RunPlain runs a command of which only the exit status and the log matter.
-func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
-	report, err := execute(ctx, box, "", opts)
-	report.countHiddenFailure()
-	return report, err
-}
-
-func execute(ctx context.Context, box sandbox.Sandbox, prelude string, opts Options) (Report, error) {
 	var log logTail
-	script := prelude + watchingSteps(opts.Command)
-	exit, err := box.Exec(ctx, sandbox.Command{Script: script, Env: opts.Env, Stdout: &log, Timeout: opts.Timeout})
+	exit, err := execute(ctx, box, opts, &advisor{steps: steps, selection: chosen, asked: map[string]int{}}, &log)
 	if err != nil {
 		return Report{}, fmt.Errorf("running tests: %w", err)
 	}
-	return Report{Exit: exit, Log: log.String()}, nil
+	found, err := collect(ctx, box, dir, root)
+	if err != nil {
+		return Report{}, fmt.Errorf("reading test results: %w", err)
+	}
+	report := Report{Exit: exit, Log: log.String()}
+	if !plain {
+		report.addResults(found, chosen, log.jvmCrashed)
+	}
+	report.addFailures(steps, found)
+	return report, nil
+}
+
+// execute runs the command, and answers its hooks meanwhile.
+func execute(ctx context.Context, box sandbox.Sandbox, opts Options, advisor *advisor, log io.Writer) (sandbox.Exit, error) {
+	dir, command := advisor.steps.dir, advisor.steps.watchScript(opts.Command, false)
+	script := fmt.Sprintf("agentfix_hooks=%s agentfix_command='%s'\n. %[1]s/main.sh", dir, strings.ReplaceAll(command, "'", `'\''`))
+
+	questions, asking := io.Pipe()
+	answers, answering := io.Pipe()
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		advisor.serve(questions, answering)
+		_ = answering.Close()
+		_, _ = io.Copy(io.Discard, questions)
+	})
+	exit, err := box.Exec(ctx, sandbox.Command{
+		Script: script, Env: opts.Env, Stdin: answers, Stdout: log, Stderr: asking, Timeout: opts.Timeout,
+	})
+	err = errors.Join(err, asking.Close(), answers.Close())
+	serving.Wait()
+	return exit, err
 }
 
 // install unpacks the hooks into dir and returns the repository's root.
-func install(ctx context.Context, box sandbox.Sandbox, dir string, only []string) (string, error) {
-	archive, err := hookArchive(only)
+func install(ctx context.Context, box sandbox.Sandbox, dir string, chosen selection, plain bool) (string, error) {
+	names, err := json.Marshal(chosen.names())
+	if err != nil {
+		return "", err
+	}
+	settings := map[string]string{"names": string(names), "maven": chosen.mavenOptions(), "selection": ""}
+	for _, file := range chosen.files {
+		settings["selection"] += file + "\n"
+	}
+	if plain {
+		settings["plain"] = ""
+	}
+	archive, err := hookArchive(settings)
 	if err != nil {
 		return "", err
 	}
 	var root, problems bytes.Buffer
 	exit, err := box.Exec(ctx, sandbox.Command{
-		Script: fmt.Sprintf("mkdir %[1]s && tar -xmf - -C %[1]s && . %[1]s/install.sh %[1]s", dir),
+		Script: fmt.Sprintf("mkdir %[1]s %[1]s/{bin,out,marks} && tar -xmf - -C %[1]s && . %[1]s/install.sh %[1]s", dir),
 		Stdin:  archive, Stdout: &root, Stderr: &problems, Timeout: housekeepingTimeout,
 	})
 	if err != nil {
@@ -95,7 +125,8 @@ func install(ctx context.Context, box sandbox.Sandbox, dir string, only []string
 	return strings.TrimSpace(root.String()), nil
 }
 
-func hookArchive(only []string) (*bytes.Buffer, error) {
+// hookArchive holds the hooks, and beside them a file for each setting.
+func hookArchive(settings map[string]string) (*bytes.Buffer, error) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	add := func(name string, content []byte) error {
@@ -110,9 +141,8 @@ func hookArchive(only []string) (*bytes.Buffer, error) {
 		content, err := hooks.ReadFile(name)
 		return errors.Join(err, add(strings.TrimPrefix(name, "hooks/"), content))
 	})
-	var selection bytes.Buffer
-	for _, file := range only {
-		selection.WriteString(file + "\n")
+	for name, content := range settings {
+		err = errors.Join(err, add(name, []byte(content)))
 	}
-	return &archive, errors.Join(err, add("selection", selection.Bytes()), writer.Close())
+	return &archive, errors.Join(err, writer.Close())
 }

@@ -36,8 +36,8 @@ func TestTheExitStatusTakesInEveryStep(t *testing.T) {
 	p := newProject(t, files{"stale.xml": junitReport}, sandbox.Spec{})
 	for command, want := range map[string]int{
 		"false; true": 1, "(exit 3) | cat": 3, "true; (exit 3)": 3, "! true": 1, "sh -c 'kill -PIPE $$'": 141,
-		"false || true": 0, "! false": 0, "yes | head -1": 0, "yes | head -1; true": 0, "false; exit 0": 0, "set -eu; true # done": 0,
-		"false; cp stale.xml fresh.xml": 0,
+		"false || true": 0, "! false": 0, "yes | head -1": 0, "yes | head -1; true": 0, "false; exit 0": 1, "set -eu; true # done": 0,
+		"false; cp stale.xml fresh.xml": 1,
 	} {
 		if report := p.run(command); report.Exit.Code != want {
 			t.Errorf("%s: got %+v, want status %d", command, report, want)

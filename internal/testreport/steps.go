@@ -1,52 +1,190 @@
 package testreport
 
 import (
-	"regexp"
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
-// A script's exit status is only that of its last command, so "./test | tee log" or a
-// loop over test files can succeed over a failure. "set -e" would show it, but
-// would also leave the later tests unrun. So the script goes on, and owns up at its end.
-// Status 141 is a writer whose reader had enough, as in "yes | ./test".
 const (
-	hiddenFailure = "agentfix: the command exits with 0, but a step of it failed:"
-
-	noteFailures = `trap '[[ $? = 141 || ${BASH_SOURCE-} ]] || agentfix_failed=$BASH_COMMAND' ERR; `
-	keepStatus   = "\n\n" + `agentfix_exit=$? agentfix_last=${PIPESTATUS[*]: -1}` + "\n"
-	excuseWriter = `[ "$agentfix_exit $agentfix_last" != '141 0' ] || agentfix_exit=0` + "\n"
-	ownUp        = `[ "$agentfix_exit" = 0 ] || exit "$agentfix_exit"
-[ -z "${agentfix_failed-}" ] || echo "` + hiddenFailure + ` $agentfix_failed"`
-
-	pipe       = `[^|]\|[^|]`
-	usedStatus = `(?:\[|\btest|\bcase|\(\(|=)\s*"?\$\{?(?:\?|PIPESTATUS)`
+	// maxScriptBytes leaves room for a watched script to be one argument of a program.
+	maxScriptBytes   = 32 << 10
+	maxArgumentBytes = 120 << 10
+	maxSteps         = 1 << 20
 )
 
-// These read words and not syntax. A false match only leaves the command as plain bash would run it.
-var (
-	judgesItself = regexp.MustCompile(usedStatus)
-	// With pipefail, "yes | ./configure && ./test" would skip its tests, and "! ./test | grep FAIL" would pass.
-	actsOnAPipe = regexp.MustCompile(`(?s)(?:!\s|\b(?:if|while|until|errexit)\b|\bset\s+-\w*e).*` + pipe +
-		`|` + pipe + `.*(?:&&|\|\||` + usedStatus + `)`)
-	// intoTee has no status of its own to act on, and reads to the end.
-	intoTee = regexp.MustCompile(`([^|])\|&?\s*tee\b`)
-)
-
-// watchingSteps returns a script that does what the command does, and tells of a step that failed.
-func watchingSteps(command string) string {
-	before, after := noteFailures, ownUp
-	if judgesItself.MatchString(command) {
-		before = ""
-	}
-	if !actsOnAPipe.MatchString(intoTee.ReplaceAllString(command, "$1")) {
-		before, after = "set -o pipefail; "+before, excuseWriter+after
-	}
-	return before + command + keepStatus + after
+// step is one simple command of a script.
+type step struct {
+	name string
+	// script numbers the script that holds the step, and group is the first step of its pipeline.
+	script, group int
+	// counts is set when the shell passes over the step's failure, and it is a failure all the same.
+	counts bool
+	// inFile is set for a step of a script file, which is its own judge.
+	inFile                 bool
+	excused, piped, writer bool
+	// expected is set for a step that runs whenever nothing fails.
+	expected bool
 }
 
-// countHiddenFailure fails a run in which a step failed, unless the tests' own results tell more.
-func (r *Report) countHiddenFailure() {
-	if !r.PerTest && r.Exit.Code == 0 && strings.Contains(r.Log, hiddenFailure) {
-		r.Exit.Code = 1
+// watcher makes scripts tell the journal of their steps. A script's exit status is only
+// that of its last command, so "./test | tee log" or a loop can succeed over a failure.
+// Each step keeps its own text and status, so the script decides what it would have.
+type watcher struct {
+	dir     string
+	plain   bool
+	steps   []step
+	scripts int
+}
+
+// watchScript is for the command itself, an npm script, a recipe or the argument of "sh -c".
+func (w *watcher) watchScript(text string, isExcused bool) string {
+	at := position{seen: true}
+	if isExcused {
+		at.leniency = excused
 	}
+	return w.watch(text, at, false)
+}
+
+// watchFile is for a script file. It may be a test that expects failures, so none that it
+// passes over counts. It is watched so that it goes on after a runner that only writes XML.
+func (w *watcher) watchFile(text string) string {
+	return w.watch(text, position{seen: true}, true)
+}
+
+func parseShell(text string) (*syntax.File, error) {
+	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
+}
+
+func (w *watcher) watch(text string, at position, inFile bool) string {
+	if len(text) > maxScriptBytes || len(w.steps) > maxSteps {
+		return text
+	}
+	file, err := parseShell(text)
+	if err != nil {
+		return text
+	}
+	w.scripts++
+	outline, edits := newOutline(file, at), &insertions{}
+	groups := map[*syntax.Stmt]int{}
+	for _, stmt := range inOrder(outline.steps) {
+		at := outline.steps[stmt]
+		if _, known := groups[at.pipe]; !known || at.pipe == nil {
+			groups[at.pipe] = len(w.steps)
+		}
+		start, end := span(stmt)
+		w.addStep(edits, outline, stmt, step{name: phrase(text[start:end]), script: w.scripts, group: groups[at.pipe], inFile: inFile})
+	}
+	for i, stmt := range inOrder(outline.revealed) {
+		if outline.revealed[stmt] && !w.plain {
+			edits.around(stmt, 1, "{ "+quietly("agentfix_hold", i)+" && :; ", "; "+quietly("agentfix_reveal", i)+"; }")
+		}
+	}
+	for _, stmt := range inOrder(outline.retries) {
+		if !w.plain && !stmt.Negated {
+			edits.around(stmt, 2, "{ "+quietly("agentfix_note", "retry")+" && :; ", "; "+quietly("agentfix_note", "retried")+"; }")
+		}
+	}
+	if len(edits.list) == 0 {
+		return text
+	}
+	prelude := fmt.Sprintf("agentfix_hooks=%s; . %[1]s/steps/functions.sh; ", w.dir)
+	if inFile {
+		prelude += renameSource(edits, file)
+	}
+	watched := prelude + edits.apply(text)
+	if _, err := parseShell(watched); err != nil || len(watched) > maxArgumentBytes {
+		return text
+	}
+	return watched
+}
+
+// quietly calls one of the hooks' functions with the last status, out of the sight of "set -x".
+func quietly[T int | string](function string, argument T) string {
+	return fmt.Sprintf("{ %s $? %v; } 2>/dev/null", function, argument)
+}
+
+func (w *watcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt, s step) {
+	at := outline.steps[stmt]
+	role := outline.role(stmt, at.pipe != nil)
+	_, isSubshell := stmt.Cmd.(*syntax.Subshell)
+	if isSubshell {
+		// What it runs has steps of its own. This one is for its exit.
+		role = comparison
+	}
+	s.counts = !s.inFile && !at.seen && at.leniency == strict && (role == code || role == comparison && !at.guard)
+	s.excused, s.writer, s.expected = at.leniency == excused, at.writer, role == code && !at.optional
+	s.piped = at.pipe != nil
+	// Any command of ours would overwrite PIPESTATUS.
+	if role != code && !s.counts || expands(stmt, "PIPESTATUS") || expands(stmt, "_") {
+		return
+	}
+	name := program(stmt)
+	inShell := isSubshell || outline.functions[name] != nil || name == "." || name == "source" || name == "eval"
+	open, join := "{ ", " || "
+	if role == code {
+		open += quietly("agentfix_begin", len(w.steps)) + " && :; "
+	}
+	if inShell {
+		// Before "||", set -e would be off for all that the step runs.
+		join = "; "
+	}
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && !inShell {
+		if at.leniency != strict || s.inFile {
+			open += "AGENTFIX_EXCUSED=1 "
+		}
+		if i, found := startsShell(arguments(call), !w.plain && !s.inFile); found {
+			edits.insert(int(call.Args[i].Pos().Offset()), w.dir+"/watch ")
+		}
+	}
+	edits.around(stmt, 0, open, join+quietly("agentfix_end", len(w.steps))+"; }")
+	w.steps = append(w.steps, s)
+}
+
+// renameSource stands in for BASH_SOURCE, which is empty for a script that is given as an argument.
+func renameSource(edits *insertions, file *syntax.File) (prelude string) {
+	contains(file, func(exp *syntax.ParamExp) bool {
+		if exp.Param != nil && exp.Param.Value == "BASH_SOURCE" {
+			edits.insert(int(exp.Param.Pos().Offset()), "agentfix_")
+			prelude = "agentfix_BASH_SOURCE=$0; "
+		}
+		return false
+	})
+	return prelude
+}
+
+// insertions add text to a script, and leave its own words and lines as they are.
+type insertions struct{ list []insertion }
+
+type insertion struct {
+	offset int
+	// order sorts those at one offset, so that brackets nest.
+	order int
+	text  string
+}
+
+func (e *insertions) insert(offset int, text string) {
+	e.list = append(e.list, insertion{offset, 0, text})
+}
+
+// around brackets a statement. Of two pairs around the same text, the higher layer is outside.
+func (e *insertions) around(stmt *syntax.Stmt, layer int, before, after string) {
+	const layers, closing = 4, -8 * maxScriptBytes
+	start, end := span(stmt)
+	size := (end-start)*layers + layer + 1
+	e.list = append(e.list, insertion{start, -size, before}, insertion{end, closing + size, after})
+}
+
+func (e *insertions) apply(text string) string {
+	slices.SortFunc(e.list, func(a, b insertion) int { return cmp.Or(a.offset-b.offset, a.order-b.order) })
+	var result strings.Builder
+	done := 0
+	for _, edit := range e.list {
+		result.WriteString(text[done:edit.offset] + edit.text)
+		done = edit.offset
+	}
+	return result.String() + text[done:]
 }

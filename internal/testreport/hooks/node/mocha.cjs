@@ -1,27 +1,56 @@
 // Loaded by Mocha before the tests. Writes one line of JSON for each result.
 'use strict';
-const { openSync, writeSync, realpathSync } = require('fs');
+const { realpathSync } = require('fs');
 const { createRequire } = require('module');
+const { names, keyOf, titled, recorder, readRound } = require('./shared.cjs');
 
-const destination = process.env.AGENTFIX_REPORT_MOCHA;
-delete process.env.AGENTFIX_REPORT_MOCHA;
+const roundFile = process.env.AGENTFIX_MOCHA;
+delete process.env.AGENTFIX_MOCHA;
 
-const outcomes = { test: 'started', pass: 'passed', fail: 'failed', pending: 'skipped' };
+const rest = "the rest of Mocha's tests";
+const outcomes = { test: 'started', pass: 'passed', fail: 'failed', pending: 'skipped', 'test end': 'ended', retry: 'ended' };
 
-function listen(runner, descriptor) {
+function listen(runner, round) {
+  const add = recorder(round.file);
+  const places = new Map();
+  // A retry is a copy of its test.
+  const describe = (test) => titled(test.file || '', test.titlePath(), [places.get(test.retriedTest?.() || test) || 0]);
+  const skip = new Set(round.skip);
+  const wanted = new Set(names.map((name) => name.join('\n')));
+  const chosen = (test) =>
+    !skip.has(keyOf(describe(test))) &&
+    (round.files.length === 0 || !test.file || round.files.includes(test.file)) &&
+    (wanted.size === 0 || wanted.has(test.titlePath().join('\n')));
+
+  // Every file is loaded, since any may hold hooks for all tests.
+  function prepare(suite) {
+    suite.bail(false);
+    for (const test of suite.tests) places.set(test, places.size);
+    suite.tests = suite.tests.filter(chosen);
+    suite.suites.forEach(prepare);
+  }
+
+  let stopped = false;
+  runner.prependListener('start', () => {
+    add({ id: rest, outcome: 'opened' });
+    prepare(runner.suite);
+  });
   for (const [event, outcome] of Object.entries(outcomes)) {
     runner.on(event, (test, error) => {
-      const path = test.file || '';
-      const name = test.titlePath();
-      const record = { id: [path, ...name].join(' > '), name, path, outcome, message: String(error?.stack || '') };
-      // A hook that fails keeps the tests after it from running.
-      if (test.type === 'hook') Object.assign(record, { name: [], outcome: 'broken' });
-      writeSync(descriptor, JSON.stringify(record) + '\n');
+      const record = { ...describe(test), outcome, message: String(error?.stack || '') };
+      if (test.type !== 'hook') return add(record);
+      add({ ...record, name: [], outcome: 'broken' });
+      // A hook that fails for one test keeps those after it from running.
+      if (/^"(before|after) each"/.test(test.title)) {
+        stopped = true;
+        if (test.ctx?.currentTest) for (const end of ['failed', 'ended']) add({ ...record, ...describe(test.ctx.currentTest), outcome: end });
+      }
     });
   }
+  runner.on('end', () => add(stopped || runner._abort ? { id: rest, outcome: 'opened', aborted: true } : { id: rest, outcome: 'closed' }));
 }
 
-if (destination) {
+if (roundFile) {
   // Tests must not see the argument that loaded this file.
   const ours = process.argv.findIndex((arg) => arg.endsWith(__filename));
   if (process.argv[ours] === __filename) process.argv.splice(ours - 1, 2);
@@ -31,7 +60,7 @@ if (destination) {
   const { run } = Runner.prototype;
   Runner.prototype.run = function (...args) {
     Runner.prototype.run = run;
-    listen(this, openSync(destination, 'a'));
+    listen(this, readRound(roundFile));
     return run.apply(this, args);
   };
 }

@@ -1,12 +1,21 @@
 """Records what unittest's runner sees."""
 
 import os
+import re
 import sys
+from collections import Counter
+from types import ModuleType
+from typing import TYPE_CHECKING, Callable, Dict, List, Optional
 
 from agentfix_records import Records
+from agentfix_rounds import supervise
+
+if TYPE_CHECKING:
+    from unittest import TestCase, TestResult, TestSuite, TextTestRunner
 
 OUTCOMES = {
     "startTest": "started",
+    "stopTest": "ended",
     "addSuccess": "passed",
     "addFailure": "failed",
     "addError": "failed",
@@ -16,61 +25,119 @@ OUTCOMES = {
 }
 
 
-def install(unittest):
+def install(unittest: ModuleType) -> None:
     run = unittest.TextTestRunner.run
 
-    def run_and_record(runner, suite):
-        records = Records.claim()
+    def run_and_record(runner: "TextTestRunner", suite: "TestSuite") -> "TestResult":
+        supervise()
+        records = Records.claim("unittest")
         if records is None:
             return run(runner, suite)
-        make_result = runner._makeResult
-        runner._makeResult = lambda: watch(make_result(), records)
+        recorder, make_result = Recorder(records), runner._makeResult
+        runner._makeResult = lambda: recorder.watch(make_result())
+        runner.failfast = False
         try:
-            narrow(suite, records)
-            return run(runner, suite)
+            recorder.narrow(suite)
+            result = run(runner, suite)
+            recorder.finish(result)
+            return result
         finally:
             del runner._makeResult
             records.release()
 
     unittest.TextTestRunner.run = run_and_record
+    # Under "python -m unittest", rounds can begin before any of the project's code has run.
+    if sys.argv[:1] == ["-m"] and "unittest" in getattr(sys, "orig_argv", [])[:4]:
+        supervise()
 
 
-def narrow(suite, records):
-    """Drops the tests that were not chosen, and reports whether any are left."""
-    if not records.only:
-        return True
-    if hasattr(suite, "_tests"):
-        suite._tests[:] = [test for test in suite._tests if narrow(test, records)]
-        return bool(suite._tests)
-    _, name, path = describe(suite)
-    return not name or not path or records.chosen(path)
+class Recorder:
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        # How many tests have each id, and the place among them of each test object.
+        self.counts: Counter = Counter()
+        self.places: Dict[int, int] = {}
+        self.subtests: Counter = Counter()
+        self.subtest_failed = False
 
+    def narrow(self, suite: "TestSuite") -> bool:
+        """Drops the tests that were not chosen, and reports whether any are left."""
+        if hasattr(suite, "_tests"):
+            suite._tests[:] = [test for test in suite._tests if self.narrow(test)]
+            return bool(suite._tests) or not self.records.narrowed
+        if not hasattr(suite, "id"):
+            return True
+        test_id, name, path = describe(suite)
+        self.counts[test_id] += 1
+        if name and self.counts[test_id] > 1:
+            self.places.setdefault(id(suite), self.counts[test_id])
+        return not name or self.records.chosen(test_id, name, path, self.place(suite))
 
-def watch(result, records):
-    def record(test, outcome, detail=None):
+    def place(self, test: "TestCase") -> List[int]:
+        return [self.places[id(test)]] if id(test) in self.places else []
+
+    def record(self, test: "TestCase", outcome: str, message: str = "") -> None:
         test = getattr(test, "test_case", test)
-        id, name, path = describe(test)
-        if not name and outcome == "failed":
+        test_id, name, path = describe(test)
+        if outcome == "started":
+            self.subtests.clear()
+            self.subtest_failed, message = False, definition(test)
+        elif outcome == "ended" and self.subtest_failed:
+            self.record(test, "failed", "A subtest failed.")
+        elif outcome == "failed" and not name:
             outcome = "broken"
-        if isinstance(detail, tuple):
-            detail = result._exc_info_to_string(detail, test)
-        records.add(id, name, path, outcome, str(detail or ""))
+        self.records.add(test_id, name, path, outcome, message, self.place(test))
 
-    def wrap(method, outcome):
-        def wrapped(test, *detail, **named):
-            record(test, outcome, *detail[:1])
-            return method(test, *detail, **named)
+    def record_subtest(self, test: "TestCase", subtest: "TestCase", message: Optional[str]) -> None:
+        """A failing subtest has a result of its own, so that it cannot hide another."""
+        title = re.sub(r" at 0x[0-9a-f]+", "", subtest.id()[len(test.id()) :].strip())
+        self.subtests[title] += 1
+        if message is None:
+            return self.record(test, "passed") if sum(self.subtests.values()) == 1 else None
+        self.subtest_failed = True
+        title += " #%d" % self.subtests[title] if self.subtests[title] > 1 else ""
+        test_id, name, path = describe(test)
+        self.records.add(test_id + " " + title, name + [title], path, "failed", message, self.place(test))
 
-        return wrapped
+    def watch(self, result: "TestResult") -> "TestResult":
+        def explain(test: "TestCase", detail: object = None) -> str:
+            return result._exc_info_to_string(detail, test) if isinstance(detail, tuple) else str(detail or "")
 
-    def add_subtest(test, subtest, error, original=result.addSubTest):
-        record(test, "failed" if error else "passed", error)
-        return original(test, subtest, error)
+        def wrap(method: Callable[..., None], outcome: str) -> Callable[..., None]:
+            def wrapped(test: "TestCase", *detail: object, **named: object) -> None:
+                # unittest also stops a test that an interrupt has cut short.
+                if outcome != "ended" or sys.exc_info()[0] is not KeyboardInterrupt:
+                    self.record(test, outcome, explain(test, *detail[:1]))
+                return method(test, *detail, **named)
 
-    for method, outcome in OUTCOMES.items():
-        setattr(result, method, wrap(getattr(result, method), outcome))
-    result.addSubTest = add_subtest
-    return result
+            return wrapped
+
+        def add_subtest(test: "TestCase", subtest: "TestCase", error: object) -> None:
+            self.record_subtest(test, subtest, explain(test, error) if error else None)
+            return add_original(test, subtest, error)
+
+        for method, outcome in OUTCOMES.items():
+            setattr(result, method, wrap(getattr(result, method), outcome))
+        add_original, result.addSubTest = result.addSubTest, add_subtest
+        return result
+
+    def finish(self, result: "TestResult") -> None:
+        """Shows the caller a success, since the failures are on record."""
+        if not result.shouldStop:
+            self.records.close()
+        if self.records.red:
+            self.records.mask(1)
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+        # Since Python 3.12, it is a failure to run no tests.
+        if result.testsRun == 0 and sys.version_info >= (3, 12):
+            result.testsRun = 1
+            if not self.records.narrowed and not self.records.red and not result.skipped:
+                self.records.mask(5)
+
+
+def definition(test: "TestCase") -> str:
+    code = getattr(getattr(test, getattr(test, "_testMethodName", ""), None), "__code__", None)
+    return "%s:%d" % (code.co_filename, code.co_firstlineno) if code else ""
 
 
 def describe(test):

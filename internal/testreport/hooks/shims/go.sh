@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154,SC2317
 # Runs go test with -json, keeps the events, and prints what go test would have.
 if [[ ${1-} == -C && ${3-} == test ]]; then
 	cd "$2" || exit
@@ -6,40 +7,41 @@ fi
 [[ ${1-} == test ]] || exec "$real" "$@"
 shift
 
+format=quiet
+for arg; do
+	case $arg in
+	-c | -n | -h | -list | -list=* | -json=false) exec "$real" test "$@" ;;
+	-json | --json | -json=true) format=json ;;
+	-v | --v | -v=true) [[ $format == json ]] || format=verbose ;;
+	esac
+done
+[[ " ${GOFLAGS-} " == *" -json "* ]] && format=json
+# -C is only accepted as the first flag.
+if [[ ${1-} == -C ]]; then
+	cd "$2" || exit
+	shift 2
+elif [[ ${1-} == -C=* ]]; then
+	cd "${1#-C=}" || exit
+	shift
+fi
+
 # The chosen packages that ./... would match from here.
-chosen=()
+chosen=
 here=$(pwd -P)
 while IFS= read -r file; do
 	[[ $file == "$here"/*_test.go ]] || continue
 	dir=${file%/*}
 	up=$dir
 	while [[ $up != "$here" && ! -e $up/go.mod ]]; do up=${up%/*}; done
-	[[ $up == "$here" && -d $dir ]] && chosen+=(".${dir#"$here"}")
+	[[ $up == "$here" && -d $dir ]] && chosen+=".${dir#"$here"}"$'\n'
 done <"$hooks/only"
 
-args=() format=quiet previous=
-for arg in "$@"; do
-	case $arg in
-	-c | -n | -h | -list | -list=* | -json=false) exec "$real" test "$@" ;;
-	-json | --json | -json=true) format=json ;;
-	-v | --v | -v=true) [[ $format == json ]] || format=verbose ;;
-	esac
-	if [[ $arg == ./... && $previous != -coverpkg && ${#chosen[@]} -gt 0 ]]; then
-		args+=("${chosen[@]}")
-	else
-		args+=("$arg")
-	fi
-	previous=$arg
-done
-[[ " ${GOFLAGS-} " == *" -json "* ]] && format=json
-# -C is only accepted as the first flag.
-if [[ ${args[0]-} == -C ]]; then
-	cd "${args[1]}" || exit
-	args=("${args[@]:2}")
-fi
+round() {
+	[[ -s $results ]] || "$real" list -m -f '{"Action":"module","Module":"{{.Path}}","Dir":{{printf "%q" .Dir}}}' >"$results" 2>/dev/null
+	"$real" test -json "$@" | tee -a "$results" | awk -v format=$format -f "$hooks/shims/go.awk"
+	return "${PIPESTATUS[0]}"
+}
+digest() { awk '!/"Action":"output"/ || /PASS|FAIL/' "$results"; }
 
-unset AGENTFIX_REPORT
-events=$hooks/out/go.$$
-"$real" list -m -f '{"Action":"module","Module":"{{.Path}}","Dir":{{printf "%q" .Dir}}}' >"$events" 2>/dev/null
-"$real" test -json "${args[@]}" | tee -a "$events" | awk -v format=$format -f "$hooks/shims/go.awk"
-exit "${PIPESTATUS[0]}"
+. "$hooks/shims/rounds.sh"
+rounds "${GOFLAGS-}" "$chosen" "$@"

@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154
 # Puts the hook back after a wrapper has set NODE_OPTIONS to something of its own.
 case ${NODE_OPTIONS-} in
 *"$hooks/node/hook.cjs"*) ;;

@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154
 # Puts the hooks back after a wrapper has set PYTHONPATH to something of its own.
 case :${PYTHONPATH-}: in
 *:"$hooks/python":*) ;;
