@@ -32,6 +32,12 @@ func (l *local) holdMirror(ctx context.Context) error {
 		release()
 		_, _ = workspace.Purge(l.settings.DataDir, []string{key}) // The janitor's cap removes what is left.
 	}
+	history, releaseHistory, err := workspace.HoldMirror(ctx, l.settings.DataDir, "history of "+l.checkout.Root)
+	if err != nil {
+		return err
+	}
+	defer releaseHistory()
+	_ = mirror.Seed(ctx, l.checkout, history) // Without it, the copy is only slower.
 	return nil
 }
 

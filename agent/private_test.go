@@ -146,8 +146,10 @@ func TestNothingOfAnEarlierRunStaysInTheSandbox(t *testing.T) {
 			if seen, _ = d.look(); strings.Contains(seen, "PRIVATE") {
 				t.Errorf("the sandbox holds:\n%s", seen)
 			}
-			if left, _ := filepath.Glob(filepath.Join(d.options.Settings.DataDir, "mirrors", "*.git")); len(left) > 0 {
-				t.Errorf("copies of the checkout are left: %v", left)
+			if left, _ := filepath.Glob(filepath.Join(d.options.Settings.DataDir, "mirrors", "*.git")); len(left) != 1 {
+				t.Errorf("the copies of the checkout that are left: %v", left)
+			} else if kept := d.git("--git-dir", left[0], "cat-file", "--batch-all-objects", "--batch"); strings.Contains(kept, "PRIVATE") {
+				t.Errorf("the cached history holds:\n%s", kept)
 			}
 		})
 	}

@@ -46,9 +46,11 @@ func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool,
 	return r.Commit(ctx, CommitSpec{Tree: tree, Parents: heads, Message: "Uncommitted changes", When: time.Now()})
 }
 
+// ownUploadPack reads a checkout whose owner the person's own git has just accepted.
+const ownUploadPack = "--upload-pack=git -c safe.directory='*' upload-pack"
+
 func (r *Repo) fetchHead(ctx context.Context, c checkout, gitDir string) ([]string, error) {
-	// The person's own git has just accepted the directory's owner.
-	options := []string{"--update-shallow", "--upload-pack=git -c safe.directory='*' upload-pack"}
+	options := []string{"--update-shallow", ownUploadPack}
 	heads, err := r.fetch(ctx, Remote{URL: gitDir}, options, []string{"HEAD"})
 	if err != nil && strings.Contains(err.Error(), "promisor remote") {
 		// A partial clone has the files of its own commits, and of the one that they began from.
