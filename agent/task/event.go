@@ -38,6 +38,8 @@ type Event struct {
 	Actor string `json:"actor,omitempty"`
 	Tool  string `json:"tool,omitempty"`
 	Text  string `json:"text,omitempty"`
+	// Outage is set on a note that the model's provider is waited for, and says how the call failed.
+	Outage string `json:"outage,omitempty"`
 	// Attempt counts from 1 on phase events after setup.
 	Attempt int   `json:"attempt,omitempty"`
 	Usage   Usage `json:"usage,omitzero"`

@@ -85,8 +85,9 @@ func (r *run) awaitRetry(ctx context.Context, retries *retrier, failure *llm.Err
 	}
 	if time.Since(retries.noted) >= noteInterval {
 		retries.noted = time.Now()
-		r.note("Waiting for the model's provider, since the call failed (%v). Trying again in %s, off the turn's clock.",
+		text := fmt.Sprintf("Waiting for the model's provider, since the call failed (%v). Trying again in %s, off the turn's clock.",
 			failure, wait.Round(time.Millisecond))
+		r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: text, Outage: failure.Error()})
 	}
 	defer r.Budget.Pause()()
 	select {

@@ -83,17 +83,13 @@ func (t *turn) showProgress(ctx context.Context, doing string) {
 	t.progress.offer(activity{text: doing})
 }
 
-// outageNote is how the agent's note of a wait for the model's provider begins.
-const outageNote = "Waiting for the model's provider"
-
 // showOutage has the status comment say when the turn waits for the model's provider, and when that is over.
 func (t *turn) showOutage(event task.Event) {
 	switch {
 	case t.progress == nil:
-	case !t.outage && event.Kind == task.EventNote && strings.HasPrefix(event.Text, outageNote):
+	case !t.outage && event.Outage != "":
 		t.outage = true
-		why, _, _ := strings.Cut(event.Text, " Trying again")
-		t.progress.offer(activity{why + " The work goes on once it answers.", true})
+		t.progress.offer(activity{"Waiting for the model's provider, since the call failed (" + event.Outage + "). The work goes on once it answers.", true})
 	case t.outage && event.Kind == task.EventModel:
 		t.outage = false
 		t.progress.offer(activity{t.doing, true})

@@ -337,5 +337,6 @@ components:
         actor: {type: string, enum: [worker, grader]}
         tool: {type: string}
         text: {type: string}
+        outage: {type: string, description: "On a note that the model's provider is waited for: how the call failed."}
         attempt: {type: integer}
         usage: {$ref: "#/components/schemas/Usage"}
