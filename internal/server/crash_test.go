@@ -148,20 +148,20 @@ func TestKillDuringAModelCallRepeatsOnlyThatCall(t *testing.T) {
 	equal(t, "grader's calls", len(r.Requests("grader")), 6)
 }
 
-func TestTurnThatCrashesThreeTimesFailsAndBlocksNothing(t *testing.T) {
+func TestTurnThatCrashesThreeTimesFailsAndKeepsItsEdits(t *testing.T) {
 	r := newCrashes(t)
-	r.Play(scripted.Forever(scripted.Func(func(context.Context, scripted.Request) scripted.Step {
+	r.Play(addTest, fixBug, scripted.Forever(scripted.Func(func(context.Context, scripted.Request) scripted.Step {
 		r.kill()
 		return finish
 	})))
 	issue := labelled(r.Rig)
 	r.restart(3)
-	r.Has(r.Outcome(issue, 1, task.Failed).Body, "went down 3 times", "/fix")
-	equal(t, "model calls", len(r.Model.Requests()), 3)
+	r.Has(r.Outcome(issue, 1, task.Failed).Body, "went down 3 times", "/fix", "+"+servertest.Fixed)
+	equal(t, "model calls", len(r.Model.Requests()), 5)
 
-	r.Play(alreadyFixed)
+	r.Play(finish)
 	r.Repo.Comment(maintainer, issue, "/fix")
-	r.Outcome(issue, 2, task.NoChange)
+	r.Outcome(issue, 2, task.Satisfied)
 }
 
 func TestCommentOfACrashedTurnGetsItsOutcomeThoughNothingIsLeftToDo(t *testing.T) {

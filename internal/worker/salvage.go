@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/rs/zerolog"
+
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/store"
 )
@@ -21,11 +23,29 @@ func (t *turn) hasEditsToSave(ctx context.Context, stop store.Request) (bool, er
 	return t.roundHasBegun(ctx)
 }
 
-// salvage stores the edits of such a turn.
-func (t *turn) salvage(ctx context.Context, stop store.Request) error {
-	if begun, err := t.hasEditsToSave(ctx, stop); err != nil || !begun {
-		return err
+// abandon ends a turn whose workers keep dying. It tries only once to save the edits, since that may kill a worker too.
+func (t *turn) abandon(ctx context.Context) error {
+	if t.lease.Crashes == maxCrashes && t.Result == nil {
+		if err := t.salvage(ctx, store.Request{}); err != nil {
+			return err
+		}
 	}
+	return crashedTooOften
+}
+
+// salvage stores the edits of such a turn, if it can. Stop is zero if nobody has stopped it.
+func (t *turn) salvage(ctx context.Context, stop store.Request) error {
+	begun, err := t.hasEditsToSave(ctx, stop)
+	if begun {
+		err = t.storeEdits(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("saving the edits of an interrupted turn")
+	}
+	return ctx.Err()
+}
+
+func (t *turn) storeEdits(ctx context.Context) error {
 	if err := t.restore(ctx, t.ID, t.brief, t.brief.Start); err != nil {
 		return err
 	}

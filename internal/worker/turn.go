@@ -122,7 +122,7 @@ func (t *turn) advance(ctx context.Context) error {
 		step := t.deliver
 		switch {
 		case t.lease.Crashes >= maxCrashes:
-			step = func(context.Context) error { return crashedTooOften }
+			step = t.abandon
 		case t.Result == nil:
 			step = t.work
 		}

@@ -31,10 +31,8 @@ func (t *turn) work(ctx context.Context) error {
 		return err
 	}
 	if stop, stopped := t.stopRequest(); stopped {
-		if err := t.salvage(ctx, stop); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("saving the edits of a stopped turn")
+		if err := t.salvage(ctx, stop); err != nil {
+			return err
 		}
 		return t.cancel(ctx, stop)
 	}
