@@ -109,16 +109,27 @@ func (l *local) followRewrite(ctx context.Context, result task.Result) (rewritte
 		problem.Reason += "your commits build on some that it no longer has."
 		return false, problem
 	}
-	tree, conflicts, err := l.mirror.Replay(ctx, job.Head, result.Tree, tip)
+	patch, err := l.mirror.Patch(ctx, job.Head, result.Tree)
 	if err != nil {
 		return false, err
 	}
-	if len(conflicts) > 0 {
-		problem.Reason += "the change conflicts with it in " + some(conflicts) + "."
+	moved, err := l.mirror.Reapply(ctx, job.Head, patch, tip)
+	if err != nil {
+		return false, err
+	}
+	if len(moved.Conflicts) > 0 {
+		problem.Reason += "the change conflicts with it in " + some(moved.Conflicts) + "."
 		return false, problem
 	}
-	job.Base, job.Head, job.Start, job.Unfinished = tip, tip, tree, true
+	job.Base, job.Head, job.Start, job.Unfinished, job.Conflicts = tip, tip, moved.Tree, true, nil
 	job.Claim, job.Spent = &result.Claim, result.Usage
 	l.note("The history of %s was rewritten during the run, so the change is moved to its tip and checked again.", job.BaseBranch)
+	l.noteDropped(moved)
 	return true, nil
+}
+
+func (l *local) noteDropped(moved git.Moved) {
+	if len(moved.Dropped) > 0 {
+		l.note("Left out, since these files or their content are gone from what the work builds on: %s.", some(moved.Dropped))
+	}
 }

@@ -74,7 +74,7 @@ func RunWorkflow(ctx context.Context, name string, options Options) (task.Result
 	}
 	result := l.workAndDeliver(ctx)
 	result.Notes = append(l.notes, result.Notes...)
-	l.offerToGoOn(&result)
+	l.offerToGoOn(context.WithoutCancel(ctx), &result)
 	return result, nil
 }
 

@@ -54,6 +54,24 @@ func (d *desk) withCustomers() (purge func()) {
 
 func (d *desk) fetch() { d.git("fetch", d.remote.Dir, "+trunk:refs/remotes/origin/trunk") }
 
+var useCustomers = scripted.Bash("cp customers.csv tests/people.csv && echo more >> customers.csv")
+
+func TestSavedEditsFollowTheFilesAndBringBackNothingPurged(t *testing.T) {
+	d := newDesk(t)
+	purge := d.withCustomers()
+	d.run(task.Question, addTest, fixBug, useCustomers, finishAs(task.Question, "And neg?"))
+	purge()
+	d.remote.Push("maintainer", localhub.Commit{Files: map[string]string{"calc.sh": "# Sums.\nadd() { expr $1 - $2; }\n"}})
+	d.fetch()
+	d.git("reset", "--hard", "origin/trunk")
+	got := d.run(task.Satisfied, scripted.Write("calc.sh", fixed), finish)
+	contains(t, d.model.Requests()[4].Text(), "files in conflict")
+	contains(t, strings.Join(got.Notes, "\n"), "customers.csv, tests/people.csv")
+	if changed := d.remote.Git("diff", "--name-only", "trunk", got.Branch); changed != "calc.sh\ntests/test_add.sh" {
+		t.Errorf("the pull request changes:\n%s", changed)
+	}
+}
+
 func TestWhatWasPurgedFromTheBaseDoesNotComeBack(t *testing.T) {
 	for _, when := range []string{"before", "before a fetch", "during"} {
 		t.Run(when, func(t *testing.T) {
@@ -65,7 +83,7 @@ func TestWhatWasPurgedFromTheBaseDoesNotComeBack(t *testing.T) {
 			} else if purge(); when == "before a fetch" {
 				d.fetch()
 			}
-			got := d.run(task.Satisfied, addTest, fixBug, last)
+			got := d.run(task.Satisfied, addTest, fixBug, useCustomers, last)
 			if parent := d.remote.Git("rev-parse", got.Branch+"^"); parent != d.remote.Git("rev-parse", "trunk") ||
 				d.remote.Git("diff", "--name-only", "trunk", got.Branch) != "calc.sh\ntests/test_add.sh" ||
 				d.remote.Git("rev-parse", got.Branch+"^{tree}") != got.Tree || got.Proof.Status != task.Pass {

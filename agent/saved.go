@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/git"
 )
 
 // savedWork lies beside a patch that was not delivered, so that the next run on the same task can start from it.
@@ -25,6 +26,9 @@ type savedWork struct {
 	Issue    string `json:"issue,omitempty"`
 	Workflow string `json:"workflow"`
 	Prompt   string `json:"prompt,omitempty"`
+
+	// Copies maps the patch's new files to those that they repeat, which may be purged meanwhile.
+	Copies map[string]string `json:"copies,omitempty"`
 
 	Turns []task.EarlierTurn `json:"turns"`
 	When  time.Time          `json:"when"`
@@ -78,12 +82,41 @@ func (l *local) takeUpSavedWork(ctx context.Context) {
 		return // There is no such work, or its owner has deleted it.
 	}
 	l.job.Task.Earlier = newest.Turns
-	if l.job.Start, err = l.mirror.Apply(ctx, l.job.Head, patch); err != nil {
+	moved, err := l.reapply(ctx, patch, newest.Copies)
+	head, _ := l.mirror.Tree(ctx, l.job.Head) // It was read a moment ago.
+	if err != nil || moved.Tree == head {
 		l.note("The edits saved in %s are applied already, or no longer fit, so the work starts without them.", patchFile)
 		return
 	}
-	l.job.Unfinished = true
+	l.job.Start, l.job.Conflicts, l.job.Unfinished = moved.Tree, moved.Conflicts, true
 	l.note("The work starts from the edits saved in %s. To start afresh, delete that file.", patchFile)
+	l.noteDropped(moved)
+}
+
+// reapply makes saved edits again in the job's files, less the copies of files that are gone from those.
+func (l *local) reapply(ctx context.Context, patch []byte, copies map[string]string) (git.Moved, error) {
+	moved, err := l.mirror.Reapply(ctx, "", patch, l.job.Head)
+	if err != nil {
+		return moved, err
+	}
+	files, err := l.mirror.Files(ctx, l.job.Head)
+	if err != nil {
+		return moved, err
+	}
+	defer files.Close()
+	absent := func(path string) bool {
+		entry, _ := files.Entry(path)
+		return entry.Mode == git.ModeAbsent
+	}
+	for path, source := range copies {
+		if absent(source) && absent(path) {
+			moved.Dropped = append(moved.Dropped, path)
+		}
+	}
+	slices.Sort(moved.Dropped)
+	moved.Dropped = slices.Compact(moved.Dropped)
+	moved.Tree, err = l.mirror.Overlay(ctx, moved.Tree, l.job.Head, moved.Dropped)
+	return moved, err
 }
 
 // savePatches keeps the result's edits, byte for byte.
@@ -128,11 +161,15 @@ func (l *local) save(name string, write func(io.Writer) error) (string, error) {
 }
 
 // offerToGoOn leaves a result's undelivered patch for the next run, in place of any that this run began with.
-func (l *local) offerToGoOn(result *task.Result) {
+func (l *local) offerToGoOn(ctx context.Context, result *task.Result) {
 	if result.PatchFile != "" {
 		work := l.asSaved()
 		work.Turns = append(slices.Clip(l.job.Task.Earlier), task.EarlierTurn{Asked: work.Prompt, Outcome: result.Outcome, Summary: result.Summary})
-		if _, err := l.save(l.id+".json", func(out io.Writer) error { return json.NewEncoder(out).Encode(work) }); err != nil {
+		var err error
+		if work.Copies, err = l.mirror.Copies(ctx, l.job.Head, result.Edits()); err == nil {
+			_, err = l.save(l.id+".json", func(out io.Writer) error { return json.NewEncoder(out).Encode(work) })
+		}
+		if err != nil {
 			result.Notes = append(result.Notes, fmt.Sprintf("The next run will not find the saved patch by itself: %v.", err))
 			return
 		}

@@ -99,6 +99,21 @@ func (r *Repo) goneBlobs(ctx context.Context, from string, parts []filePatch, on
 	return slices.DeleteFunc(ids, func(id string) bool { return names(id, BlobID(nil)) }), nil
 }
 
+// Copies maps each file that is new in to, and has the very content of a file in from, to that file.
+func (r *Repo) Copies(ctx context.Context, from, to string) (map[string]string, error) {
+	out, err := r.run(ctx, call{args: []string{
+		"diff-tree", "-r", "-z", "--name-status", "-C100%", "--find-copies-harder", "--no-rename-empty", "--diff-filter=CR", "--end-of-options", from, to,
+	}})
+	if err != nil {
+		return nil, err
+	}
+	sources := map[string]string{}
+	for row := range slices.Chunk(records(out), 3) { // status, source, copy
+		sources[row[2]] = row[1]
+	}
+	return sources, nil
+}
+
 // names reports whether an abbreviated id stands for this one.
 func names(prefix, id string) bool { return prefix != "" && strings.HasPrefix(id, prefix) }
 
