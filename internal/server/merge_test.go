@@ -80,17 +80,19 @@ func TestNothingIsLeftToMergeOnceTheBaseHasTheSameFix(t *testing.T) {
 	for name, c := range map[string]struct {
 		base  files
 		calls int
+		words string
 	}{
-		"byte for byte":      {files{"calc.sh": servertest.Fixed, "tests/test_add.sh": servertest.NewTest}, 0},
-		"in other words":     {files{"calc.sh": fixedSums, "tests/test_add.sh": servertest.NewTest}, 2},
-		"without a new test": {files{"calc.sh": fixedSums}, 2},
+		"byte for byte":      {files{"calc.sh": servertest.Fixed, "tests/test_add.sh": servertest.NewTest}, 0, ""},
+		"in other words":     {files{"calc.sh": fixedSums, "tests/test_add.sh": servertest.NewTest}, 2, ""},
+		"without a new test": {files{"calc.sh": fixedSums}, 2, ""},
+		"asked with words":   {files{"calc.sh": fixedSums}, 2, " --merge and resolve the conflict"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, nil)
 			_, pull := r.Fix()
 			r.Repo.Push(maintainer, localhub.Commit{Files: c.base})
 			r.Play(scripted.Write("calc.sh", fixedSums), scripted.Forever(changed()))
-			r.Repo.Comment(maintainer, pull.Number, "/fix")
+			r.Repo.Comment(maintainer, pull.Number, "/fix"+c.words)
 			r.Has(r.Outcome(pull.Number, 1, task.NoChange).Body, "nothing is left to merge")
 			equal(t, "pushes", botPushes(r), 1)
 			equal(t, "worker's calls", len(r.Requests("worker"))-3, c.calls)

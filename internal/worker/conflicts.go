@@ -9,6 +9,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
@@ -96,18 +97,22 @@ func (t *turn) baseHasTheFix(ctx context.Context, result task.Result) (bool, err
 	if left, err := t.Mirror.Changes(ctx, b.Base, result.Tree); err != nil || len(left) == 0 {
 		return err == nil, err
 	}
-	if b.asksForMore() || !passesEitherWay(result.Proof) {
+	if !passesEitherWay(result.Proof) {
 		return false, nil
 	}
-	// Tests that were lost in the merge would look the same.
 	edits, err := t.Mirror.Changes(ctx, b.Start, result.Tree)
-	isTest := ecosystem.Plan{}.IsTest
-	for _, edit := range edits {
-		if isTest(edit.Path) {
-			return !slices.ContainsFunc(result.ChangedFiles, func(path string) bool { return !isTest(path) }), nil
-		}
+	if err != nil {
+		return false, err
 	}
-	return err == nil, err
+	isTest := ecosystem.Plan{}.IsTest
+	onlyTestsLeft := !slices.ContainsFunc(result.ChangedFiles, func(path string) bool { return !isTest(path) })
+	testsEdited := slices.ContainsFunc(edits, func(edit git.Change) bool { return isTest(edit.Path) })
+	if b.asksForMore() {
+		// Any code or test of the model's own may be the further thing that was asked for.
+		return onlyTestsLeft && !testsEdited, nil
+	}
+	// Tests that were lost in the merge would look the same.
+	return onlyTestsLeft || !testsEdited, nil
 }
 
 // passesEitherWay reports whether the tests pass with the change, and none fails without it.
