@@ -17,8 +17,10 @@ const maxScanned = 1 << 20
 var (
 	sourceName = regexp.MustCompile(`(?i)\.(go|py[ix]?|[cm]?[jt]sx?|rs|java|kts?|scala|groovy|clj[sc]?|[ch](c|pp|xx)?|mm?|cs|fs|rb|php|swift|dart|` +
 		`(ba|z)?sh|bats|ps1|lua|p[lm]|r|jl|hs|mli?|exs?|[eh]rl|zig|nim|proto|graphql|vue|svelte|astro|s?css|less|html?|erb|tmpl|j2)$`)
-	proseName = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt)$`)
-	testDir   = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|testdata|fixtures?|__tests__|__snapshots__)/`)
+	// A script often sets its owner's keys, as a settings file does.
+	scriptName = regexp.MustCompile(`(?i)\.((ba|z)?sh|ps1)$`)
+	proseName  = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt)$`)
+	testDir    = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|testdata|fixtures?|__tests__|__snapshots__)/`)
 	// toolingPath is what a person or a tool keeps beside the work, and sharedDotPath the exceptions.
 	toolingPath   = regexp.MustCompile(`(^|/)(\.|node_modules/|site-packages/)`)
 	sharedDotPath = regexp.MustCompile(`^\.ai/|^\.github/|^([^.][^/]*/)*\.git(ignore|attributes|keep)$`)
@@ -27,7 +29,7 @@ var (
 	secretWord  = regexp.MustCompile(`(?i)(^|[/._-])(env|secrets?|credentials?|creds|passwords?|tokens?|(api)?keys?|private|local|prod|production)([/._-]|$)`)
 	privateKey  = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
 	// A secret is assigned as a quoted string in code, and also bare in a script or a settings file.
-	secretValue = regexp.MustCompile(`(?im)(secret|passw(or)?d|token|api_?key|access_key)\w*["']?` +
+	secretValue = regexp.MustCompile(`(?im)(secret|passw(or)?d|token|api_?key|access_key|(?-i:_KEY))\w*["']?` +
 		`(\s*[:=]\s*["'][^\s"'$]{6,}["']|(=|: )[\w+/=-]{8,}\s*$)|://[^\s/:@]+:[^\s/@$]+@`)
 )
 
@@ -76,7 +78,7 @@ func holdsSecret(name, content string, ownSecrets []string) bool {
 		return true
 	case testDir.MatchString(name), strings.HasPrefix(name, ".ai/"):
 		return false
-	case sourceName.MatchString(name) && !secretWord.MatchString(name):
+	case sourceName.MatchString(name) && !scriptName.MatchString(name) && !secretWord.MatchString(name):
 		return privateKey.MatchString(content)
 	default:
 		return privateKey.MatchString(content) || secretValue.MatchString(content)
