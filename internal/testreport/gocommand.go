@@ -25,7 +25,7 @@ func newGoCommand(environment, chosenPackages string, args []string, chosen sele
 	// Any -count turns the cache of results off, and the command's own comes later.
 	c := goCommand{flags: []string{"-count=1"}}
 	values := map[string]string{}
-	for _, flag := range strings.Fields(environment) {
+	for flag := range strings.FieldsSeq(environment) {
 		name, value, _ := strings.Cut(strings.TrimLeft(flag, "-"), "=")
 		values[name] = value
 	}

@@ -12,7 +12,8 @@ import (
 // buildToolReport matches the places where Maven and Gradle put their reports.
 var buildToolReport = regexp.MustCompile(`/((surefire|failsafe)-reports|build/test-results/.*)/TEST-[^/]*\.xml$`)
 
-var surefireSchema = regexp.MustCompile(`(surefire|failsafe)-test-report[^"]*\.xsd`)
+// surefireMark is the schema of a report, or in old versions one of its properties.
+var surefireMark = regexp.MustCompile(`(surefire|failsafe)-test-report[^"]*\.xsd|<property name="(surefire\.|maven\.home")`)
 
 var junitOutcomes = map[junit.Status]Outcome{
 	junit.StatusPassed: Passed, junit.StatusSkipped: Skipped, junit.StatusFailed: Failed, junit.StatusError: Failed,
@@ -30,7 +31,7 @@ func parseJUnit(file io.Reader) xmlReport {
 	if readErr != nil || err != nil {
 		return xmlReport{}
 	}
-	return xmlReport{tests: inPlaces(junitTests(suites)), bySurefire: surefireSchema.Match(text[:min(len(text), 1<<10)])}
+	return xmlReport{tests: inPlaces(junitTests(suites)), bySurefire: surefireMark.Match(text)}
 }
 
 func junitTests(suites []junit.Suite) []Test {

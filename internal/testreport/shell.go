@@ -173,7 +173,8 @@ func (o *outline) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at position) 
 		left.pipe, right.pipe = cmp.Or(at.pipe, stmt), cmp.Or(at.pipe, stmt)
 		left.seen, left.guard, left.writer = false, false, true
 		// "if ./test | tee log" means to test ./test.
-		if at.leniency == tested && !at.writer && onlyDisplays(cmd.Y) && !(isPipe(cmd.X) && calls(cmd.X, searches...)) {
+		searched := isPipe(cmd.X) && calls(cmd.X, searches...)
+		if at.leniency == tested && !at.writer && onlyDisplays(cmd.Y) && !searched {
 			left.leniency = strict
 		}
 	}

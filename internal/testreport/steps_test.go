@@ -170,6 +170,18 @@ func TestStepsAfterARunnerThatOnlyWritesXMLRunToo(t *testing.T) {
 	}
 }
 
+func TestMavensFailingTestsDoNotAccountForItsFailure(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"report": `<testsuite name="A"><properties><property name="surefire.test.class.path" value=""/></properties>` +
+			`<testcase name="it"><failure/></testcase></testsuite>`,
+	}, sandbox.Spec{})
+	expectRest(t, p.run("cp report TEST-A.xml"), "")
+	expectRest(t, p.run("cp report TEST-A.xml; exit 1"), wholeCommand)
+	expectRest(t, p.run("cp report TEST-A.xml; echo 'The forked VM terminated without properly saying goodbye.'"),
+		"the JVM that ran the tests", "the tests after the one that ended its JVM")
+}
+
 func TestStepsAfterAPlainFailureAreUnseen(t *testing.T) {
 	t.Parallel()
 	report := newProject(t, scripts, sandbox.Spec{}).run("sh a.sh && python3 unit.py && echo done")
