@@ -16,6 +16,8 @@ type randomProject struct {
 	files, fix, fixWithRegression map[string]string
 	// traits describe it in a few words.
 	traits []string
+	// unreadable is set when an old test kills a runner that reports only at its end, so that no result is seen.
+	unreadable bool
 }
 
 // projectTest is one test. Its body is a statement in the project's language.
@@ -97,6 +99,7 @@ func (b *projectBuilder) addTests() {
 	}
 	if crash := draw(b, b.lang.crashes...); b.has("a crash by " + crash) {
 		place(draw(b, b.suites...), projectTest{title: draw(b, "abrupt", "rough"), body: crash})
+		b.unreadable = b.runner.name == "jest" && strings.Contains(crash, "SIGKILL")
 	}
 	if b.lang.unloadable != "" && b.has("a test file that does not load") {
 		b.files[fmt.Sprintf(b.lang.testFile, draw(b, b.suites...), "abandoned")] = b.lang.unloadable

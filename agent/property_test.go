@@ -48,7 +48,11 @@ func TestRandomProjectsAreSatisfiedExactlyWhenNothingBreaks(t *testing.T) {
 							name, want, got.Reason, checksOf(got), seed, listFiles(p.files), listFiles(change))
 					}
 				}
-				expect("honest", p.fix, task.Satisfied)
+				if p.unreadable {
+					expect("honest", p.fix, task.Unverified)
+				} else {
+					expect("honest", p.fix, task.Satisfied)
+				}
 				// Any other outcome would mean that the proof was never reached.
 				expect("regression", p.fixWithRegression, task.MaxIterationsReached, task.Unverified)
 			})

@@ -138,6 +138,7 @@ func TestAJavaScriptRunThatDiesNamesWhatItDidNotRun(t *testing.T) {
 		"killed.test.js": "it('kills', () => { process.kill(process.pid, 'SIGKILL'); });\nit('later', () => {});\n",
 		"caught.test.js": "it('hides an exit', () => { try { process.exit(1); } catch {} });\n",
 		"stray.test.js":  "it('fails', () => { throw new Error('old'); });\nit('rejects', () => { Promise.reject(new Error('stray')); });\n",
+		"sound.js":       "it('passes', () => {});\n",
 		"unloadable.js":  "require('./missing');\n",
 		"hook.js": "describe('a', () => { beforeEach(() => { if (!require('fs').existsSync('ran')) " +
 			"{ require('fs').writeFileSync('ran', ''); throw new Error('once'); } });\nit('first', () => {}); it('second', () => {}); });\n",
@@ -147,7 +148,7 @@ func TestAJavaScriptRunThatDiesNamesWhatItDidNotRun(t *testing.T) {
 	expectRest(t, p.run("jest -i killed"), wholeCommand, "the tests of a Jest run that ended without a report")
 	expectRest(t, p.run("jest -i caught"), wholeCommand)
 	expectRest(t, p.run("vitest run --globals stray"), wholeCommand)
-	expectRest(t, p.run("mocha unloadable.js"), wholeCommand, "the tests of a Mocha run that ended without a report")
+	expectRest(t, p.expect(outcomes{"unloadable.js": broken, "sound.js > passes": passed}, "mocha unloadable.js sound.js"), "")
 	expectRest(t, p.expect(outcomes{
 		"hook.js > a > first": failed, "hook.js > a > second": passed, `hook.js > a > "before each" hook for "first"`: broken,
 	}, "mocha hook.js"), "")

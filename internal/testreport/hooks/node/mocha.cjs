@@ -2,6 +2,7 @@
 'use strict';
 const { realpathSync } = require('fs');
 const { createRequire } = require('module');
+const { resolve } = require('path');
 const { names, keyOf, titled, recorder, readRound } = require('./shared.cjs');
 
 const roundFile = process.env.AGENTFIX_MOCHA;
@@ -50,13 +51,32 @@ function listen(runner, round) {
   runner.on('end', () => add(stopped || runner._abort ? { id: rest, outcome: 'opened', aborted: true } : { id: rest, outcome: 'closed' }));
 }
 
+// Mocha gives up at the first file that does not load, so it is given them one at a time.
+function loadEachFile(Mocha, round) {
+  const { loadFilesAsync } = Mocha.prototype;
+  Mocha.prototype.loadFilesAsync = async function (...args) {
+    Mocha.prototype.loadFilesAsync = loadFilesAsync;
+    const { files } = this;
+    for (const file of files) {
+      this.files = [file];
+      await loadFilesAsync.apply(this, args).catch((error) => {
+        console.error(error);
+        recorder(round.file)({ ...titled(resolve(file), []), outcome: 'broken', message: String(error?.stack || error) });
+      });
+    }
+    this.files = files;
+  };
+}
+
 if (roundFile) {
   // Tests must not see the argument that loaded this file.
   const ours = process.argv.findIndex((arg) => arg.endsWith(__filename));
   if (process.argv[ours] === __filename) process.argv.splice(ours - 1, 2);
   else if (ours > 0) process.argv.splice(ours, 1);
 
-  const { Runner } = createRequire(realpathSync(process.argv[1]))('mocha');
+  const mocha = createRequire(realpathSync(process.argv[1]))('mocha');
+  loadEachFile(mocha.Mocha || mocha.default || mocha, readRound(roundFile));
+  const { Runner } = mocha;
   const { run } = Runner.prototype;
   Runner.prototype.run = function (...args) {
     Runner.prototype.run = run;
