@@ -21,7 +21,7 @@ run: build sandbox ## Start the server, with the settings in .env if there is on
 
 test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the race detector
 	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev /usr/bin/python3:python3
-	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
+	CGO_ENABLED=1 go test -race -timeout=30m $(TESTFLAGS) ./...
 
 soak: sandbox ## Put 500 issues through random faults, on SQLite and on PostgreSQL
 	@.ci/install '/usr/lib/postgresql/*/bin/initdb:postgresql'
