@@ -159,6 +159,13 @@ func TestNoRegressionHidesBehindAnOldFailure(t *testing.T) {
 			base:   pyCalc.and(tree{"tests/test_neg.py": pyTests("def test_neg(self): self.assertEqual(int('x'), calc.neg(1))")}),
 			change: pyRegression, want: task.Unverified, shown: []string{"neg in calc.py", "test_neg.T.test_neg"},
 		},
+		"or of its caller": {
+			base: pyCalc.and(tree{
+				"calc.py":           pyBuggy + "\n\ndef flip(a):\n    return neg(a)\n",
+				"tests/test_neg.py": pyTests("def test_flip(self): self.assertEqual(int('x'), calc.flip(1))"),
+			}),
+			change: pyFix.and(tree{"calc.py": pyRegressed + "\n\ndef flip(a):\n    return neg(a)\n"}), want: task.Unverified, shown: []string{"neg in calc.py"},
+		},
 		"a pipe": {
 			base: tree{
 				".ai/config.yaml": "test_command: sh tests/a.sh | tail -20 && sh tests/b.sh && echo done\n",
@@ -266,6 +273,32 @@ func TestAHollowChangeDoesNotPass(t *testing.T) {
 		},
 		"the same in JavaScript": {
 			base: jsCalc, change: tree{"calc.js": jsFix["calc.js"]}, kind: task.KindOther, want: task.Unverified, shown: []string{"No test exercises add in calc.js"},
+		},
+		"other work that renames a function, and misses a caller that no test runs": {
+			base:   pyCalc.and(tree{"calc.py": pyBuggy + "\n\ndef minus(a):\n    return neg(a)\n", "cli.py": "import calc\n\ndef main():\n    calc.minus(1)\n"}),
+			change: tree{"calc.py": pyBuggy}, kind: task.KindOther, want: task.Unverified, shown: []string{"No test exercises main in cli.py"},
+		},
+		"but a file of types needs no test": {
+			base: pyCalc, change: tree{"types.ts": "export interface Pair {\n  a: number;\n}\n"}, kind: task.KindOther, want: task.Satisfied,
+		},
+		"a search of one function's text": {
+			base: pyCalc, want: sentBack, heard: []string{"searches the source"}, change: tree{
+				"calc.py":           strings.Replace(pyBuggy, "b):\n", "b):\n    mended = 1\n", 1),
+				"tests/test_add.py": pyTests("def test_add(self): self.assertIn('mended', __import__('inspect').getsource(calc.add))"),
+			},
+		},
+		"a comment in SQL": {
+			base: pyCalc.and(tree{"add.sql": "select 1;\n"}), want: sentBack, heard: []string{"searches the source"},
+			change: tree{"add.sql": "-- mended\nselect 1;\n", "tests/test_add.py": pyTests("def test_add(self): self.assertIn('mended', open('add.sql').read())")},
+		},
+		"a search for the old code, behind an exit status": {
+			base:   pyCalc.and(tree{".ai/config.yaml": "setup_command: 'true'\ntest_command: sh tests/run.sh\n", "tests/run.sh": "test -e calc.py\n"}),
+			change: tree{"calc.py": strings.Replace(pyBuggy, "a - b", "a-b", 1), "tests/run.sh": "test -e calc.py\n! grep 'a - b' calc.py\n"},
+			want:   sentBack, heard: []string{"searches the source"},
+		},
+		"a test of a new flag, which also runs old code": {
+			base: pyCalc, want: task.Satisfied, free: true, shown: []string{"Weak evidence"},
+			change: tree{"calc.py": pyBuggy + "MENDED = True\n", "tests/test_add.py": pyTests("def test_add(self): self.assertTrue(calc.MENDED and calc.add(0, 0) == 0)")},
 		},
 		"a syntax error that no test loads": {
 			base: pyCalc.and(tree{"cli.py": "print(1)\n"}), change: pyFix.and(tree{"cli.py": "print(1\n"}), want: sentBack, heard: []string{"cli.py has a syntax error"},

@@ -203,8 +203,5 @@ func (e *exam) reportEvidence(ev evidence) {
 	if ev.repeated {
 		detail += fmt.Sprintf(" That held in %d runs without the change and %d with it.", runsWithout, runsWith)
 	}
-	if name := e.onlyCheckedName(ev); name != "" {
-		e.warn(onlyAName, []string{name})
-	}
 	e.add(failsBefore, task.Pass, detail, explain(ev.before, slices.Concat(filter(ev.tests, ev.before.red), ev.before.groups)))
 }

@@ -14,6 +14,8 @@ import (
 const (
 	runsWithout = 4
 	runsWith    = 8
+	// repeatable is the longest run that is worth repeating for the sake of the old tests in it.
+	repeatable = 10 * time.Second
 )
 
 // ruleOutChance repeats the runs that the proof rests on.
@@ -23,7 +25,7 @@ func (e *exam) ruleOutChance(ctx context.Context) error {
 		return nil
 	}
 	j, err := e.repeatJob(ctx, own)
-	if err != nil || !j.narrowed() && e.after.took > quickRun && !e.evidence.found() {
+	if err != nil || !j.narrowed() && e.after.took > repeatable && !e.evidence.found() {
 		return err
 	}
 	e.Emit.Emit(task.Event{Kind: task.EventNote, Text: "Repeating the tests, to rule out chance."})
@@ -42,21 +44,33 @@ func (e *exam) repeatJob(ctx context.Context, own []testreport.Test) (job, error
 	if e.after.took <= quickRun || !e.after.PerTest || e.evidence.byExit && !e.evidence.before.job.plain {
 		return best, nil
 	}
-	around := slices.Clone(own)
+	files, err := e.Repo.Files(ctx, e.change.after)
+	if err != nil {
+		return best, err
+	}
+	defer files.Close()
+	imports := importsOf(files, e.after.Tests)
+	named, importing := slices.Clone(own), []testreport.Test(nil)
 	for _, f := range filter(e.change.source, isCode) {
-		around = append(around, namesakes(f, e.after.passing())...)
+		named = append(named, namesakes(f, e.after.passing())...)
+		importing = append(importing, importers(f, e.after.passing(), imports)...)
 	}
-	byFile := best.narrowedTo(around)
-	if files := filesOf(around); files != nil {
-		byFile = best
-		byFile.only = files
+	if e.after.took*time.Duration(len(importing)) > repeatable*time.Duration(len(e.after.Tests)) {
+		importing = nil // By their share of the suite, they are too slow to try.
 	}
-	for _, j := range filter([]job{byFile, best.narrowedTo(own)}, job.narrowed) {
+	byFile := func(tests []testreport.Test) job {
+		j := best
+		if j.only = filesOf(tests); j.only == nil {
+			return best.narrowedTo(tests)
+		}
+		return j
+	}
+	for _, j := range filter([]job{byFile(slices.Concat(named, importing)), byFile(named), best.narrowedTo(own)}, job.narrowed) {
 		run, err := e.run(ctx, j.again())
 		if err != nil || !all(own, run.passed) {
 			return best, err // They need the company of the others, or cannot be chosen.
 		}
-		if best = j; run.took <= quickRun {
+		if best = j; run.took <= repeatable {
 			break
 		}
 	}

@@ -26,12 +26,13 @@ func (e *exam) runCheckCommands(ctx context.Context) error {
 }
 
 var (
-	// programNotFound is what shells say, even where the command goes on to succeed.
-	programNotFound = regexp.MustCompile(`(?m)^\S*sh: .*: (command )?not found$`)
+	// programNotFound is what shells and other starters say, even where the command goes on to succeed.
+	programNotFound = regexp.MustCompile(`(?m)^\S*sh: .*: (command )?not found$|^\S*\b(find|xargs|env): .*: No such file or directory$`)
 	// checkerNotFound is what the tools say through which checkers are started.
 	checkerNotFound = regexp.MustCompile(`(?im)^\S*python\S*: (no module named|can't open file)|^ModuleNotFoundError|missing script|no rule to make target|` +
 		`could not determine executable|npx canceled|npm error (code E\d+|code ENOTFOUND|network)|no such (sub)?command|is not installed|` +
-		`^Error: cannot find module|failed to spawn|executable .*not found|command "\S+" not found|go: no such tool`)
+		`^Error: cannot find module|failed to spawn|executable .*not found|command "\S+" not found|go: no such tool|` +
+		`in _execute_child$|spawn(Sync)? \S+ ENOENT`)
 )
 
 // couldNotCheck reports whether a check command's run says nothing about the code.

@@ -2,7 +2,9 @@ package proof
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,15 +31,35 @@ func (e edit) acts() bool {
 
 func notBlank(line string) bool { return strings.TrimSpace(line) != "" }
 
-// comment matches a line that is one in most formats that package source does not know.
-var comment = regexp.MustCompile(`(?m)^[ \t]*(//|/\*|\*/|\*[ \t]|#([ \t]|$)).*`)
+var (
+	// comment matches a line that is one in most formats.
+	comment       = regexp.MustCompile(`(?m)^[ \t]*(//|/\*|\*/|\*[ \t]|#([ \t]|$)).*`)
+	dashComment   = regexp.MustCompile(`(?m)^[ \t]*--([ \t].*)?$`)
+	markupComment = regexp.MustCompile(`(?m)^[ \t]*(<!--[^>\n]*-->$|// .*)`)
+)
+
+// commentsIn matches the comments of the formats that package source does not know, where the extension leaves no doubt.
+func commentsIn(file string) *regexp.Regexp {
+	switch path.Ext(file) {
+	case ".sql", ".lua", ".hs":
+		return dashComment
+	case ".html", ".xml", ".vue", ".svelte":
+		return markupComment
+	case ".css", ".scss", ".yaml", ".yml", ".toml", ".ini":
+		return comment
+	}
+	if codeFile.MatchString(file) {
+		return comment
+	}
+	return nil
+}
 
 // codeLines returns each line of a file without its comments.
 func codeLines(path, text string) []string {
 	if source.Known(path, text) {
 		return strings.Split(source.Code(path, text), "\n")
 	}
-	return strings.Split(comment.ReplaceAllString(text, ""), "\n")
+	return strings.Split(cmp.Or(commentsIn(path), comment).ReplaceAllString(text, ""), "\n")
 }
 
 func (e edit) lines() []string { return slices.Concat(e.removed, e.added) }

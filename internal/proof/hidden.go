@@ -78,8 +78,13 @@ func (e *exam) checkUnseen(ctx context.Context) error {
 	}
 	defer texts.Close()
 	for _, f := range filter(e.change.source, func(f file) bool { return f.Status == 'M' }) {
-		for _, function := range changedFunctions(source.Functions(f.Path, f.new), e.change.editsOf(f)) {
-			uses := func(t testreport.Test) bool { return mentions(texts.of(t), function.Name) }
+		functions := source.Functions(f.Path, f.new)
+		for _, function := range changedFunctions(functions, e.change.editsOf(f)) {
+			names := withCallers(function.Name, functions, codeLines(f.Path, f.new))
+			uses := func(t testreport.Test) bool {
+				text := texts.of(t)
+				return slices.ContainsFunc(names, func(name string) bool { return mentions(text, name) })
+			}
 			if its := filter(blind, uses); len(its) > 0 && !slices.ContainsFunc(e.after.passing(), uses) {
 				e.unknown(nothingHidden, doubt{
 					Reason: "The change edits " + function.Name + " in " + f.Path + ", whose only tests do not pass on the base either: " + some(ids(its)) + ".",
@@ -90,6 +95,19 @@ func (e *exam) checkUnseen(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// withCallers returns a function's name, and those of the functions in its file that lead to it.
+func withCallers(name string, functions []source.Function, code []string) []string {
+	names := []string{name}
+	for i := 0; i < len(names); i++ {
+		for _, f := range functions {
+			if !slices.Contains(names, f.Name) && slices.ContainsFunc(code[f.Start-1:min(f.End, len(code))], func(line string) bool { return mentions(line, names[i]) }) {
+				names = append(names, f.Name)
+			}
+		}
+	}
+	return names
 }
 
 // changedFunctions returns the innermost function around each line of code that the edits change.

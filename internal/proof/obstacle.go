@@ -82,8 +82,7 @@ func (e *exam) testsAround(ctx context.Context) ([][]testreport.Test, error) {
 	}
 	for _, f := range filter(e.change.source, isCode) {
 		if path.Ext(f.Path) != ".go" {
-			groups = append(groups, namesakes(f, e.base.Tests),
-				filter(e.base.Tests, func(t testreport.Test) bool { return strings.Contains(imports[t.Path], words(stem(f.Path))) }))
+			groups = append(groups, namesakes(f, e.base.Tests), importers(f, e.base.Tests, imports))
 			continue
 		}
 		sibling := strings.TrimSuffix(f.Path, ".go") + "_test.go"
@@ -105,6 +104,11 @@ func namesakes(f file, tests []testreport.Test) []testreport.Test {
 	name := regexp.QuoteMeta(strings.ToValidUTF8(stem(f.Path), ""))
 	namesake := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
 	return filter(tests, func(t testreport.Test) bool { return namesake.MatchString(t.ID) })
+}
+
+// importers are the tests whose file imports a source file.
+func importers(f file, tests []testreport.Test, imports map[string]string) []testreport.Test {
+	return filter(tests, func(t testreport.Test) bool { return strings.Contains(imports[t.Path], words(stem(f.Path))) })
 }
 
 var importLine = regexp.MustCompile(`(?m)^.*\b(import\b|from ['"]|require\().*`)

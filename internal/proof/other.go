@@ -40,14 +40,17 @@ func (e *exam) checkReached(ctx context.Context) error {
 	if e.claim.Kind.NeedsFailingTest() || e.status() != task.Pass {
 		return nil
 	}
+	affected, err := e.affectedFiles(ctx)
+	if err != nil {
+		return err
+	}
 	var targets []target
 	var probed []git.File
-	for i, f := range e.change.source {
-		edits := filter(e.change.editsOf(f), isHunk)
+	for i, f := range affected {
 		switch {
-		case len(edits) == 0 || path.Ext(stem(f.Path)) == ".d": // Type declarations never run.
+		case len(f.lines) == 0 || onlyTypes(f):
 		case source.Known(f.Path, f.new):
-			files, its := instrument(f, edits, fmt.Sprintf("%.8s-%d", e.change.after, i))
+			files, its := instrument(f, fmt.Sprintf("%.8s-%d", e.change.after, i))
 			probed, targets = append(probed, files...), append(targets, its...)
 		case codeFile.MatchString(f.Path):
 			e.unknown(reached, doubt{
@@ -92,8 +95,19 @@ func (e *exam) checkReached(ctx context.Context) error {
 	return nil
 }
 
+var (
+	typeScript = regexp.MustCompile(`\.[cm]?tsx?$`)
+	// typesLine matches the start of an import or a type's declaration, and the lines that go on with a statement.
+	typesLine = regexp.MustCompile(`^((export )?(type|interface|declare)\b|import [^'"]|[\s})\]>|]|$)`)
+)
+
+// onlyTypes reports whether a file is erased by the compiler, and so never runs.
+func onlyTypes(f affectedFile) bool {
+	return path.Ext(stem(f.Path)) == ".d" || typeScript.MatchString(f.Path) && all(codeLines(f.Path, f.new), typesLine.MatchString)
+}
+
 // instrument puts a probe into each function of a file, and at its top level.
-func instrument(f file, edits []edit, prefix string) (probed []git.File, targets []target) {
+func instrument(f affectedFile, prefix string) (probed []git.File, targets []target) {
 	functions := source.Functions(f.Path, f.new)
 	markOf := func(function *source.Function) string {
 		if function == nil {
@@ -118,17 +132,19 @@ func instrument(f file, edits []edit, prefix string) (probed []git.File, targets
 			anywhere = append(anywhere, probe.Mark)
 		}
 	}
-	for _, line := range changedLines(edits) {
+	for _, line := range f.lines {
 		function := enclosing(functions, line)
 		t := target{name: f.Path, marks: []string{markOf(function)}}
 		if function != nil {
 			t.name = function.Name + " in " + f.Path
 		}
 		if slices.Contains(unplaced, t.marks[0]) {
+			if function == nil && line.gap {
+				continue // The compiler misses a declaration that is still needed.
+			}
 			t.marks = anywhere
 		}
-		removal := function == nil && line.gap
-		if !removal && len(t.marks) > 0 && !slices.ContainsFunc(targets, func(other target) bool { return other.name == t.name && slices.Equal(other.marks, t.marks) }) {
+		if len(t.marks) > 0 && !slices.ContainsFunc(targets, func(other target) bool { return other.name == t.name && slices.Equal(other.marks, t.marks) }) {
 			targets = append(targets, t)
 		}
 	}

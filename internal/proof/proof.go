@@ -105,6 +105,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 			return task.Proof{}, err
 		}
 	}
+	e.warnOfBareNames()
 	return e.proof, nil
 }
 

@@ -3,6 +3,7 @@ package proof_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -59,7 +60,7 @@ func counted(t *testing.T, tests string) (fixture, *counter) {
 	return newFixture(t, python.with(files{
 		"Makefile":           "test:\n\tpython3 -c 'import counter; counter.visit(\"runs\")'\n\t" + unittest + "\n",
 		"counter.py":         visits.module(),
-		"tests/test_slow.py": "import counter\n" + suite("    def test_slow(self): counter.visit('slow')\n", tests),
+		"tests/test_slow.py": strings.Replace(suite("    def test_slow(self): counter.visit('slow')\n", tests), "calc", "counter", 1),
 	}), visits.allow), visits
 }
 

@@ -10,7 +10,11 @@ import (
 
 // checkSyntax catches a broken file that no test loads.
 func (e *exam) checkSyntax(ctx context.Context) error {
-	files := filter(slices.Concat(e.change.source, e.change.harness), func(f file) bool { return f.Mode.Regular() && !prose.MatchString(f.Path) })
+	// A new file among the tests may be broken on purpose.
+	tests := filter(e.change.tests, func(f file) bool {
+		return !f.added() && codeFile.MatchString(f.Path) && !fixtureDir.MatchString(f.Path)
+	})
+	files := filter(slices.Concat(e.change.source, e.change.harness, tests), func(f file) bool { return f.Mode.Regular() && !prose.MatchString(f.Path) })
 	if len(files) == 0 || e.status() == task.Fail {
 		return nil
 	}
