@@ -37,8 +37,9 @@ func (t *turn) unresolved(ctx context.Context, tree string) ([]string, error) {
 		text := smallFile(versions[0], path)
 		return !slices.ContainsFunc(conflictMarker.FindAllStringIndex(text, -1), func(at []int) bool {
 			marker := text[at[0]:at[1]]
-			// A test or a document may show a conflict on purpose.
-			shown := t.plan.IsTest(path) || strings.Count(text[:at[0]], "```")%2 == 1
+			// A test, or a new example in a document, may show a conflict on purpose.
+			fences := func(text string) int { return strings.Count(text, "```") }
+			shown := t.plan.IsTest(path) || fences(text[:at[0]])%2 == 1 && fences(text) > fences(smallFile(versions[2], path))
 			if shown && !slices.Contains(t.Conflicts, path) && !stashMarker.MatchString(marker) {
 				return false
 			}

@@ -278,6 +278,9 @@ func TestAHollowChangeDoesNotPass(t *testing.T) {
 			base:   pyCalc.and(tree{"calc.py": pyBuggy + "\n\ndef minus(a):\n    return neg(a)\n", "cli.py": "import calc\n\ndef main():\n    calc.minus(1)\n"}),
 			change: tree{"calc.py": pyBuggy}, kind: task.KindOther, want: task.Unverified, shown: []string{"No test exercises main in cli.py"},
 		},
+		"other work on a program in scripts/": {
+			base: pyCalc, change: tree{"scripts/release.py": "prnt(1)\n"}, kind: task.KindOther, want: task.Unverified, shown: []string{"No test exercises scripts/release.py"},
+		},
 		"but a file of types needs no test": {
 			base: pyCalc, change: tree{"types.ts": "export interface Pair {\n  a: number;\n}\n"}, kind: task.KindOther, want: task.Satisfied,
 		},

@@ -89,7 +89,7 @@ func (e *exam) helpers(ev evidence) []file {
 	added := filter(c.source, func(f file) bool { return f.added() && isCode(f) })
 	if ev.compileOnly {
 		return slices.Concat(added,
-			filter(c.source, func(f file) bool { return ecosystem.IsBuildFile(f.Path) }),
+			filter(c.source, func(f file) bool { return ecosystem.IsBuildFile(f.Path) && !isCode(f) }),
 			filter(c.harness, func(f file) bool { return f.pinned == f.new && !f.deleted() }))
 	}
 	missesOne := func(t testreport.Test) bool {

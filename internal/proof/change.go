@@ -276,8 +276,11 @@ func (c *change) editsOf(f file) []edit {
 var prose = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc)$|(^|/)(docs?|changelog(\.d)?|changes|news(fragments)?)/.*\.txt$|` +
 	`(^|/)((readme|changelog|changes|news|history|licen[cs]e|authors|notice|notes)(\.txt)?|\.gitignore)$`)
 
-// isCode leaves out documents and dependency lists.
-func isCode(f file) bool { return !prose.MatchString(f.Path) && !ecosystem.IsBuildFile(f.Path) }
+// isCode leaves out documents, dependency lists and build settings. A program is code even in a directory of build scripts.
+func isCode(f file) bool {
+	isProgram := source.Known(f.Path, f.new+f.old) && !ecosystem.IsBuildFile(path.Base(f.Path))
+	return isProgram || !prose.MatchString(f.Path) && !ecosystem.IsBuildFile(f.Path)
+}
 
 // stem is a file's name up to its extension.
 func stem(file string) string {

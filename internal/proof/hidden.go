@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -79,15 +80,15 @@ func (e *exam) checkUnseen(ctx context.Context) error {
 	defer texts.Close()
 	for _, f := range filter(e.change.source, func(f file) bool { return f.Status == 'M' }) {
 		functions := source.Functions(f.Path, f.new)
-		for _, function := range changedFunctions(functions, e.change.editsOf(f)) {
-			names := withCallers(function.Name, functions, codeLines(f.Path, f.new))
+		for _, edited := range editedNames(f, functions, e.change.editsOf(f)) {
+			names := withCallers(edited, functions, codeLines(f.Path, f.new))
 			uses := func(t testreport.Test) bool {
 				text := texts.of(t)
 				return slices.ContainsFunc(names, func(name string) bool { return mentions(text, name) })
 			}
 			if its := filter(blind, uses); len(its) > 0 && !slices.ContainsFunc(e.after.passing(), uses) {
 				e.unknown(nothingHidden, doubt{
-					Reason: "The change edits " + function.Name + " in " + f.Path + ", whose only tests do not pass on the base either: " + some(ids(its)) + ".",
+					Reason: "The change edits " + edited + " in " + f.Path + ", whose only tests do not pass on the base either: " + some(ids(its)) + ".",
 					Remedy: "Check that edit by hand, or make those tests pass. " + environmentRemedy,
 					Log:    explain(e.after, its),
 				})
@@ -97,7 +98,7 @@ func (e *exam) checkUnseen(ctx context.Context) error {
 	return nil
 }
 
-// withCallers returns a function's name, and those of the functions in its file that lead to it.
+// withCallers returns a name, and those of the functions in its file that lead to it.
 func withCallers(name string, functions []source.Function, code []string) []string {
 	names := []string{name}
 	for i := 0; i < len(names); i++ {
@@ -110,14 +111,22 @@ func withCallers(name string, functions []source.Function, code []string) []stri
 	return names
 }
 
-// changedFunctions returns the innermost function around each line of code that the edits change.
-func changedFunctions(functions []source.Function, edits []edit) (changed []source.Function) {
+// assignedName captures the name that a line gives a value to.
+var assignedName = regexp.MustCompile(`^[\w\s]*?(\w+)\s*(:[^=]*)?=`)
+
+// editedNames names the innermost function around each line of code that the edits change, or else the value that it sets.
+func editedNames(f file, functions []source.Function, edits []edit) (names []string) {
+	code, old := codeLines(f.Path, f.new), source.Declared(f.Path, f.old)
 	for _, line := range changedLines(edits) {
-		if function := enclosing(functions, line); function != nil && !slices.ContainsFunc(changed, func(f source.Function) bool { return f.Start == function.Start }) {
-			changed = append(changed, *function)
+		if function := enclosing(functions, line); function != nil {
+			names = append(names, function.Name)
+		} else if !line.gap {
+			if match := assignedName.FindStringSubmatch(code[line.number-1]); match != nil && slices.Contains(old, match[1]) {
+				names = append(names, match[1])
+			}
 		}
 	}
-	return changed
+	return distinct(names)
 }
 
 // changedLine is a line of the new text, from 1. With gap set, it is the place after that line, where lines were removed.
