@@ -35,7 +35,9 @@ func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error
 			return loop.Reply{}, err
 		}
 		if warnings := t.newWarnings(); len(warnings) > 0 && t.ledger.Proof.Status != task.Fail {
-			t.emit(task.Event{Kind: task.EventNote, Text: "Sent back with a warning, at no attempt's cost. " + warnings[0].Text})
+			for _, warning := range warnings {
+				t.emit(task.Event{Kind: task.EventNote, Text: "Sent back at no attempt's cost. " + warning.Text + " " + some(warning.Names) + "."})
+			}
 			t.phase(task.PhaseWork)
 			return loop.Reply{Text: prompt.Warned(proof.Explain(warnings))}, nil
 		}
@@ -56,7 +58,11 @@ func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error
 	}
 	t.emit(task.Event{Kind: task.EventNote, Text: "Sent back because " + fault.forPeople + "."})
 	t.phase(task.PhaseWork)
-	return loop.Reply{Text: prompt.SentBack(fault.forModel, t.ledger.Dropped, t.maxAttempts-t.ledger.Attempts)}, nil
+	dropped := t.ledger.Dropped
+	if proven := t.ledger.Proof; proven != nil && proven.Status == task.Fail {
+		dropped = slices.DeleteFunc(slices.Clone(dropped), func(path string) bool { return slices.Contains(t.ledger.Authored, path) }) // A warning names those.
+	}
+	return loop.Reply{Text: prompt.SentBack(fault.forModel, dropped, t.maxAttempts-t.ledger.Attempts)}, nil
 }
 
 // maxWarnings keeps a model that earns ever new warnings from going round for ever.

@@ -13,14 +13,15 @@ const maxFailingListed = 50
 var advice = map[string]string{
 	failsBefore.id: "Add a test that fails on the old code and passes on yours, in a test file that the test command runs. " +
 		"If no test can show the change, say why in `untestable`.",
-	passesAfter.id: "Correct the code. Changing the test command, or the files that configure it, will not make this pass.",
+	passesAfter.id: "Correct the cause. Changing the test command, or the files that configure it, will not make this pass.",
 	existingTests.id: "Restore those tests and keep them passing. If the request really calls for changing one, " +
 		"name it or its file in `changed_tests`, with the reason.",
 	runsToTheEnd.id: "Do not end the process from code that the tests load.",
 	parses.id:       "Correct the syntax. No test loads this code, so run it or test it yourself.",
 
 	leftOut.ID: "git ignores them, they look like build output, or they lie in another repository. " +
-		"If the change needs one, move it, or change `.gitignore` so that it is kept; for a generated file, edit its source.",
+		"The tests ran without them. If the change needs one, move it, or change `.gitignore` so that it is kept; " +
+		"for a generated file, edit its source. If it is scratch, delete it.",
 	notRun.ID: "They are skipped, expected to fail, or not found by the test command, so they show nothing. " +
 		"Make them run if you can: remove the mark, or name and place them as the existing tests are.",
 	onlyAName.ID:        "Write a test that runs the code with the input that went wrong, and checks the result.",
@@ -56,7 +57,6 @@ func SendBack(proof task.Proof) string {
 	if len(proof.AlreadyFailing) > 0 {
 		fmt.Fprintf(&text, "\nThese fail on the base too, and do not block: %s.\n", some(proof.AlreadyFailing))
 	}
-	text.WriteString("\nCall finish again when this is put right, or with gave_up if that cannot be done honestly.")
 	return text.String()
 }
 
@@ -65,7 +65,7 @@ func Explain(warnings []task.Warning) string {
 	var text strings.Builder
 	for _, warning := range warnings {
 		names := strings.Join(warning.Names[:min(len(warning.Names), maxFailingListed)], "\n")
-		fmt.Fprintf(&text, "%s\n%s\n%s\n", warning.Text, strings.TrimSpace(markup.Fence("", names)), advice[warning.ID])
+		fmt.Fprintf(&text, "%s\n%s\n%s\n\n", warning.Text, strings.TrimSpace(markup.Fence("", names)), advice[warning.ID])
 	}
 	return text.String()
 }

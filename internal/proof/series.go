@@ -15,7 +15,7 @@ const (
 	// A failure on the base is an old one after this many runs, or after two if they are slow.
 	runsOnBase = 6
 	// A comparison stops at the first of these, though never before its first round.
-	maxRounds      = 20
+	maxRounds      = 40
 	comparisonTime = 2 * time.Minute
 )
 
