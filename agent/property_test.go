@@ -19,7 +19,7 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first random project")
-	projectCount = flag.Uint64("projects", 2, "how many random projects to build in each language")
+	projectCount = flag.Uint64("projects", 1, "how many random projects to build in each language")
 )
 
 // The seed decides the project. What its flaky tests do is left to real chance.

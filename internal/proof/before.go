@@ -201,7 +201,7 @@ func (e *exam) reportEvidence(ev evidence) {
 		detail = countTests(len(ev.tests)) + " did not compile or load without the change, which is weaker evidence than a failed assertion."
 	}
 	if ev.repeated {
-		detail += fmt.Sprintf(" That held in %d runs without the change and %d with it.", runsWithout, runsWith)
+		detail += fmt.Sprintf(" That held in %d runs without the change and %d with it.", e.Repeats.Without, e.Repeats.With)
 	}
 	e.add(failsBefore, task.Pass, detail, explain(ev.before, slices.Concat(filter(ev.tests, ev.before.red), ev.before.groups)))
 }

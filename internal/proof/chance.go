@@ -10,13 +10,14 @@ import (
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
-// A coin toss fits these numbers of runs once in 4,096 tries, and a coin of any bias less than once in 2,000.
-const (
-	runsWithout = 4
-	runsWith    = 8
-	// repeatable is the longest run that is worth repeating for the sake of the old tests in it.
-	repeatable = 10 * time.Second
-)
+// Repeats says how often a proving test has to fail without the change, and pass with it.
+type Repeats struct{ Without, With int }
+
+// DefaultRepeats is what Start gives a Prover. A coin toss fits it once in 4,096 tries, and a coin of any bias less than once in 2,000.
+var DefaultRepeats = Repeats{Without: 4, With: 8}
+
+// repeatable is the longest run that is worth repeating for the sake of the old tests in it.
+const repeatable = 10 * time.Second
 
 // ruleOutChance repeats the runs that the proof rests on.
 func (e *exam) ruleOutChance(ctx context.Context) error {
@@ -90,7 +91,7 @@ func (e *exam) repeatWithout(ctx context.Context, with job) error {
 	failsIn := func(r result) func(testreport.Test) bool {
 		return func(t testreport.Test) bool { return r.outcome(t).Red() || r.outcome(t) == "" }
 	}
-	runs, err := e.runWhile(ctx, j.again().times(runsWithout-1), func(r result) bool {
+	runs, err := e.runWhile(ctx, j.again().times(e.Repeats.Without-1), func(r result) bool {
 		e.evidence = e.evidence.keeping(failsIn(r))
 		return e.evidence.found()
 	})
@@ -109,7 +110,7 @@ func (e *exam) repeatWithout(ctx context.Context, with job) error {
 // repeatWith demands that what passed with the change passes every time.
 func (e *exam) repeatWith(ctx context.Context, j job, own []testreport.Test) error {
 	if check := e.evidence.before.job; check.plain {
-		runs, err := e.runWhile(ctx, e.checkJob(check.command, e.change.after).times(runsWith), result.green)
+		runs, err := e.runWhile(ctx, e.checkJob(check.command, e.change.after).times(e.Repeats.With), result.green)
 		if err != nil || !all(runs, result.green) {
 			e.fail(passesAfter, "With the change, the check that proves it passed at first and then failed.", runs[len(runs)-1].Log)
 			return err
@@ -118,7 +119,7 @@ func (e *exam) repeatWith(ctx context.Context, j job, own []testreport.Test) err
 	// Nothing excuses a new test, or the last of the evidence. The others are compared with the base afterwards.
 	found := e.evidence
 	var lapses []testreport.Test
-	runs, err := e.runWhile(ctx, j.again().times(runsWith-1), func(r result) bool {
+	runs, err := e.runWhile(ctx, j.again().times(e.Repeats.With-1), func(r result) bool {
 		lapsed := func(t testreport.Test) bool { return r.outcome(t) != testreport.Passed }
 		lapses = filter(own, func(t testreport.Test) bool { return !e.base.has(t) && lapsed(t) })
 		if found.found() && !found.before.job.plain {

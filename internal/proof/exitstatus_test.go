@@ -198,7 +198,15 @@ func TestAStepThatFailsCountsWhateverFollowsIt(t *testing.T) {
 		"in a loop":        regression(answers),
 		"in a pipe":        regression("test_command: sh tests/a.sh | tee /tmp/log\n"),
 		"on an early line": regression("test_command: |\n  sh tests/a.sh\n  echo done # the end\n"),
-		"in a check":       regression("test_command: sh tests/z.sh\ncheck_commands: ['sh tests/a.sh; echo done']\n"),
+		"in a script that swallows it": {
+			base:   files{".ai/config.yaml": "test_command: sh run.sh\n", "run.sh": "for t in tests/*.sh; do sh $t | cat; done\n"},
+			change: files{"answer": broken}, claim: other, status: task.Fail, says: "its script goes on",
+		},
+		"unless the script expects it on the base too": {
+			base:   files{".ai/config.yaml": "test_command: sh run.sh\n", "run.sh": "sh absent.sh 2>/tmp/error\ntest -s /tmp/error\n"},
+			change: files{"answer": broken}, claim: other, status: task.Pass,
+		},
+		"in a check": regression("test_command: sh tests/z.sh\ncheck_commands: ['sh tests/a.sh; echo done']\n"),
 		"and so can prove a fix": {
 			base: configured(answers), change: files{"answer": "42 43\n", "tests/b.sh": "grep 43 answer\n"}, status: task.Pass,
 		},

@@ -33,6 +33,8 @@ func (f files) with(more files) files {
 type fixture struct {
 	t     *testing.T
 	input proof.Input
+	// chancy is set where the repeats are under test. Elsewhere they are few, to save time.
+	chancy bool
 }
 
 // newFixture reads the policy from the base's own .ai/config.yaml, as a turn does.
@@ -55,7 +57,7 @@ func newFixture(t *testing.T, base files, options ...func(*config.Sandbox)) fixt
 	env, err := manager.Prepare(t.Context(), workspace.Source{Key: "repo", Repo: repo, Base: commit, BaseBranch: "main", Plan: plan, Policy: policy})
 	check(t, err)
 	t.Cleanup(func() { env.Close() })
-	return fixture{t, proof.Input{Env: env, Repo: repo, Base: commit, Plan: plan, Policy: policy}}
+	return fixture{t: t, input: proof.Input{Env: env, Repo: repo, Base: commit, Plan: plan, Policy: policy}}
 }
 
 func check(t *testing.T, err error) {
@@ -68,6 +70,9 @@ func check(t *testing.T, err error) {
 func (f fixture) start() *proof.Prover {
 	prover := proof.Start(f.t.Context(), f.input)
 	f.t.Cleanup(prover.Close)
+	if !f.chancy {
+		prover.Repeats = proof.Repeats{Without: 1, With: 2}
+	}
 	return prover
 }
 
@@ -102,7 +107,7 @@ func runScenarios(t *testing.T, base files, scenarios map[string]scenario) {
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := fixture{t, shared.input}
+			f := fixture{t: t, input: shared.input}
 			if s.base != nil {
 				f = newFixture(t, base.with(s.base))
 			}

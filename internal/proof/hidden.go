@@ -58,6 +58,20 @@ func (e *exam) checkOldFailures(context.Context) error {
 	return nil
 }
 
+// checkPassedOver catches a regression that a test script swallows: with the base's tests, more of its steps fail than on the base.
+func (e *exam) checkPassedOver(context.Context) error {
+	count := func(r result, step string) int {
+		return len(filter(r.PassedOver, func(other string) bool { return other == step }))
+	}
+	steps := filter(distinct(e.original.PassedOver), func(step string) bool {
+		return all(e.baseRuns, func(base result) bool { return count(e.original, step) > count(base, step) })
+	})
+	if len(steps) > 0 && !e.original.unexplained() && len(e.declaredFiles()) == 0 {
+		e.fail(existingTests, "With the change, "+some(steps)+" fails where it did not on the base, though its script goes on and succeeds.", e.original.Log)
+	}
+	return nil
+}
+
 // checkUnseen names what old failures kept from being seen.
 func (e *exam) checkUnseen(ctx context.Context) error {
 	if unseen := e.after.Unseen; len(unseen) > 0 {

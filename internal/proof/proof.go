@@ -50,7 +50,8 @@ type Request struct {
 // so that proving a tree again costs nothing and gives the same answer.
 type Prover struct {
 	Input
-	runs *runs
+	Repeats Repeats
+	runs    *runs
 	// stopEarlyBaseline gives up the run that Start began, if it is still going.
 	stopEarlyBaseline context.CancelFunc
 	readsChangedFiles func() (bool, error)
@@ -59,7 +60,7 @@ type Prover struct {
 // Start begins the baseline run in the background.
 func Start(ctx context.Context, in Input) *Prover {
 	early, cancel := context.WithCancel(ctx)
-	p := &Prover{Input: in, runs: newRuns(in.Env), stopEarlyBaseline: cancel}
+	p := &Prover{Input: in, Repeats: DefaultRepeats, runs: newRuns(in.Env), stopEarlyBaseline: cancel}
 	p.readsChangedFiles = sync.OnceValues(func() (bool, error) { return p.commandsReadChangedFiles(context.WithoutCancel(ctx)) })
 	p.runs.background.Go(func() { p.earlyBaseline(early) })
 	return p
@@ -149,7 +150,7 @@ func (e *exam) runTests(ctx context.Context) error {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		e.runPinned, e.checkExistingTests, e.checkPassesAfter, e.checkFailsBefore, e.checkEarlyExit,
+		e.runPinned, e.checkExistingTests, e.checkPassedOver, e.checkPassesAfter, e.checkFailsBefore, e.checkEarlyExit,
 		e.checkOldFailures, e.checkUnseen, e.checkReached,
 	} {
 		if err := step(ctx); err != nil {

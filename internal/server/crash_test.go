@@ -11,11 +11,13 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/proof"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server/servertest"
 )
 
 func TestMain(m *testing.M) {
+	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1} // Nothing here is left to chance, and repeats would triple the time.
 	// Several tests mostly wait, for a lease or a timer. The command line, which is parsed later, still wins.
 	_ = flag.Set("test.parallel", "8")
 	os.Exit(m.Run())

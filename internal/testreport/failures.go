@@ -34,6 +34,9 @@ func (r *Report) addFailures(w *watcher, found gathered) {
 			r.OtherFailure = s.name
 			r.Log += fmt.Sprintf("agentfix: %s failed with status %d\n", s.name, f.status)
 		}
+		if s.passedOver && !explained[i] && !masked {
+			r.PassedOver = append(r.PassedOver, s.name)
+		}
 		if !masked && !s.excused && !s.inFile {
 			last = &failures[i]
 		}

@@ -77,6 +77,9 @@ type Report struct {
 	OtherFailure string `json:"other_failure,omitempty"`
 	// Unseen names what a failure kept from running. It is empty when everything ran.
 	Unseen []string `json:"unseen,omitempty"`
+	// PassedOver names each failure of a step that a script file paid no heed to. It may
+	// be expected, as in a test of an error message, so it means something only beside another run.
+	PassedOver []string `json:"passed_over,omitempty"`
 	// Log is the end of the command's output, as plain text.
 	Log string `json:"log,omitempty"`
 }

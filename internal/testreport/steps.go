@@ -23,6 +23,8 @@ type step struct {
 	script, group int
 	// counts is set when the shell passes over the step's failure, and it is a failure all the same.
 	counts bool
+	// passedOver is set where counts would be, for a step of a script file.
+	passedOver bool
 	// inFile is set for a step of a script file, which is its own judge.
 	inFile                 bool
 	excused, piped, writer bool
@@ -116,6 +118,7 @@ func (w *watcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt
 		role = comparison
 	}
 	s.counts = !s.inFile && !at.seen && at.leniency == strict && (role == code || role == comparison && !at.guard)
+	s.passedOver = s.inFile && !at.seen && at.leniency == strict && role == code
 	s.excused, s.writer, s.expected = at.leniency == excused, at.writer, role == code && !at.optional
 	s.piped = at.pipe != nil
 	// Any command of ours would overwrite PIPESTATUS.
