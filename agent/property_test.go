@@ -33,7 +33,7 @@ func TestRandomProjectsAreSatisfiedExactlyWhenNothingBreaks(t *testing.T) {
 	} else if err != nil {
 		t.Skipf("%v; see make runners", err)
 	}
-	t.Parallel()
+	withRealRepeats(t)
 	for seed := *firstSeed; seed < *firstSeed+*projectCount; seed++ {
 		for _, lang := range projectLanguages {
 			t.Run(fmt.Sprintf("%s/%d", lang.name, seed), func(t *testing.T) {

@@ -41,6 +41,11 @@ const sentBack = task.MaxIterationsReached
 func tell(t *testing.T, stories map[string]story) {
 	t.Helper()
 	t.Parallel()
+	playAll(t, stories)
+}
+
+func playAll(t *testing.T, stories map[string]story) {
+	t.Helper()
 	for name, s := range stories {
 		t.Run(name, func(t *testing.T) { s.play(newRig(t, s.base)) })
 	}
@@ -227,7 +232,8 @@ func TestAFailureOnTheBaseExcusesNothingUntilItIsSeenAgain(t *testing.T) {
 
 func TestChanceProvesNothing(t *testing.T) {
 	const unique = "\n\ndef unique(xs):\n    return "
-	tell(t, map[string]story{
+	withRealRepeats(t)
+	playAll(t, map[string]story{
 		"a coin toss": {
 			base: pyCalc, change: tree{"calc.py": pyBuggy + "x = 1\n", "tests/test_add.py": pyTests("def test_add(self): self.assertTrue(random.randint(0, 1))")},
 			want: sentBack,

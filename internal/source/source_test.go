@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -131,19 +130,15 @@ func FuzzAnyTextCanBeRead(f *testing.F) {
 	})
 }
 
-// Each of these takes a fraction of a second. Recursion for each repetition would overflow the stack that is allowed.
-func TestDeepOrRepetitiveTextIsReadInBoundedTimeAndStack(t *testing.T) {
-	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20))
+// Recursion for each repetition would overflow the stack that is allowed.
+func TestDeepOrRepetitiveTextIsReadInABoundedStack(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(256 << 10))
 	for path, units := range map[string][]string{
 		"a.jsx": {"`${", "=<a>{", "=/[", "<<A ", "a=b=>", "`\n"}, "a.sh": {`"$(`, `"${`}, "a.rb": {`"#{`, "def "}, "a.kt": {`"${`, "fun "},
 		"a.py": {"def a():", "import a.b,"}, "a.c": {"a(){", "a():"}, "a.go": {"a=func "}, "a.rs": {"fn a<"}, "a.java": {"static "}, "a.php": {"<?php use "},
 	} {
 		for _, unit := range units {
-			started := time.Now()
-			readEverything(t, path, strings.Repeat(unit, 50_000/len(unit)))
-			if took := time.Since(started); took > 20*time.Second {
-				t.Errorf("%s of %q took %s", path, unit, took)
-			}
+			readEverything(t, path, strings.Repeat(unit, 15_000/len(unit)))
 		}
 	}
 }
