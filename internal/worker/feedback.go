@@ -52,7 +52,8 @@ func (t *turn) readFeedback(ctx context.Context, b *brief, w wish, handled map[s
 	t.run.Reviewed = t.run.Reviewed || feedback.Reviewed
 	t.unlisted = slices.DeleteFunc(slices.Clone(t.requests), func(r store.Request) bool {
 		item, ok := itemOf(r)
-		return r.Intent != store.Wake || !ok || feedback.Listed[item] || time.Since(r.Received) > longestLag
+		replaced := r.Number != t.run.Pull && r.Number != t.run.Issue // Its pull request's successor will never list it.
+		return r.Intent != store.Wake || !ok || replaced || feedback.Listed[item] || time.Since(r.Received) > longestLag
 	})
 	if len(t.unlisted) > 0 && len(w.asks) == 0 && time.Since(t.Created) < t.Settings.Server.FeedbackQuiet+briefLag {
 		return nil, postponed{briefLag / 8}
