@@ -62,6 +62,8 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 
 func (*bubblewrap) name() string { return "bubblewrap" }
 
+func (*bubblewrap) abilities() Abilities { return Abilities{HostToolchains: true, StablePaths: true} }
+
 // sweep ends what is left of abandoned sandboxes. The kernel ends a sandbox with its parent,
 // but one whose parent died while it was starting waits for that parent for ever.
 func (w *bubblewrap) sweep(context.Context) error {

@@ -54,6 +54,8 @@ func useDocker(ctx context.Context, e *engine) error {
 
 func (*docker) name() string { return "docker" }
 
+func (*docker) abilities() Abilities { return Abilities{StablePaths: true} }
+
 func (d *docker) close() error { return d.api.Close() }
 
 func (d *docker) launch(ctx context.Context, b *box) error {

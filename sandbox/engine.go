@@ -19,6 +19,7 @@ import (
 // driver is what differs between engines.
 type driver interface {
 	name() string
+	abilities() Abilities
 	// launch starts the box's processes, and registers their end with onClose.
 	launch(ctx context.Context, b *box) error
 	// sweep removes what dead processes left outside the state directory.
@@ -41,6 +42,8 @@ type engine struct {
 }
 
 func (e *engine) Name() string { return e.driver.name() }
+
+func (e *engine) Abilities() Abilities { return e.driver.abilities() }
 
 func (e *engine) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	b := &box{spec: spec, limits: e.settings}

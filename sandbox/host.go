@@ -36,6 +36,8 @@ type host struct {
 
 func (host) name() string { return "host" }
 
+func (host) abilities() Abilities { return Abilities{HostToolchains: true} }
+
 func (host) sweep(context.Context) error { return nil }
 
 func (host) close() error { return nil }

@@ -11,13 +11,23 @@ import (
 
 // Engine starts sandboxes of one kind. It is safe for concurrent use.
 type Engine interface {
-	// Name is "bubblewrap", "docker" or "host".
+	// Name is "bubblewrap", "docker" or "host", for messages and cache keys. Decide by Abilities, not by name.
 	Name() string
+	Abilities() Abilities
 	// Start returns a running sandbox. The context bounds only the start.
 	Start(ctx context.Context, spec Spec) (Sandbox, error)
 	// Sweep removes what dead processes left behind.
 	Sweep(ctx context.Context) error
 	Close() error
+}
+
+// Abilities is what differs between engines for their callers.
+type Abilities struct {
+	// HostToolchains means that commands run the host's programs. Without it they run those of an image.
+	HostToolchains bool
+	// StablePaths means that a volume has the same path in every sandbox, so files
+	// that hold absolute paths, such as installed packages, can be reused in another.
+	StablePaths bool
 }
 
 // Sandbox is one confined place. Its /tmp and its background processes last until Close.
