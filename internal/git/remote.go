@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 var (
@@ -70,7 +72,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 		_ = os.Remove(filepath.Join(r.Dir, ref+".lock"))
 		args = append(args, "+"+source+":"+ref)
 	}
-	if _, err := r.contact(ctx, remote, args...); err != nil {
+	if _, err := r.runRemote(ctx, remote, args...); err != nil {
 		if _, branch, ok := strings.Cut(err.Error(), "couldn't find remote ref refs/heads/"); ok {
 			return nil, fmt.Errorf("%w: %q", ErrNoBranch, strings.SplitN(branch, "\n", 2)[0])
 		}
@@ -87,7 +89,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 
 // RemoteBranches lists the remote's branches whose names start with prefix.
 func (r *Repo) RemoteBranches(ctx context.Context, remote Remote, prefix string) ([]Branch, error) {
-	out, err := r.contact(ctx, remote, "ls-remote", "--heads", "--end-of-options", remote.URL)
+	out, err := r.runRemote(ctx, remote, "ls-remote", "--heads", "--end-of-options", remote.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -101,9 +103,6 @@ func (r *Repo) RemoteBranches(ctx context.Context, remote Remote, prefix string)
 	return branches, nil
 }
 
-// backoff holds the pauses between tries. A new token can take a moment to be known everywhere.
-var backoff = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond, 1500 * time.Millisecond}
-
 var (
 	unauthorized = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 401|HTTP 401`)
 	notFound     = regexp.MustCompile(`repository '.*' not found|returned error: 404|HTTP 404`)
@@ -111,37 +110,36 @@ var (
 	interrupted  = regexp.MustCompile(`returned error: (5\d\d|429)|RPC failed|early EOF|unexpected disconnect|hung up unexpectedly|Empty reply|Connection reset|transfer closed`)
 )
 
-// contact runs a command that talks to the remote, and tries again after a failure that may pass.
-func (r *Repo) contact(ctx context.Context, remote Remote, args ...string) ([]byte, error) {
+// runRemote runs a command that talks to the remote. After a transient failure it tries again in 0.1, 0.5 and
+// 1.5 seconds. A refused token counts as transient, since a new one can take a moment to be known everywhere.
+func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) ([]byte, error) {
 	var renew, renewed bool
-	for try := 0; ; try++ {
+	try := func() ([]byte, error) {
 		env, err := remote.authorization(ctx, renew)
 		if err != nil {
-			return nil, err
+			return nil, backoff.Permanent(err)
 		}
 		out, err := r.run(ctx, call{args: args, env: append(env, remote.proxy()...)})
 		var exit *exitError
 		if !errors.As(err, &exit) {
-			return out, err
+			return out, backoff.Permanent(err)
 		}
 		renew = !renewed && unauthorized.MatchString(exit.stderr)
 		renewed = renewed || renew
-		again := interrupted.MatchString(exit.stderr)
+		transient := interrupted.MatchString(exit.stderr)
 		switch {
 		case unauthorized.MatchString(exit.stderr), notFound.MatchString(exit.stderr):
-			err, again = fmt.Errorf("%w: %w", ErrNoAccess, err), remote.Token != nil
+			err, transient = fmt.Errorf("%w: %w", ErrNoAccess, err), remote.Token != nil
 		case forbidden.MatchString(exit.stderr):
-			err, again = fmt.Errorf("%w: %w", ErrNoAccess, err), false
+			err, transient = fmt.Errorf("%w: %w", ErrNoAccess, err), false
 		}
-		if !again || try == len(backoff) {
-			return out, err
+		if !transient {
+			err = backoff.Permanent(err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(backoff[try]):
-		}
+		return out, err
 	}
+	waits := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 5, MaxInterval: 1500 * time.Millisecond}
+	return backoff.Retry(ctx, try, backoff.WithBackOff(waits), backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0))
 }
 
 // authorization returns the environment in which git sends the token, to the remote's URL alone.

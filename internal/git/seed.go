@@ -47,7 +47,7 @@ func (r *Repo) Seed(ctx context.Context, from Checkout, cache *Repo) error {
 			return err
 		}
 	}
-	if _, err := r.contact(ctx, Remote{URL: from.Root}, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
+	if _, err := r.runRemote(ctx, Remote{URL: from.Root}, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
 		"--no-write-fetch-head", "--no-auto-maintenance", ownUploadPack, "--end-of-options", from.Root, "+"+head+":"+seedRef); err != nil {
 		return err
 	}
