@@ -12,72 +12,52 @@ package agent
 
 import (
 	"context"
-	"errors"
-	"path/filepath"
 
 	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
-	"github.com/agentfix/agentfix/internal/ecosystem"
-	"github.com/agentfix/agentfix/internal/workspace"
-	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/internal/engine"
 )
 
+// DefaultWorkflow is followed when a task names none.
+const DefaultWorkflow = engine.DefaultWorkflow
+
+// Job is one turn's task, and the commits that it concerns. For its fields, see go doc ./internal/engine Job.
+type Job = engine.Job
+
 // Agent takes turns. It is safe for concurrent use.
-type Agent struct {
-	settings   config.Settings
-	model      llm.Model
-	engine     sandbox.Engine
-	workspaces *workspace.Manager
-}
+type Agent struct{ engine *engine.Engine }
 
 // Option changes how New sets an Agent up.
 type Option func(*Agent)
 
 // WithModel has model work and grade, in place of the configured provider's.
 func WithModel(model llm.Model) Option {
-	return func(a *Agent) { a.model = model }
+	return func(a *Agent) { a.engine.Model = model }
 }
 
 // New returns an Agent, or a *task.Problem if this machine has no working sandbox.
 func New(ctx context.Context, settings config.Settings, options ...Option) (*Agent, error) {
-	if settings.Sandbox.Engine != "docker" {
-		// Version managers are slow to answer, so they are asked while the sandbox is tried.
-		go ecosystem.Toolchains(nil) //nolint:errcheck // With none needed, it cannot fail.
-	}
-	engine, err := sandbox.New(ctx, settings.Sandbox, filepath.Join(settings.DataDir, "sandbox"))
+	e, err := engine.New(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{settings: settings, engine: engine, workspaces: workspace.New(settings.DataDir, engine)}
+	a := &Agent{e}
 	for _, option := range options {
 		option(a)
 	}
 	return a, nil
 }
 
+// Run takes one turn. Every ending, failure and cancellation included, is an
+// outcome of the result; the error is only for a Job that makes no sense.
+func (a *Agent) Run(ctx context.Context, job Job) (task.Result, error) { return a.engine.Run(ctx, job) }
+
 // Close releases the sandbox engine. No Run may be under way.
 func (a *Agent) Close() error { return a.engine.Close() }
 
 // Sweep removes what dead processes left behind, and keeps the caches under their cap.
-func (a *Agent) Sweep(ctx context.Context) error {
-	return errors.Join(a.engine.Sweep(ctx), a.workspaces.Sweep(ctx, a.settings.Sandbox.MaxCacheSize))
-}
+func (a *Agent) Sweep(ctx context.Context) error { return a.engine.Sweep(ctx) }
 
 // Discard frees the workspace that was kept so that the job could resume.
-func (a *Agent) Discard(id string) error { return a.workspaces.Discard(id) }
-
-// models returns the worker and the grader for a repository.
-func (a *Agent) models(policy config.Policy) (worker, grader llm.Model, err error) {
-	if a.model != nil {
-		return a.model, a.model, nil
-	}
-	workerChoice, graderChoice, err := a.settings.Models.Choose(policy.Provider)
-	if err != nil {
-		return nil, nil, err
-	}
-	if worker, err = llm.New(workerChoice); err != nil {
-		return nil, nil, err
-	}
-	grader, err = llm.New(graderChoice)
-	return worker, grader, err
-}
+func (a *Agent) Discard(id string) error { return a.engine.Discard(id) }

@@ -2,13 +2,11 @@ package agent
 
 import (
 	"context"
-	"crypto/rand"
-	"os"
-	"strings"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/checkout"
 )
 
 // Options say what WorkIssue and RunWorkflow work on, and what becomes of the change.
@@ -57,38 +55,10 @@ func WorkIssue(ctx context.Context, url string, options Options) (task.Result, e
 // ending is an outcome, and a change that was not delivered is in Result.PatchFile.
 // The next run on the same task starts from it.
 func RunWorkflow(ctx context.Context, name string, options Options) (task.Result, error) {
-	l := &local{Options: options, id: strings.ToLower(rand.Text()[:10])}
-	defer l.close()
-	if err := l.prepare(ctx, name); err != nil {
-		result := task.Result{ChangedFiles: []string{}}
-		cutShort(ctx, &result, err)
-		if result.Outcome == task.Cancelled {
-			return result, nil
-		}
-		return result, err
-	}
-	// No server may ever run here to be the janitor. What this sweep leaves, the next one gets.
-	defer beside(ctx, func(ctx context.Context) { _ = l.agent.Sweep(ctx) })()
-	if !l.DryRun {
-		l.takeUpSavedWork(ctx)
-	}
-	result := l.workAndDeliver(ctx)
-	result.Notes = append(l.notes, result.Notes...)
-	l.offerToGoOn(context.WithoutCancel(ctx), &result)
-	return result, nil
+	return checkout.Run(ctx, name, checkout.Options(options))
 }
 
 // Workflows lists the built-in workflows and those of the checkout that path lies in.
 func Workflows(ctx context.Context, path string) ([]config.Workflow, error) {
-	checkout, err := findCheckout(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(checkout.Root)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	policy, err := config.LoadPolicy(root.FS())
-	return policy.Guidance.Workflows, err
+	return checkout.Workflows(ctx, path)
 }

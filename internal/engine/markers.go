@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -20,7 +20,7 @@ var (
 
 // unresolved returns the changed paths with a conflict marker that neither the base nor the head had.
 func (t *turn) unresolved(ctx context.Context, tree string) ([]string, error) {
-	paths, err := changedPaths(ctx, t.repo, t.Head, tree)
+	paths, err := ChangedPaths(ctx, t.repo, t.Head, tree)
 	if err != nil {
 		return nil, err
 	}

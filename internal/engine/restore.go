@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"bytes"
@@ -101,7 +101,7 @@ func (t *turn) adoptBackup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	touched, err := changedPaths(ctx, t.repo, t.startTree, tree)
+	touched, err := ChangedPaths(ctx, t.repo, t.startTree, tree)
 	if err != nil {
 		return err
 	}

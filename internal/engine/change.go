@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func (t *turn) capture(ctx context.Context) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	touched, err := changedPaths(ctx, t.repo, t.startTree, snapshot.Tree)
+	touched, err := ChangedPaths(ctx, t.repo, t.startTree, snapshot.Tree)
 	if err != nil {
 		return findings{}, err
 	}
@@ -61,7 +61,7 @@ func (t *turn) adopt(ctx context.Context, tree string) error {
 	if tree == t.ledger.Tree {
 		return nil
 	}
-	paths, err := changedPaths(ctx, t.repo, t.Base, tree)
+	paths, err := ChangedPaths(ctx, t.repo, t.Base, tree)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (t *turn) dropChange() {
 	t.ledger.Tree, t.ledger.ChangedFiles, t.ledger.Proof, t.ledger.Criteria = "", nil, nil, nil
 }
 
-func changedPaths(ctx context.Context, repo *git.Repo, from, to string) ([]string, error) {
+func ChangedPaths(ctx context.Context, repo *git.Repo, from, to string) ([]string, error) {
 	changes, err := repo.Changes(ctx, from, to)
 	if err != nil {
 		return nil, fmt.Errorf("listing the changed files: %w", err)

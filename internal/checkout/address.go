@@ -1,4 +1,4 @@
-package agent
+package checkout
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/github"
 )
 
 var (
@@ -24,6 +25,10 @@ func (r repository) String() string { return r.owner + "/" + r.name }
 
 func (r repository) is(other repository) bool { return strings.EqualFold(r.String(), other.String()) }
 
+func (r repository) client(settings config.GitHub) *github.Repo {
+	return github.NewTokenRepo(settings, r.owner, r.name)
+}
+
 type issueAddress struct {
 	repository
 	number int
@@ -31,7 +36,7 @@ type issueAddress struct {
 
 // parseIssueURL takes only names from the URL. Requests go to the configured
 // addresses, so no URL can draw the token to a host of its own.
-func parseIssueURL(text string, github *config.GitHub) (issueAddress, error) {
+func parseIssueURL(text string, settings *config.GitHub) (issueAddress, error) {
 	var match []string
 	address, err := url.Parse(strings.TrimSpace(text))
 	if err == nil && (address.Scheme == "https" || address.Scheme == "http") && address.Host != "" {
@@ -40,19 +45,20 @@ func parseIssueURL(text string, github *config.GitHub) (issueAddress, error) {
 	if match == nil {
 		return issueAddress{}, &task.Problem{
 			Reason: "That is not the URL of an issue.",
-			Remedy: "Give one like " + github.ServerURL + "/OWNER/REPO/issues/7.",
+			Remedy: "Give one like " + settings.ServerURL + "/OWNER/REPO/issues/7.",
 		}
 	}
 	server := address.Scheme + "://" + address.Host
-	host, api := hostOf(server), hostOf(github.APIURL)
-	if github.ServerURL == config.Defaults().GitHub.ServerURL && (api == host || api == "api."+host) && host != hostOf(github.ServerURL) {
+	host, api := hostOf(server), hostOf(settings.APIURL)
+	hostServesAPI := api == host || api == "api."+host
+	if hostServesAPI && settings.ServerURL == config.Defaults().GitHub.ServerURL && host != hostOf(settings.ServerURL) {
 		// The operator named only the API, and this is its server.
-		scheme, _, _ := strings.Cut(github.APIURL, "://")
-		github.ServerURL = scheme + "://" + host
+		scheme, _, _ := strings.Cut(settings.APIURL, "://")
+		settings.ServerURL = scheme + "://" + host
 	}
-	if host != hostOf(github.ServerURL) {
+	if host != hostOf(settings.ServerURL) {
 		return issueAddress{}, &task.Problem{
-			Reason: fmt.Sprintf("The issue is on %s, but agentfix is set up for %s, and sends its token nowhere else.", host, github.ServerURL),
+			Reason: fmt.Sprintf("The issue is on %s, but agentfix is set up for %s, and sends its token nowhere else.", host, settings.ServerURL),
 			Remedy: fmt.Sprintf("If the token is meant for that host, set GITHUB_SERVER_URL=%s.", server),
 		}
 	}

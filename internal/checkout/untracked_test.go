@@ -1,4 +1,4 @@
-package agent
+package checkout
 
 import (
 	"slices"
@@ -6,7 +6,7 @@ import (
 	"testing/fstest"
 )
 
-func TestUntrackedFilesAreSortedByNameAndContent(t *testing.T) {
+func TestUntrackedFilesAreSplitByNameAndContent(t *testing.T) {
 	tracked := []string{"package.json", "locales/en.json", "config/app.yml"}
 	for wantShown, files := range map[bool]map[string]string{
 		true: {
@@ -23,7 +23,7 @@ func TestUntrackedFilesAreSortedByNameAndContent(t *testing.T) {
 		},
 	} {
 		for name, content := range files {
-			shown, _ := sortUntracked(fstest.MapFS{name: {Data: []byte(content)}}, tracked, []string{name}, []string{"", "our-own-key"})
+			shown, _ := splitUntracked(fstest.MapFS{name: {Data: []byte(content)}}, tracked, []string{name}, []string{"", "our-own-key"})
 			if (len(shown) == 1) != wantShown {
 				t.Errorf("%s: shown should be %t", name, wantShown)
 			}

@@ -1,4 +1,4 @@
-package agent
+package checkout
 
 import (
 	"io"
@@ -33,9 +33,9 @@ var (
 		`(\s*[:=]\s*["'][^\s"'$]{6,}["']|(=|: )[\w+/=-]{8,}\s*$)|://[^\s/:@]+:[^\s/@$]+@`)
 )
 
-// sortUntracked parts the untracked files that look like work on the project
+// splitUntracked separates the untracked files that look like work on the project
 // from the rest. The rest may be private, and ownSecrets certainly are.
-func sortUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown, hidden []string) {
+func splitUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown, hidden []string) {
 	committed := map[string]bool{}
 	for _, name := range tracked {
 		committed[kindOf(name)] = true

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"cmp"
@@ -36,7 +36,7 @@ func (t *turn) attempt(ctx context.Context, claim task.Claim) (loop.Reply, error
 		}
 		if warnings := t.newWarnings(); len(warnings) > 0 && t.ledger.Proof.Status != task.Fail {
 			for _, warning := range warnings {
-				t.emit(task.Event{Kind: task.EventNote, Text: "Sent back at no attempt's cost. " + warning.Text + " " + some(warning.Names) + "."})
+				t.emit(task.Event{Kind: task.EventNote, Text: "Sent back at no attempt's cost. " + warning.Text + " " + ShortList(warning.Names) + "."})
 			}
 			t.phase(task.PhaseWork)
 			return loop.Reply{Text: prompt.Warned(proof.Explain(warnings))}, nil
@@ -98,7 +98,7 @@ func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
 		err = found.refused
 	}
 	if problem, ok := asProblem(err); ok {
-		return objection{problem.Error(), "the change could not be taken from the sandbox: " + clause(problem.Reason)}, nil
+		return objection{problem.Error(), "the change could not be taken from the sandbox: " + Clause(problem.Reason)}, nil
 	}
 	switch {
 	case err != nil:
@@ -107,14 +107,14 @@ func (t *turn) inspect(ctx context.Context, last bool) (objection, error) {
 		if len(t.Conflicts) > 0 {
 			t.dropChange() // Half of a merge must not reach the branch.
 		}
-		return objection{prompt.Markers(found.markers), "conflict markers remained in " + some(found.markers)}, nil
+		return objection{prompt.Markers(found.markers), "conflict markers remained in " + ShortList(found.markers)}, nil
 	case len(t.ledger.Withheld) > 0 && !t.ledger.Warned && !last:
 		t.ledger.Warned = true
-		return objection{prompt.Protected(t.ledger.Withheld), "it changed protected paths: " + some(t.ledger.Withheld)}, nil
+		return objection{prompt.Protected(t.ledger.Withheld), "it changed protected paths: " + ShortList(t.ledger.Withheld)}, nil
 	case !found.empty:
 		return objection{}, nil
 	case len(t.ledger.Withheld) > 0:
-		t.end(task.GaveUp, "The whole change is to protected paths, which agentfix never pushes: "+some(t.ledger.Withheld)+".",
+		t.end(task.GaveUp, "The whole change is to protected paths, which agentfix never pushes: "+ShortList(t.ledger.Withheld)+".",
 			"Review the withheld patch, and apply it yourself.")
 		return objection{}, nil
 	case t.Task.Unaccepted:
@@ -143,7 +143,7 @@ func (t *turn) checkAsItStands(ctx context.Context) error {
 func (t *turn) judge(ctx context.Context) (objection, error) {
 	proven := *t.ledger.Proof
 	if proven.Status == task.Fail {
-		return objection{proof.SendBack(proven), "the proof did not hold, on the check " + some(failedChecks(proven))}, nil
+		return objection{proof.SendBack(proven), "the proof did not hold, on the check " + ShortList(failedChecks(proven))}, nil
 	}
 
 	err := t.grade(ctx)
@@ -164,7 +164,7 @@ func (t *turn) judge(ctx context.Context) (objection, error) {
 	failed := slices.DeleteFunc(slices.Clone(t.ledger.Criteria), func(j task.Judgement) bool { return j.Pass })
 	switch {
 	case len(failed) > 0:
-		return objection{prompt.Rejected(failed), "the grader rejected it on " + some(criterionIDs(failed))}, nil
+		return objection{prompt.Rejected(failed), "the grader rejected it on " + ShortList(criterionIDs(failed))}, nil
 	case proven.Status == task.Pass:
 		t.end(task.Satisfied, "", "")
 	default:

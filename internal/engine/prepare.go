@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 		}
 	}
 	t.brief = prompt.Brief{Task: t.Task, Policy: t.Policy, Base: t.Base}
-	if t.brief.Workflow, err = findWorkflow(t.Policy, t.Task.Workflow); err != nil {
+	if t.brief.Workflow, err = FindWorkflow(t.Policy, t.Task.Workflow); err != nil {
 		return err
 	}
 	if t.criteria, err = grader.Added(t.Task, t.Policy); err != nil {
@@ -53,7 +53,7 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	return t.setUp(ctx)
 }
 
-func findWorkflow(policy config.Policy, name string) (config.Workflow, error) {
+func FindWorkflow(policy config.Policy, name string) (config.Workflow, error) {
 	name = cmp.Or(name, DefaultWorkflow)
 	if workflow, ok := policy.Guidance.Workflow(name); ok {
 		return workflow, nil

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"cmp"
@@ -111,7 +111,7 @@ func (t *turn) proveUngraded(ctx context.Context) error {
 
 // interrupted ends a turn that was cancelled or failed, saving its work if it can.
 func (t *turn) interrupted(ctx context.Context, cause error) {
-	cutShort(ctx, &t.ledger.Result, cause)
+	EndOnError(ctx, &t.ledger.Result, cause)
 	timeout := salvageTimeout
 	if ctx.Err() != nil {
 		timeout = cancelGrace
@@ -125,8 +125,8 @@ func (t *turn) interrupted(ctx context.Context, cause error) {
 	}
 }
 
-// cutShort gives a result the outcome for an error: cancelled if ctx has ended, else failed.
-func cutShort(ctx context.Context, result *task.Result, cause error) {
+// EndOnError gives a result the outcome for an error: cancelled if ctx has ended, else failed.
+func EndOnError(ctx context.Context, result *task.Result, cause error) {
 	outcome, problem := task.Failed, explain(cause)
 	if ctx.Err() != nil {
 		outcome, problem = task.Cancelled, &task.Problem{Reason: "The work was stopped."}
@@ -143,13 +143,13 @@ func (t *turn) salvage(ctx context.Context) findings {
 	if err != nil {
 		t.noteUnsaved(err)
 	} else if found.refused != nil {
-		t.ledger.Notes = append(t.ledger.Notes, "Part of the change could not be saved: "+clause(found.refused.Reason)+".")
+		t.ledger.Notes = append(t.ledger.Notes, "Part of the change could not be saved: "+Clause(found.refused.Reason)+".")
 	}
 	return found
 }
 
 func (t *turn) noteUnsaved(cause error) {
-	t.ledger.Notes = append(t.ledger.Notes, "The latest edits could not be saved: "+clause(explain(cause).Reason)+".")
+	t.ledger.Notes = append(t.ledger.Notes, "The latest edits could not be saved: "+Clause(explain(cause).Reason)+".")
 }
 
 // salvageToPublish is salvage for an outcome that publishes. Edits with conflict markers are set aside.
@@ -162,7 +162,7 @@ func (t *turn) salvageToPublish(ctx context.Context) {
 		t.ledger.UnresolvedTree = t.ledger.Tree
 	}
 	t.dropChange()
-	t.ledger.Notes = append(t.ledger.Notes, "Conflict markers remained in "+some(found.markers)+", so the change is not published.")
+	t.ledger.Notes = append(t.ledger.Notes, "Conflict markers remained in "+ShortList(found.markers)+", so the change is not published.")
 }
 
 func (t *turn) result() task.Result {
@@ -174,7 +174,7 @@ func (t *turn) result() task.Result {
 	})
 	result.Notes = slices.Concat(t.Policy.Warnings, result.Notes)
 	if dropped := t.ledger.Dropped; len(dropped) > 0 {
-		result.Notes = append(result.Notes, "Left out as ignored files, scratch files or build output: "+some(dropped)+".")
+		result.Notes = append(result.Notes, "Left out as ignored files, scratch files or build output: "+ShortList(dropped)+".")
 	}
 	if t.env != nil {
 		result.BlockedHosts = t.env.BlockedHosts()
@@ -194,7 +194,7 @@ func explain(err error) *task.Problem {
 }
 
 // some names the first few of a list.
-func some(names []string) string {
+func ShortList(names []string) string {
 	const shown = 8
 	if len(names) <= shown {
 		return strings.Join(names, ", ")
@@ -204,7 +204,7 @@ func some(names []string) string {
 
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + clause(text[size:]) + "."
+	return string(unicode.ToUpper(first)) + Clause(text[size:]) + "."
 }
 
-func clause(text string) string { return strings.TrimRight(text, ".\n ") }
+func Clause(text string) string { return strings.TrimRight(text, ".\n ") }

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 // Job is one turn's task, and the commits that it concerns.
 type Job struct {
 	// ID names the workspace. With a Journal, the workspace outlives Run so
-	// that the job can resume, until Agent.Discard is called.
+	// that the job can resume, until Engine.Discard is called.
 	ID     string
 	Task   task.Task
 	Policy config.Policy
@@ -51,9 +51,6 @@ type Job struct {
 	Observer task.Observer
 	// Screenshots, if set, has the model offered a directory for pictures, and receives those that it saved.
 	Screenshots func([]task.Screenshot)
-
-	// attended is set when a person waits at a checkout, who would rather hear at once of a wrong address.
-	attended bool
 }
 
 func (j Job) validate() error {

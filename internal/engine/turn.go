@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ const cancelGrace = 15 * time.Second
 // turn is one Run.
 type turn struct {
 	Job
-	agent  *Agent
+	agent  *Engine
 	repo   *git.Repo
 	budget *loop.Budget
 	ledger *ledger
@@ -48,14 +48,14 @@ type turn struct {
 
 // Run takes one turn. Every ending, failure and cancellation included, is an
 // outcome of the result; the error is only for a Job that makes no sense.
-func (a *Agent) Run(ctx context.Context, job Job) (task.Result, error) {
+func (a *Engine) Run(ctx context.Context, job Job) (task.Result, error) {
 	if err := job.validate(); err != nil {
 		return task.Result{}, err
 	}
 	return a.run(ctx, job), nil
 }
 
-func (a *Agent) run(ctx context.Context, job Job) task.Result {
+func (a *Engine) run(ctx context.Context, job Job) task.Result {
 	job.Head = cmp.Or(job.Head, job.Base)
 	var files *backup
 	if job.Journal != nil {

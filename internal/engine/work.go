@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -59,7 +59,7 @@ func (t *turn) work(ctx context.Context) error {
 	options := loop.Options{
 		Actor: loop.Worker, Model: t.worker, System: prompt.WorkerSystem + t.screenshotOffer(), Prompt: first, Tools: tools,
 		Budget: t.budget, Journal: t.ledger, Inbox: t.ledger, Emit: t.emit, Diff: diff,
-		Untried: t.attended, Notice: restored.notice,
+		Untried: t.agent.Attended, Notice: restored.notice,
 	}
 	if t.Task.Issue != nil {
 		options.Images = t.Task.Issue.Images
