@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -25,22 +24,17 @@ import (
 // Token is the API token of every Process.
 const Token = "a-token-for-the-tests-only"
 
-// build keeps a binary for each package under test in .cache, where Go links it again only after a change.
+// build has Go link the program into its build cache, where every package's tests share it until the
+// source changes. That is why go.mod lists the program as a tool.
 var build = sync.OnceValues(func() (string, error) {
-	here, err := os.Getwd()
+	var complaints strings.Builder
+	cmd := exec.Command("go", "tool", "-n", "agentfix")
+	cmd.Stderr = &complaints
+	path, err := cmd.Output()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("building: %w\n%s", err, &complaints)
 	}
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", err
-	}
-	root := filepath.Dir(strings.TrimSpace(string(module)))
-	binary := filepath.Join(root, ".cache", "tested", filepath.Base(here), "agentfix")
-	if out, err := exec.Command("go", "build", "-C", root, "-o", binary, "./cmd/agentfix").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building: %w\n%s", err, out)
-	}
-	return binary, nil
+	return strings.TrimSpace(string(path)), nil
 })
 
 // Binary returns the path of the built program.
