@@ -24,7 +24,6 @@ type box struct {
 	// egress serves the connections to ports, on the sandbox's loopback.
 	egress *egress.Session
 	ports  []int
-	shells standby
 	// exec is set by the driver.
 	exec func(context.Context, Command) (Exit, error)
 
@@ -36,18 +35,19 @@ func (b *box) Exec(ctx context.Context, cmd Command) (Exit, error) { return b.ex
 
 func (b *box) BlockedHosts() []string { return b.egress.Blocked() }
 
-// supervise connects the box to its supervisor. baseEnv is the driver's or the image's.
-func (b *box) supervise(requests io.Writer, replies io.Reader, p plumber, baseEnv []string) error {
-	s, err := connectSupervisor(requests, replies, p, mergeEnv(baseEnv, unattendedEnv, b.env, b.spec.Env))
+// supervise connects the box to its supervisor. baseEnv is the driver's or the image's,
+// and ownTasks is how many processes the driver itself keeps in the sandbox.
+func (b *box) supervise(requests io.Writer, replies io.Reader, pipes pipeMaker, baseEnv []string, ownTasks int64) error {
+	s, err := connectSupervisor(requests, replies, pipes, mergeEnv(baseEnv, unattendedEnv, b.env, b.spec.Env))
 	if err != nil {
 		return err
 	}
+	b.onClose(func() error { s.markEnded(); return nil })
 	written := []string{b.dir}
 	for _, v := range b.spec.Volumes {
 		written = append(written, v.Changes)
 	}
-	b.shells.supervisor = s
-	b.exec = watch(&b.shells, b.limits, newDiskGauge(written, b.limits.MaxDisk)).exec
+	b.exec = startWatchdog(s, b.limits, newDiskGauge(written, b.limits.MaxDisk), ownTasks).exec
 	return nil
 }
 

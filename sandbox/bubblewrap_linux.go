@@ -108,7 +108,8 @@ func (w *bubblewrap) launch(ctx context.Context, b *box) error {
 	}
 	b.onClose(stop)
 	if err = serveListeners(b, control); err == nil {
-		err = b.supervise(control, control, fifos, []string{"PATH=" + SystemPath})
+		const ownTasks = 1 // the supervisor
+		err = b.supervise(control, control, fifos, []string{"PATH=" + SystemPath}, ownTasks)
 	}
 	if err != nil {
 		_ = stop() // completes the complaints

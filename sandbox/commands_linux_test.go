@@ -7,10 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -209,25 +205,5 @@ func TestAnyBytesReachTheShellUnchanged(t *testing.T) {
 			}
 		}
 		expect(t, box, "word='né\x01 \\ ✓'; echo ${#word} $LINENO\necho $LINENO", "7 1\n2")
-	})
-}
-
-func TestTheNextShellStartsAheadAndOutOfSight(t *testing.T) {
-	confined(t, func(t *testing.T, k kind) {
-		tag := "TAG=" + sleeper()
-		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Env: []string{tag}})
-		for range 3 {
-			expect(t, box, `for file in /proc/[0-9]*/comm; do read -r <$file; [[ $REPLY == bash ]] && ((++shells)); done 2>&-; echo $shells`, "1")
-		}
-		var status []byte
-		eventually(t, "a shell waits", func() bool {
-			files, _ := filepath.Glob("/proc/[0-9]*/environ")
-			return slices.ContainsFunc(files, func(file string) bool {
-				env, _ := os.ReadFile(file)
-				status, _ = os.ReadFile(filepath.Dir(file) + "/status")
-				return bytes.Contains(env, []byte(tag+"\x00"))
-			})
-		})
-		expect(t, box, "echo $$", string(regexp.MustCompile(`NSpid:.*\t(\d+)`).FindSubmatch(status)[1]))
 	})
 }

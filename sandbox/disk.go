@@ -35,8 +35,8 @@ func checkFreeSpace(dir string) error {
 		return err
 	}
 	return &task.Problem{
-		Reason: fmt.Sprintf("The data directory's disk has only %s free.", size(free)),
-		Remedy: fmt.Sprintf("Free at least %s on it, or move AGENTFIX_DATA_DIR.", size(minFreeToStart)),
+		Reason: fmt.Sprintf("The data directory's disk has only %s free.", formatBytes(free)),
+		Remedy: fmt.Sprintf("Free at least %s on it, or move AGENTFIX_DATA_DIR.", formatBytes(minFreeToStart)),
 	}
 }
 
@@ -73,14 +73,14 @@ func (g *diskGauge) breach() breach {
 		return ""
 	}
 	allowed := g.allowed
-	if g.settle(); g.used < allowed {
+	if g.recount(); g.used < allowed {
 		return ""
 	}
-	return breach(fmt.Sprintf("The sandbox reached its disk limit of %s; remove files to go on.", size(g.limit)))
+	return breach(fmt.Sprintf("The sandbox reached its disk limit of %s; remove files to go on.", formatBytes(g.limit)))
 }
 
-// settle counts what is there now, and takes it as the new starting point.
-func (g *diskGauge) settle() {
+// recount counts what is there now, and takes it as the new starting point.
+func (g *diskGauge) recount() {
 	began := time.Now()
 	g.used, g.lost = 0, 0
 	for _, dir := range g.dirs {

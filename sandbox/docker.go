@@ -90,7 +90,8 @@ func (d *docker) launch(ctx context.Context, b *box) error {
 		files, err = d.startRelay(ctx, b, created.ID)
 	}
 	if err == nil {
-		err = b.supervise(control.Conn, control.stdout, files, mergeEnv([]string{"PATH=" + SystemPath}, imageEnv))
+		const ownTasks = 2 // the supervisor and the relay
+		err = b.supervise(control.Conn, control.stdout, files, mergeEnv([]string{"PATH=" + SystemPath}, imageEnv), ownTasks)
 	}
 	if err != nil {
 		return &task.Problem{

@@ -64,7 +64,6 @@ func (e *engine) start(ctx context.Context, b *box) error {
 	}
 	b.dir = dir
 	b.onClose(remove)
-	b.onClose(b.shells.close)
 	if b.spec.Mounts, err = e.mounts(b.spec.Mounts); err != nil {
 		return err
 	}

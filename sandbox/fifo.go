@@ -9,8 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fifoDir plumbs commands through named pipes in a host directory that the
-// sandbox sees read-only.
+// fifoDir makes commands' named pipes in a host directory that the sandbox sees read-only.
 type fifoDir struct {
 	path  string
 	owner owner

@@ -30,30 +30,29 @@ func (b breach) Error() string { return string(b) }
 // watchdog stops what passes a limit, and tells the caller through Exit.Limit.
 type watchdog struct {
 	supervisor *supervisor
-	shells     *standby
 	limits     config.Sandbox
+	// ownTasks is how many processes a sandbox has when no command has left any.
+	ownTasks int64
 
 	// checking guards the fields down to mu.
 	checking sync.Mutex
 	disk     *diskGauge
 	oomKills int64
-	// empty is set while only the supervisor was there at the last check.
-	empty bool
-	// untold is the breach that the next command to end reports.
-	untold breach
+	// idle is set if the last check found only the sandbox's own processes.
+	idle bool
+	// unreported is the breach that the next command to end reports.
+	unreported breach
 
 	mu sync.Mutex
 	// running maps a channel that is closed when a command has ended to the function that stops it.
 	running map[chan struct{}]context.CancelCauseFunc
-	// latest is the command that began last, if no other was running then.
-	latest chan struct{}
 }
 
-func watch(shells *standby, limits config.Sandbox, disk *diskGauge) *watchdog {
-	s := shells.supervisor
+// startWatchdog checks the limits until the supervisor ends.
+func startWatchdog(s *supervisor, limits config.Sandbox, disk *diskGauge, ownTasks int64) *watchdog {
 	w := &watchdog{
-		supervisor: s, shells: shells, limits: limits, disk: disk,
-		empty: true, running: map[chan struct{}]context.CancelCauseFunc{},
+		supervisor: s, limits: limits, ownTasks: ownTasks, disk: disk,
+		idle: true, running: map[chan struct{}]context.CancelCauseFunc{},
 	}
 	go func() {
 		for tick := time.Tick(watchInterval); ; {
@@ -63,8 +62,8 @@ func watch(shells *standby, limits config.Sandbox, disk *diskGauge) *watchdog {
 			case <-tick:
 			}
 			w.checking.Lock()
-			if !w.empty || len(w.commands()) > 0 {
-				w.enforce(false)
+			if !w.idle || len(w.commands()) > 0 {
+				w.enforce()
 			}
 			w.checking.Unlock()
 		}
@@ -72,19 +71,16 @@ func watch(shells *standby, limits config.Sandbox, disk *diskGauge) *watchdog {
 	return w
 }
 
+// exec runs a command, and checks the limits once more when it has ended.
 func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ended := make(chan struct{})
 	w.mu.Lock()
-	if w.latest = ended; len(w.running) > 0 {
-		w.latest = nil
-	}
 	w.running[ended] = stop
 	w.mu.Unlock()
 
-	end, err := w.shells.exec(ctx, cmd)
-	exit := end.Exit
+	exit, err := w.supervisor.exec(ctx, cmd)
 
 	w.mu.Lock()
 	delete(w.running, ended)
@@ -100,26 +96,9 @@ func (w *watchdog) exec(ctx context.Context, cmd Command) (Exit, error) {
 	if exit.Code == 128+int(syscall.SIGXFSZ) { // one file alone reached the limit
 		w.disk.due = time.Time{}
 	}
-	// Another command may have left a process since this one found none.
-	if w.enforce(end.quiet && w.ranAlone(ended)); w.empty {
-		w.startAheadIfIdle()
-	}
-	exit.Limit, w.untold = string(cmp.Or(w.untold, stoppedFor)), ""
+	w.enforce()
+	exit.Limit, w.unreported = string(cmp.Or(w.unreported, stoppedFor)), ""
 	return exit, err
-}
-
-func (w *watchdog) startAheadIfIdle() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.running) == 0 {
-		w.shells.startAhead()
-	}
-}
-
-func (w *watchdog) ranAlone(command chan struct{}) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.latest == command
 }
 
 func (w *watchdog) commands() map[chan struct{}]context.CancelCauseFunc {
@@ -129,12 +108,9 @@ func (w *watchdog) commands() map[chan struct{}]context.CancelCauseFunc {
 }
 
 // enforce stops the running commands, and background processes only if that was not enough.
-func (w *watchdog) enforce(quiet bool) {
+func (w *watchdog) enforce() {
 	full := w.disk.breach()
-	passed := full
-	if w.empty = quiet; !quiet {
-		passed = cmp.Or(full, w.usageBreach())
-	}
+	passed := cmp.Or(full, w.usageBreach())
 	if passed == "" {
 		return
 	}
@@ -142,13 +118,12 @@ func (w *watchdog) enforce(quiet bool) {
 		stop(passed)
 		<-ended
 	}
-	w.untold = passed
+	w.unreported = passed
 	// Nothing shows which process fills the disk.
 	if full != "" || w.usageBreach() != "" {
-		w.shells.drop()
 		_, _ = w.supervisor.ask("purge") // fails only when the sandbox has ended
-		w.disk.settle()
-		w.untold += " Every process in it was stopped, those in the background too."
+		w.disk.recount()
+		w.unreported += " Every process in it was stopped, those in the background too."
 	}
 }
 
@@ -159,15 +134,15 @@ func (w *watchdog) usageBreach() breach {
 	}
 	tasks, memory, oomKills := usage[0], usage[1]<<10, usage[2]
 	killedByKernel := oomKills > w.oomKills
-	w.oomKills, w.empty = oomKills, tasks <= 1
+	w.oomKills, w.idle = oomKills, tasks <= w.ownTasks
 	switch {
 	case tasks > int64(w.limits.MaxProcesses):
 		return breach(fmt.Sprintf("The sandbox passed its limit of %d processes and threads.", w.limits.MaxProcesses))
 	case memory > w.limits.MaxMemory || killedByKernel:
-		return breach(fmt.Sprintf("The sandbox passed its memory limit of %s.", size(w.limits.MaxMemory)))
+		return breach(fmt.Sprintf("The sandbox passed its memory limit of %s.", formatBytes(w.limits.MaxMemory)))
 	default:
 		return ""
 	}
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+func formatBytes(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -53,7 +53,7 @@ func TestAStartupFileRunsOnceAndAsPartOfItsCommand(t *testing.T) {
 	})
 }
 
-func TestAWaitingShellHasNoTimeoutOfItsOwn(t *testing.T) {
+func TestTMOUTDoesNotInterruptReadingALongScript(t *testing.T) {
 	confined(t, func(t *testing.T, k kind) {
 		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Env: []string{"TMOUT=0.00001"}})
 		for range 20 {

@@ -2,14 +2,13 @@
 # so does every other process.
 #
 # Request on standard input      Replies on standard output, after "0 ready"
-#   run ID                         ID started, then ID exited CODE QUIET
+#   run ID                         ID started, then ID exited CODE
 #   poll ID                        ID exited 137, if that run was killed
 #   forget ID
 #   kill ID RUN_ID                 ID done
 #   purge ID                       ID done
 #   measure ID MAX_TASKS MAX_KB    ID done TASKS KB OOM_KILLS
 #
-# QUIET is 1 if no other process is left and the kernel has killed none, so there is nothing to measure.
 # Only "run" forks, so a full process table keeps nothing from being killed.
 
 # Bash sizes a table by the limit on processes that it starts with, to half a megabyte.
@@ -19,15 +18,15 @@ if (($# == 3)); then
 fi
 ulimit -Su hard
 
-files=$1 max_processes=$2 max_file_kb=$3 residents=0
+files=$1 max_processes=$2 max_file_kb=$3
 declare -A groups
 signals=(HUP INT QUIT TERM USR1 USR2 PIPE ALRM TSTP TTIN TTOU)
 trap : "${signals[@]}"
 set -m
 umask 022
 
-# ID.in brings frames of code, each after a line with its length, and then the command's input. The first
-# sets the environment. The last, which may come much later, connects the streams and leaves the script in REPLY.
+# ID.in brings two frames of code, each after a line with its length, and then the command's input.
+# The first sets the environment. The second connects the streams and leaves the script in REPLY.
 # So the script stays off the command line, which is short and which pkill -f reads.
 next_frame='TMOUT= read -r -u 3 && TMOUT= read -r -u 3 -N "$REPLY" || exit; eval "$REPLY"'
 launcher='{ echo 1000 >/proc/self/oom_score_adj; } 2>&-; '$next_frame'; eval "$REPLY"'
@@ -48,9 +47,7 @@ run() {
 		eval "$next_frame"
 		exec -a bash /bin/bash -c "$launcher" 4>&-
 	)
-	local code=$? processes=(/proc/[0-9]*) total
-	count_oom_kills
-	echo "$1 exited $code $((${#processes[@]} == residents + 1 && total == 0))" >&4
+	echo "$1 exited $?" >&4
 }
 
 # kill_tagged ID repeats until no process is left that could have forked meanwhile.
@@ -79,10 +76,6 @@ add_up() {
 	done
 }
 
-count_oom_kills() {
-	add_up 'oom_kill ([0-9]+)' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
-}
-
 measure() {
 	local tasks=(/proc/[0-9]*/task/*) kb=0 total
 	if ((${#tasks[@]} > 1 && ${#tasks[@]} <= $2)); then
@@ -91,7 +84,7 @@ measure() {
 		((total > $3)) && add_up 'Pss_Anon:[^0-9]*([0-9]+).*Pss_Shmem:[^0-9]*([0-9]+)' /proc/[0-9]*/smaps_rollup
 		kb=$total
 	fi
-	count_oom_kills
+	add_up 'oom_kill ([0-9]+)' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
 	echo "$1 done ${#tasks[@]} $kb $total"
 }
 
@@ -110,8 +103,6 @@ while :; do
 	read -r request id first second || { (($? > 128)) && continue; exit; }
 	case $request in
 	run)
-		# Before the first run, every process is the engine's own.
-		((residents)) || { set -- /proc/[0-9]*; residents=$#; }
 		run "$id" &
 		groups[$id]=$!
 		disown

@@ -33,8 +33,8 @@ var ErrClosed = errors.New("the sandbox has ended")
 
 var errEndedEarly = errors.New("the sandbox ended as it started")
 
-// plumber makes the named pipes, in commandsDir, that carry the streams of commands.
-type plumber interface {
+// pipeMaker makes the named pipes, in commandsDir, that carry the streams of commands.
+type pipeMaker interface {
 	// input must not be closed before the sandbox has opened it, unless the sandbox is done with it.
 	input(name string) (io.WriteCloser, error)
 	output(name string) (output, error)
@@ -50,11 +50,11 @@ type output interface {
 // supervisor is the host's side of supervisor.bash. Results travel apart from
 // output, so nothing that a command prints can pass for one.
 type supervisor struct {
-	plumber plumber
-	env     []string
-	early   earlyEnv
-	// ended is closed when the supervisor's replies end.
-	ended chan struct{}
+	pipes pipeMaker
+	env   []string
+	// ended is closed by markEnded, when the supervisor's replies end or the sandbox is closed.
+	ended     chan struct{}
+	markEnded func()
 
 	sending  sync.Mutex
 	requests io.Writer
@@ -70,12 +70,13 @@ type reply struct {
 }
 
 // connectSupervisor waits until the script at the other end is ready.
-func connectSupervisor(requests io.Writer, replies io.Reader, p plumber, env []string) (*supervisor, error) {
+func connectSupervisor(requests io.Writer, replies io.Reader, pipes pipeMaker, env []string) (*supervisor, error) {
 	lines := bufio.NewScanner(replies)
 	if !lines.Scan() || lines.Text() != "0 ready" {
 		return nil, errEndedEarly
 	}
-	s := &supervisor{plumber: p, env: env, early: newEarlyEnv(env), requests: requests, ended: make(chan struct{}), running: map[int]chan reply{}}
+	s := &supervisor{pipes: pipes, env: env, requests: requests, ended: make(chan struct{}), running: map[int]chan reply{}}
+	s.markEnded = sync.OnceFunc(func() { close(s.ended) })
 	go s.dispatch(lines)
 	return s, nil
 }
@@ -86,7 +87,7 @@ func supervisorCommand(maxProcesses string, maxFileSize int64) []string {
 }
 
 func (s *supervisor) dispatch(lines *bufio.Scanner) {
-	defer close(s.ended)
+	defer s.markEnded()
 	for lines.Scan() {
 		var id int
 		var r reply
