@@ -43,7 +43,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 
 	var app *server.Server
 	start := func() (err error) {
-		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level), OwnsProcess: true})
+		app, err = server.New(ctx, server.Options{Settings: settings, Log: newLogger(cmd.ErrOrStderr()).Level(level)})
 		return err
 	}
 	if settings.GitHub.HasApp() || settings.Server.Role == "worker" { // a worker faces no browser

@@ -45,8 +45,6 @@ type Options struct {
 	Log      zerolog.Logger
 	// Observer, if set, sees the events of every turn.
 	Observer task.Observer
-	// OwnsProcess lets the server hand the process's unused memory back to the system.
-	OwnsProcess bool
 }
 
 // Server is the App, ready to serve.
@@ -74,9 +72,6 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{log: options.Log, db: db, routes: http.NewServeMux(), closers: []io.Closer{db}}
-	if options.OwnsProcess {
-		s.tasks = append(s.tasks, trimMemory)
-	}
 	measured := metrics.New(db, app)
 	s.routes.HandleFunc("GET /healthz", s.health)
 	s.routes.HandleFunc(setup.Path, setup.Closed)
