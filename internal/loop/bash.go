@@ -19,9 +19,6 @@ const (
 	longestTimeout = time.Hour
 )
 
-// unattended keeps programs from waiting for a person.
-var unattended = []string{"PAGER=cat", "GIT_PAGER=cat", "EDITOR=true", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}
-
 // Bash is the tool that runs a command in the sandbox.
 func Bash(box sandbox.Sandbox) Tool {
 	return Tool{
@@ -56,7 +53,7 @@ func Bash(box sandbox.Sandbox) Tool {
 
 func runCommand(ctx context.Context, box sandbox.Sandbox, command string, timeout time.Duration) (string, error) {
 	out := &output{}
-	exit, err := box.Exec(ctx, sandbox.Command{Script: command, Env: unattended, Stdout: out, Timeout: timeout})
+	exit, err := box.Exec(ctx, sandbox.Command{Script: command, Stdout: out, Timeout: timeout})
 	flooded := errors.Is(err, errFlood)
 	if err != nil && !flooded {
 		return "", fmt.Errorf("running a command: %w", err)

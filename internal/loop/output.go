@@ -12,9 +12,9 @@ import (
 const (
 	// Output up to wholeBytes, as from reading an ordinary file, is shown whole.
 	wholeBytes = 32 << 10
-	// Of more, little is shown, since every later step sends it again and the model can search the saved file.
-	headBytes = 512
-	tailBytes = 2 << 10
+	// Of longer output the start and the end are shown. The end gets more, since results and errors come last.
+	headBytes = 6 << 10
+	tailBytes = 10 << 10
 	// keptBytes are saved to a file, and a command is stopped at floodBytes.
 	keptBytes  = 8 << 20
 	floodBytes = 256 << 20
@@ -135,7 +135,9 @@ func (o *output) whole() (string, bool) {
 // shortened returns the head, the error lines, the tail, and where the rest is.
 func (o *output) shortened(where string) string {
 	var out strings.Builder
-	out.WriteString(withoutCounting(readable(o.kept[:headBytes])))
+	// Binary output grows when it is made readable, so each end is cut again.
+	head, tail := readable(o.kept[:headBytes]), readable(o.end[len(o.end)-tailBytes:])
+	out.WriteString(strings.ToValidUTF8(head[:min(len(head), headBytes)], ""))
 	fmt.Fprintf(&out, "\n[... cut: the output has %d bytes. %s ...]\n", o.total, where)
 	between := slices.DeleteFunc(o.found, func(e errorLine) bool { return e.offset >= o.total-tailBytes })
 	if len(between) > 0 {
@@ -145,25 +147,7 @@ func (o *output) shortened(where string) string {
 		}
 		out.WriteString("[The output ends:]\n")
 	}
-	out.WriteString(withoutCounting(readable(o.end[len(o.end)-tailBytes:])))
-	return out.String()
-}
-
-// withoutCounting keeps only the ends of a run of lines that differ in nothing but their numbers, unless they look like errors.
-func withoutCounting(text string) string {
-	const ends = 3
-	var out strings.Builder
-	for lines := slices.Collect(strings.Lines(text)); len(lines) > 0; {
-		shape, n := strings.Map(withoutDigits, lines[0]), 1
-		for n < len(lines) && strings.Map(withoutDigits, lines[n]) == shape {
-			n++
-		}
-		run := lines[:n]
-		if lines = lines[n:]; n > 3*ends && !hintsAtError([]byte(shape)) {
-			run = slices.Concat(run[:ends], []string{fmt.Sprintf("[... %d lines that differ only in their numbers ...]\n", n-2*ends)}, run[n-ends:])
-		}
-		out.WriteString(strings.Join(run, ""))
-	}
+	out.WriteString(strings.ToValidUTF8(tail[max(0, len(tail)-tailBytes):], ""))
 	return out.String()
 }
 

@@ -79,7 +79,7 @@ func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 	const command = `echo FIRST; seq -f 'test_error_%g handles an error: ok' 20000; echo 'ValueError: the needle'; printf -- '--- PASS: Test%sError\n' {a..z}; seq -f 'line %g' 50000; echo LAST`
 	got := use(t, loop.Bash(box), args{"command": command})
 	wantIn(t, got, "FIRST", "20002: ValueError: the needle", "LAST")
-	if len(got) > 10<<10 || strings.Contains(got, "PASS") {
+	if len(got) < 16<<10 || len(got) > 17<<10 || strings.Contains(got, "PASS") {
 		t.Errorf("shown %d bytes", len(got))
 	}
 	file := regexp.MustCompile(`All of it is in (\S+)`).FindStringSubmatch(got)
@@ -89,9 +89,13 @@ func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 	shell(t, box, "{ "+command+"; } | cmp - "+file[1])
 }
 
-func TestLinesThatOnlyCountAreLeftOutOfALongOutputUnlessTheyAreErrors(t *testing.T) {
-	got := use(t, loop.Bash(newBox(t)), args{"command": `seq -f 'unit %g' 50000; seq -f 'case %g failed' 20; seq -f 'cleaning %g' 30`})
-	wantIn(t, got, "unit 1\n", "unit 50000\n", "case 10 failed", "cleaning 3\n[... 24 lines that differ only in their numbers ...]\ncleaning 28\n")
+func TestBothEndsOfALongOutputAreShownUnchanged(t *testing.T) {
+	box := newBox(t)
+	printed := shell(t, box, "seq 50000")
+	got := use(t, loop.Bash(box), args{"command": "seq 50000"})
+	if !strings.HasPrefix(got, printed[:6<<10]) || !strings.HasSuffix(got, printed[len(printed)-10<<10:]) {
+		t.Errorf("shown %d bytes: %.100q", len(got), got)
+	}
 }
 
 func TestOutputIsBoundedText(t *testing.T) {
