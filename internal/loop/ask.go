@@ -24,27 +24,24 @@ func (r *run) ask(ctx context.Context) error {
 	for _, tool := range r.Tools {
 		req.Tools = append(req.Tools, tool.Tool)
 	}
-	var retries retrier
-	for shrinks := 0; ; {
-		req.Messages = r.messages
-		_, err := r.complete(ctx, req, true)
-		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok {
-			return err
-		}
-		if failure.Action == llm.Shrink {
+	shrinks := 0
+	return r.retry(ctx, func() error {
+		for {
+			if err := r.withinLimits(); err != nil {
+				return err
+			}
+			req.Messages = r.messages
+			_, err := r.complete(ctx, req, true)
+			failure, failed := errors.AsType[*llm.Error](err)
+			if !failed || failure.Action != llm.Shrink {
+				return err
+			}
 			shrinks++
-			err = r.shrink(ctx, failure, shrinks)
-		} else {
-			err = r.awaitRetry(ctx, &retries, failure)
+			if err := r.shrink(ctx, failure, shrinks); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-		if err := r.withinLimits(); err != nil {
-			return err
-		}
-	}
+	})
 }
 
 // complete makes one model call and records what it cost. A step's reply joins

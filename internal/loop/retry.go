@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 )
@@ -40,72 +42,97 @@ func isOutage(failure *llm.Error) bool {
 	}
 }
 
-// retrier decides whether, and when, a failed model call is made again.
-type retrier struct {
-	// began is the time of the first failure, and noted that of the last note.
-	began, noted           time.Time
+// retryPolicy is the backoff.BackOff of one model call. The wait depends on the latest failure and on how long the call has been failing.
+type retryPolicy struct {
+	failure *llm.Error
+	// patience is how long after the first failure the last try may begin.
+	patience               time.Duration
+	firstFailure           time.Time
 	tries, faults, empties int
 }
 
-// next counts a failure, and returns the wait before the next try. It reports false to give up.
-func (r *retrier) next(failure *llm.Error, patience time.Duration) (time.Duration, bool) {
-	if r.tries++; r.tries == 1 {
-		r.began = time.Now()
+func (p *retryPolicy) Reset() { *p = retryPolicy{} }
+
+func (p *retryPolicy) addFailure(failure *llm.Error, patience time.Duration) {
+	if p.tries++; p.tries == 1 {
+		p.firstFailure = time.Now()
 	}
+	p.failure, p.patience = failure, patience
+	if errors.Is(failure, errEmptyReply) {
+		p.empties++
+	} else if !isOutage(failure) {
+		p.faults++
+	}
+}
+
+func (p *retryPolicy) NextBackOff() time.Duration {
 	// Growing with the time that has passed, the wait overshoots a recovery by a quarter at most.
 	// Jitter keeps turns that failed together from returning together.
-	passed := time.Since(r.began)
-	backoff := min(max(passed/4, shortestBackoff), longestBackoff)
-	backoff -= rand.N(backoff / 5)
-	asked := failure.RetryAfter + rand.N(min(failure.RetryAfter/5, longestBackoff)+1)
+	passed := time.Since(p.firstFailure)
+	ours := min(max(passed/4, shortestBackoff), longestBackoff)
+	ours -= rand.N(ours / 5)
+	asked := p.failure.RetryAfter + rand.N(min(p.failure.RetryAfter/5, longestBackoff)+1)
 
-	wait := cmp.Or(asked, backoff)
-	switch {
-	case failure.Action != llm.Retry:
-		return 0, false
-	case isOutage(failure):
-		wait = max(asked, backoff)
-	case errors.Is(failure, errEmptyReply):
-		r.empties++
-	default:
-		r.faults++
+	wait := cmp.Or(asked, ours)
+	if isOutage(p.failure) {
+		wait = max(asked, ours)
 	}
-	return wait, passed+wait <= patience && r.faults <= faultRetries && r.empties <= emptyRetries
+	exhausted := passed+wait > p.patience || p.faults > faultRetries || p.empties > emptyRetries
+	if p.failure.Action != llm.Retry || exhausted {
+		return backoff.Stop
+	}
+	return wait
 }
 
-// awaitRetry waits, off the turn's clock, until the call may be made again. It returns a *task.Problem to give up.
-func (r *run) awaitRetry(ctx context.Context, retries *retrier, failure *llm.Error) error {
-	patience := outagePatience
-	if r.Untried {
-		patience = addressPatience
+// problem explains why the call was given up.
+func (p *retryPolicy) problem(model string) *task.Problem {
+	reason := fmt.Sprintf("The call to the model %s failed", model)
+	if p.tries > 1 {
+		reason += fmt.Sprintf(" %d times in %s", p.tries, time.Since(p.firstFailure).Round(time.Second))
 	}
-	wait, ok := retries.next(failure, patience)
-	if !ok {
-		return r.problem(failure, retries)
+	reason += ": " + strings.TrimRight(p.failure.Error(), ".") + "."
+	if p.failure.RetryAfter > longestBackoff {
+		reason += fmt.Sprintf(" The provider asks for a wait of %s.", p.failure.RetryAfter.Round(time.Second))
 	}
-	if time.Since(retries.noted) >= noteInterval {
-		retries.noted = time.Now()
-		text := fmt.Sprintf("Waiting for the model's provider, since the call failed (%v). Trying again in %s, off the turn's clock.",
-			failure, wait.Round(time.Millisecond))
-		r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: text, Outage: failure.Error()})
-	}
-	defer r.Budget.Pause()()
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return &task.Problem{Reason: reason, Remedy: cmp.Or(p.failure.Remedy, "Try again once the provider has recovered.")}
 }
 
-func (r *run) problem(failure *llm.Error, retries *retrier) *task.Problem {
-	reason := fmt.Sprintf("The call to the model %s failed", r.Model.ID())
-	if retries.tries > 1 {
-		reason += fmt.Sprintf(" %d times in %s", retries.tries, time.Since(retries.began).Round(time.Second))
+// retry repeats call while it returns an *llm.Error that may pass, and waits off the turn's clock.
+// When it gives up on one, it returns a *task.Problem.
+func (r *run) retry(ctx context.Context, call func() error) error {
+	var policy retryPolicy
+	var lastNote time.Time
+	resumeClock := func() {}
+	try := func() (struct{}, error) {
+		resumeClock()
+		err := call()
+		failure, ok := errors.AsType[*llm.Error](err)
+		switch {
+		case !ok:
+			err = backoff.Permanent(err)
+		case r.Untried:
+			policy.addFailure(failure, addressPatience)
+		default:
+			policy.addFailure(failure, outagePatience)
+		}
+		return struct{}{}, err
 	}
-	reason += ": " + strings.TrimRight(failure.Error(), ".") + "."
-	if failure.RetryAfter > longestBackoff {
-		reason += fmt.Sprintf(" The provider asks for a wait of %s.", failure.RetryAfter.Round(time.Second))
+	beforeWait := func(_ error, wait time.Duration) {
+		if time.Since(lastNote) >= noteInterval {
+			lastNote = time.Now()
+			text := fmt.Sprintf("Waiting for the model's provider, since the call failed (%v). Trying again in %s, off the turn's clock.",
+				policy.failure, wait.Round(time.Millisecond))
+			r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: text, Outage: policy.failure.Error()})
+		}
+		resumeClock = r.Budget.Pause()
 	}
-	return &task.Problem{Reason: reason, Remedy: cmp.Or(failure.Remedy, "Try again once the provider has recovered.")}
+	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(&policy), backoff.WithNotify(beforeWait), backoff.WithMaxElapsedTime(0))
+	resumeClock()
+	if _, gaveUp := errors.AsType[*llm.Error](err); gaveUp {
+		return policy.problem(r.Model.ID())
+	}
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		return ctx.Err() // Run promises this error, and the library gives the cause.
+	}
+	return err
 }
