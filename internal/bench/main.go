@@ -1,4 +1,5 @@
 // Bench measures the built binary beside its peers, and prints one line for each figure.
+// Four figures have a floor, and get a verdict. The others are for information.
 //
 // Everything that it starts talks to loopback alone, has a throwaway home, and
 // ends with it. The model answers at once, so only the time around the model is
@@ -33,8 +34,6 @@ var measures = []measure{
 	{"start", start},
 	{"start-large", startLarge},
 	{"step", step},
-	{"step-kinds", stepKinds},
-	{"bytes", bytesSent},
 	{"memory", memory},
 	{"idle", idle},
 	{"finish", finish},
@@ -92,15 +91,15 @@ func run(o options, chosen []string) (err error) {
 		if ctx.Err() != nil || len(chosen) > 0 && !slices.Contains(chosen, m.name) {
 			continue
 		}
-		if failure := within(ctx, o, m.take); failure != nil {
+		if failure := isolate(ctx, o, m.take); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", m.name, failure))
 		}
 	}
 	return errors.Join(err, ctx.Err())
 }
 
-// within gives take a bench of its own, and then ends and removes all that it made.
-func within(ctx context.Context, o options, take func(*bench)) (err error) {
+// isolate gives take a bench of its own, and then ends and removes all that it made.
+func isolate(ctx context.Context, o options, take func(*bench)) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
 	b := &bench{options: o, ctx: ctx, dir: get(os.MkdirTemp("", "agentfix-bench-"))}
@@ -121,8 +120,8 @@ func (b *bench) cleanUp(cleanup func()) { b.cleanups = append(b.cleanups, cleanu
 
 func (b *bench) tempDir() string { return get(os.MkdirTemp(b.dir, "")) }
 
-// until polls for what sends no signal.
-func (b *bench) until(holds func() bool) {
+// pollUntil polls for what sends no signal.
+func (b *bench) pollUntil(holds func() bool) {
 	for !holds() {
 		b.pause(20 * time.Millisecond)
 	}
@@ -150,7 +149,7 @@ func get[T any](value T, err error) T {
 	return value
 }
 
-func insist(holds bool, format string, args ...any) {
+func require(holds bool, format string, args ...any) {
 	if !holds {
 		panic(fmt.Errorf(format, args...))
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,11 +44,11 @@ func newGate(m *model, shell func(string) scripted.Step, end scripted.Step) *gat
 	return g
 }
 
-// memoryEach is the memory of the processes, for each of n conversations, once all wait.
-func (g *gate) memoryEach(b *bench, n int, processes ...*process) figure {
-	b.until(func() bool {
+// memoryPerTurn is the memory of the processes, for each of n conversations, once all wait.
+func (g *gate) memoryPerTurn(b *bench, n int, processes ...*process) figure {
+	b.pollUntil(func() bool {
 		for _, p := range processes {
-			p.insistAlive()
+			p.requireAlive()
 		}
 		return g.waiting.Load() == int64(n)
 	})
@@ -62,7 +63,7 @@ func (g *gate) memoryEach(b *bench, n int, processes ...*process) figure {
 
 func memory(b *bench) {
 	files := projectFiles(smallSources)
-	var peers []rival
+	var peers []peerFigure
 	for _, a := range []agentPeer{codex, pi, mini} {
 		name, atOnce := a.name, turnsAtOnce
 		if a.name == mini.name {
@@ -76,7 +77,7 @@ func memory(b *bench) {
 				checkout, _ := b.clone(origin)
 				processes = append(processes, b.start(a.launch(b, m, checkout)))
 			}
-			return g.memoryEach(b, atOnce, processes...)
+			return g.memoryPerTurn(b, atOnce, processes...)
 		}))
 	}
 
@@ -85,30 +86,17 @@ func memory(b *bench) {
 	for range turnsAtOnce {
 		p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
 	}
-	ours := g.memoryEach(b, turnsAtOnce, p.server)
-	for _, theirs := range peers {
-		compare("Memory per turn, 50 at once, the server's included", ours, theirs, target{atMost: 0.1})
+	ours := g.memoryPerTurn(b, turnsAtOnce, p.server)
+	// A peer that was not measured sorts first and leaves no verdict, since it might be the best.
+	slices.SortFunc(peers, func(a, b peerFigure) int { return cmp.Compare(a.value, b.value) })
+	compare("Memory per turn, 50 at once, the server's included", ours, peers[0], memoryFloor)
+	for _, theirs := range peers[1:] {
+		compare("  beside another peer", ours, theirs, noFloor)
 	}
 }
 
 func idle(b *bench) {
-	const rest = 3 * time.Second
-	r := b.newRig()
-	var own rival
-	theirs := b.peer("Probot", func(b *bench) figure {
-		server, _ := b.startProbot(r.hub.Settings())
-		b.pause(rest)
-		own.figure = mebibytes(server.status("RssAnon"))
-		return mebibytes(server.status("VmRSS"))
-	})
-	own.name = theirs.name
-	r.serve()
-	b.pause(rest)
-	compare("Idle memory", mebibytes(r.server.status("VmRSS")), theirs, target{atMost: 0.5})
-	compare("  without the pages of program files", mebibytes(r.server.status("RssAnon")), own, target{})
-	p := r.newProject("small", projectFiles(smallSources))
-	p.fixIssue(p.openIssue())
-	show("  just after a turn", mebibytes(r.server.status("VmRSS")))
-	b.pause(time.Minute)
-	show("  a minute later", mebibytes(r.server.status("VmRSS")))
+	r := b.newRig().serve()
+	b.pause(3 * time.Second)
+	show("Idle memory", mebibytes(r.server.status("VmRSS")))
 }

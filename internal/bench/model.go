@@ -63,11 +63,11 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (m *model) wasAsked() bool { return len(m.times(0)) > 0 }
 
-// times insists on at least n answered requests, and returns them all.
+// times requires at least n answered requests, and returns them all.
 func (m *model) times(n int) []exchange {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	insist(len(m.exchanges) >= n, "the model was asked %d times, not %d", len(m.exchanges), n)
+	require(len(m.exchanges) >= n, "the model was asked %d times, not %d", len(m.exchanges), n)
 	return slices.Clone(m.exchanges)
 }
 

@@ -17,12 +17,12 @@ import (
 )
 
 // peer takes a peer's figure. If that fails it says why, and the figure stays unmeasured.
-func (b *bench) peer(name string, take func(*bench) figure) rival {
-	result := rival{name: name}
+func (b *bench) peer(name string, take func(*bench) figure) peerFigure {
+	result := peerFigure{name: name}
 	if b.skipPeers {
 		return result
 	}
-	if err := within(b.ctx, b.options, func(b *bench) { result.figure = take(b) }); err != nil {
+	if err := isolate(b.ctx, b.options, func(b *bench) { result.figure = take(b) }); err != nil {
 		note("%s could not be measured: %v", name, err)
 	}
 	return result

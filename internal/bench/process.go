@@ -61,7 +61,7 @@ func (b *bench) start(l launch) *process {
 	return p
 }
 
-// run insists that the program succeeds, and returns how long it took.
+// run requires that the program succeeds, and returns how long it took.
 func (b *bench) run(l launch) time.Duration {
 	p := b.start(l)
 	receive(b, p.ended)
@@ -76,7 +76,7 @@ func (p *process) failure() error {
 	return fmt.Errorf("%s ended early, with %s: %s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, markup.Tail(string(get(os.ReadFile(p.log))), 1500))
 }
 
-func (p *process) insistAlive() {
+func (p *process) requireAlive() {
 	select {
 	case <-p.ended:
 		panic(p.failure())

@@ -98,13 +98,13 @@ func (p project) label(issue int) time.Time {
 
 var statusMarker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
 
-// await waits for the end of the first turn on an issue or pull request, and insists on its outcome.
+// await waits for the end of the first turn on an issue or pull request, and requires that outcome.
 func (p project) await(page int, want task.Outcome) {
 	must(p.hub.WaitFor(p.ctx, func() bool {
 		for _, comment := range p.repo.Comments(page) {
 			if match := statusMarker.FindStringSubmatch(comment.Body); match != nil {
 				ended := match[1] != "queued" && match[1] != "working"
-				insist(!ended || match[1] == string(want), "a turn should have ended as %s:\n%s", want, comment.Body)
+				require(!ended || match[1] == string(want), "a turn should have ended as %s:\n%s", want, comment.Body)
 				return ended
 			}
 		}
@@ -112,17 +112,17 @@ func (p project) await(page int, want task.Outcome) {
 	}))
 }
 
-// fixed is how long a turn took to reach the model, and to get from finish to its pull request.
-type fixed struct {
-	toModel, toPull, total time.Duration
-	pull                   int
+// fixResult is a turn's pull request, and the time from the model's finish to its opening.
+type fixResult struct {
+	pull   int
+	toPull time.Duration
 }
 
 // fixIssue takes an issue from its label to the end of its turn.
-func (p project) fixIssue(issue int) fixed {
+func (p project) fixIssue(issue int) fixResult {
 	p.model.play(fix...)
 	before := len(p.repo.Pulls())
-	began := p.label(issue)
+	p.label(issue)
 	opened := make(chan time.Time, 1)
 	go func() {
 		if p.hub.WaitFor(p.ctx, func() bool { return len(p.repo.Pulls()) > before }) == nil {
@@ -130,31 +130,15 @@ func (p project) fixIssue(issue int) fixed {
 		}
 	}()
 	p.await(issue, task.Satisfied)
-	total, times := time.Since(began), p.model.times(len(fix))
-	return fixed{times[0].asked.Sub(began), receive(p.bench, opened).Sub(times[len(fix)-1].answered), total, p.repo.Pulls()[before].Number}
+	finished := p.model.times(len(fix))[len(fix)-1].answered
+	return fixResult{p.repo.Pulls()[before].Number, receive(p.bench, opened).Sub(finished)}
 }
 
-// look has a turn take the steps and then change nothing. It returns when the turn was asked for.
-func (p project) look(steps ...scripted.Step) (began time.Time, script *scripted.Server) {
+// runSteps has a turn take the steps and then change nothing. It returns when the turn was asked for.
+func (p project) runSteps(steps ...scripted.Step) (began time.Time, script *scripted.Server) {
 	script = p.model.play(append(slices.Clip(steps), noChange)...)
 	issue := p.openIssue()
 	began = p.label(issue)
 	p.await(issue, task.NoChange)
 	return began, script
-}
-
-// look has the peer run the commands in a checkout, and end.
-func (a agentPeer) look(b *bench, files map[string]string, commands []string) (*model, *scripted.Server) {
-	m := b.newModel()
-	script := m.play(append(each(commands, a.shell), a.end)...)
-	checkout, _ := b.clone(b.importProject(files))
-	b.run(a.launch(b, m, checkout))
-	return m, script
-}
-
-func each(commands []string, step func(string) scripted.Step) (steps []scripted.Step) {
-	for _, command := range commands {
-		steps = append(steps, step(command))
-	}
-	return steps
 }

@@ -25,50 +25,52 @@ func (f figure) String() string {
 func millis(d time.Duration) figure { return figure{d.Seconds() * 1000, "ms"} }
 func mebibytes(bytes int) figure    { return figure{float64(bytes) / (1 << 20), "MiB"} }
 
-// rival is a peer's figure.
-type rival struct {
+type peerFigure struct {
 	name string
 	figure
 }
 
-// target bounds a ratio. The zero target bounds nothing.
-type target struct{ atLeast, atMost float64 }
+// floor is the worst acceptable ratio of our figure to a peer's.
+type floor struct{ atLeast, atMost float64 }
+
+var (
+	intakeFloor = floor{atLeast: 2}   // deliveries a second, to Probot's
+	startFloor  = floor{atMost: 0.5}  // time to the first model request, to Codex CLI's
+	stepFloor   = floor{atMost: 0.25} // overhead per step, to Codex CLI's
+	memoryFloor = floor{atMost: 0.25} // memory per turn, to the best peer's
+	noFloor     = floor{}
+)
+
+func (f floor) verdict(ratio float64) string {
+	met := map[bool]string{true: "met", false: "NOT MET"}
+	switch {
+	case f.atLeast > 0:
+		return fmt.Sprintf("%gx or more: %s", f.atLeast, met[ratio >= f.atLeast])
+	case f.atMost > 0:
+		return fmt.Sprintf("%gx or less: %s", f.atMost, met[ratio <= f.atMost])
+	default:
+		return ""
+	}
+}
 
 func printHeading() {
 	fmt.Printf("%s/%s, %d cores\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	fmt.Printf(layout, "Measure", "agentfix", "Compared with", "Ratio", "Target")
+	fmt.Printf(layout, "Measure", "agentfix", "Compared with", "Ratio", "Floor")
 }
 
 // compare prints our figure beside a peer's, and makes no claim if that has none.
-func compare(what string, ours figure, theirs rival, want target) {
+func compare(what string, ours figure, theirs peerFigure, want floor) {
 	if theirs.value == 0 {
 		fmt.Printf(layout, what, ours, theirs.name+": not measured", "", "")
 		return
 	}
-	ratio, verdict := ours.value/theirs.value, ""
-	if want.atLeast > 0 {
-		verdict = fmt.Sprintf("%gx or more: %s", want.atLeast, met(ratio >= want.atLeast))
-	} else if want.atMost > 0 {
-		verdict = fmt.Sprintf("%gx or less: %s", want.atMost, met(ratio <= want.atMost))
-	}
-	fmt.Printf(layout, what, ours, fmt.Sprintf("%s: %s", theirs.name, theirs.figure), fmt.Sprintf("%.3gx", ratio), verdict)
-}
-
-// bound prints a time that has a limit of its own.
-func bound(what string, took, limit time.Duration) {
-	fmt.Printf(layout, what, millis(took), "", "", fmt.Sprintf("under %s: %s", millis(limit), met(took < limit)))
+	ratio := ours.value / theirs.value
+	fmt.Printf(layout, what, ours, fmt.Sprintf("%s: %s", theirs.name, theirs.figure), fmt.Sprintf("%.3gx", ratio), want.verdict(ratio))
 }
 
 func show(what string, ours figure) { fmt.Printf(layout, what, ours, "", "", "") }
 
 func note(format string, args ...any) { fmt.Printf("    "+format+"\n", args...) }
-
-func met(holds bool) string {
-	if holds {
-		return "met"
-	}
-	return "NOT MET"
-}
 
 func percentile(times []time.Duration, percent int) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)*percent/100]

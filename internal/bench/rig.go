@@ -50,8 +50,8 @@ func (r *rig) serve(env ...string) *rig {
 }
 
 func (b *bench) awaitHTTP(server *process, url string) {
-	b.until(func() bool {
-		server.insistAlive()
+	b.pollUntil(func() bool {
+		server.requireAlive()
 		status, _, _ := b.request(http.MethodGet, url, nil)
 		return status == http.StatusOK
 	})

@@ -22,13 +22,13 @@ type reading struct {
 	figure
 }
 
-// widen does a job at its size and at a tenth of it, so that the ratio shows how each figure grows.
-func (b *bench) widen(size int, of string, take func(b *bench, size int) []reading) {
+// atTwoSizes does a job at its size and at a tenth of it, so that the ratio shows how each figure grows.
+func (b *bench) atTwoSizes(size int, of string, take func(b *bench, size int) []reading) {
 	var narrow, wide []reading
-	must(within(b.ctx, b.options, func(b *bench) { narrow = take(b, size/10) }))
-	must(within(b.ctx, b.options, func(b *bench) { wide = take(b, size) }))
+	must(isolate(b.ctx, b.options, func(b *bench) { narrow = take(b, size/10) }))
+	must(isolate(b.ctx, b.options, func(b *bench) { wide = take(b, size) }))
 	for i, r := range wide {
-		compare(fmt.Sprintf("%d %s: %s", size, of, r.what), r.figure, rival{fmt.Sprint("with ", size/10), narrow[i].figure}, target{})
+		compare(fmt.Sprintf("%d %s: %s", size, of, r.what), r.figure, peerFigure{fmt.Sprint("with ", size/10), narrow[i].figure}, noFloor)
 	}
 }
 
@@ -64,7 +64,7 @@ func (p project) everyInterface(openIssue func() int) []reading {
 	api := func(issue int, _ string) {
 		body := fmt.Sprintf(`{"repository": "%s/%s", "issue": %d}`, p.repo.Owner(), p.repo.Name(), issue)
 		status, answer, err := p.request(http.MethodPost, "http://"+p.address+"/api/v1/runs", strings.NewReader(body))
-		insist(status == http.StatusAccepted, "the API answered %d: %s %v", status, answer, err)
+		require(status == http.StatusAccepted, "the API answered %d: %s %v", status, answer, err)
 		p.await(issue, task.Satisfied)
 	}
 	commandLine := func(_ int, url string) {
@@ -73,7 +73,7 @@ func (p project) everyInterface(openIssue func() int) []reading {
 	}
 	library := func(_ int, url string) {
 		result := get(agent.WorkIssue(p.ctx, url, agent.Options{Path: checkout, Settings: &settings}))
-		insist(result.Outcome == task.Satisfied, "the library ended as %s: %s", result.Outcome, result.Reason)
+		require(result.Outcome == task.Satisfied, "the library ended as %s: %s", result.Outcome, result.Reason)
 	}
 	return []reading{
 		through("webhook, cold", webhook), through("webhook", webhook), through("API", api), p.peakMemory(),
@@ -82,14 +82,14 @@ func (p project) everyInterface(openIssue func() int) []reading {
 }
 
 func wideFiles(b *bench) {
-	b.widen(100_000, "files", func(b *bench, size int) []reading {
+	b.atTwoSizes(100_000, "files", func(b *bench, size int) []reading {
 		p := b.newRig().serve().newProject("wide", projectFiles(size))
 		return p.everyInterface(p.openIssue)
 	})
 }
 
 func wideIssue(b *bench) {
-	b.widen(1_000, "comments", func(b *bench, size int) []reading {
+	b.atTwoSizes(1_000, "comments", func(b *bench, size int) []reading {
 		p := b.newRig().serve().newProject("wide", projectFiles(smallSources))
 		return p.everyInterface(func() int {
 			issue := p.openIssue()
@@ -102,31 +102,31 @@ func wideIssue(b *bench) {
 }
 
 func wideReview(b *bench) {
-	b.widen(500, "review comments", func(b *bench, size int) []reading {
+	b.atTwoSizes(500, "review comments", func(b *bench, size int) []reading {
 		p := b.newRig().serve().newProject("wide", projectFiles(smallSources))
 		pull := p.fixIssue(p.openIssue()).pull
 		p.review(pull, size)
 		// The replies are not timed: they go out at the pace that GitHub allows.
-		asked := timed("to the model, after 200 ms of quiet", func() { b.until(p.model.wasAsked) })
+		asked := timed("to the model, after 200 ms of quiet", func() { b.pollUntil(p.model.wasAsked) })
 		return []reading{asked, p.peakMemory()}
 	})
 }
 
 func wideTimeline(b *bench) {
 	const callsAtOnce = 20
-	b.widen(2_000, "steps", func(b *bench, size int) []reading {
+	b.atTwoSizes(2_000, "steps", func(b *bench, size int) []reading {
 		p := b.newRig().serve().newProject("wide", projectFiles(smallSources))
 		steps := make([]scripted.Step, size/callsAtOnce)
 		for i := range size {
 			steps[i/callsAtOnce] = scripted.Together(steps[i/callsAtOnce], scripted.Bash(fmt.Sprint("echo ", i)))
 		}
-		began, _ := p.look(steps...)
+		began, _ := p.runSteps(steps...)
 		return []reading{{"the turn", millis(time.Since(began))}, p.peakMemory()}
 	})
 }
 
 func wideQueue(b *bench) {
-	b.widen(10_000, "queued requests", func(b *bench, size int) []reading {
+	b.atTwoSizes(10_000, "queued requests", func(b *bench, size int) []reading {
 		p := b.newRig().serve("AGENTFIX_ROLE=web").newProject("wide", projectFiles(smallSources))
 		for range size {
 			p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
@@ -147,7 +147,7 @@ func wideQueue(b *bench) {
 			}
 		})
 		turns := get(db.Backlog(b.ctx)).Turns
-		insist(turns == size, "%d requests became %d turns", size, turns)
+		require(turns == size, "%d requests became %d turns", size, turns)
 		return []reading{admitted, {"the server's processor time", millis(p.server.cpu())}, p.peakMemory()}
 	})
 }
