@@ -76,8 +76,8 @@ func readLocalEnv(path string) map[string]string {
 // fillLocal takes what a checkout's file may supply, and warns of what it may not.
 func (vs *variables) fillLocal(path string) (warnings []string) {
 	values := readLocalEnv(path)
-	for v, local := range vs.all() {
-		if local {
+	for _, v := range vs.all() {
+		if v.local {
 			continue
 		}
 		if values[v.name] != "" && v.text == "" {

@@ -122,21 +122,12 @@ func GraphQLURLOf(apiURL string) string {
 }
 
 func (m *Models) read(vs *variables) error {
-	m.Anthropic = Provider{Model: vs.AnthropicModel.text}
-	m.OpenAI = Provider{Model: vs.OpenAIModel.text}
-	m.OpenRouter = Provider{Model: vs.OpenRouterModel.text}
 	m.GraderModel = vs.GraderModel.text
-	return errors.Join(
-		set(&m.Provider, vs.Provider, oneOf(ProviderNames()...)),
-		set(&m.Anthropic.APIKey, vs.AnthropicKey, headerValue),
-		set(&m.Anthropic.BaseURL, vs.AnthropicBaseURL, webURL),
-		set(&m.OpenAI.APIKey, vs.OpenAIKey, headerValue),
-		set(&m.OpenAI.BaseURL, vs.OpenAIBaseURL, webURL),
-		set(&m.OpenRouter.APIKey, vs.OpenRouterKey, headerValue),
-		set(&m.OpenRouter.BaseURL, vs.OpenRouterBaseURL, webURL),
-		set(&m.OpenAIAPI, vs.OpenAIAPI, oneOf("responses", "chat")),
-		set(&m.Prices, vs.Prices, prices),
-	)
+	err := set(&m.Provider, vs.Provider, oneOf(ProviderNames()...))
+	for _, v := range m.providerVariables() {
+		err = errors.Join(err, set(v.target, *vs.ofProvider(v), v.parse))
+	}
+	return errors.Join(err, set(&m.Prices, vs.Prices, prices))
 }
 
 func (l *Limits) read(vs *variables) error {

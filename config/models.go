@@ -3,88 +3,62 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 )
 
-const mock = "mock"
+// Model is one model, chosen and ready to be called.
+type Model struct {
+	// Provider is one of ProviderNames, for messages.
+	Provider string
+	// API is the protocol that its server speaks, such as APIChat.
+	API     string
+	ID      string
+	APIKey  string
+	BaseURL string
+}
 
-// ProviderNames lists the values of LLM_PROVIDER, in order of preference.
-func ProviderNames() []string { return []string{"anthropic", "openai", "openrouter", mock} }
+// IsStandIn reports whether no real model answers, so that nothing can be fixed or graded.
+func (m Model) IsStandIn() bool { return m.API == APIMock }
 
 // anyKey completes a remedy. A key is always asked for, so that a forgotten one shows before any work.
 const anyKey = " (to any word, for a local server)"
 
-// Choose returns the working model and the grader's. The operator's provider
+// Choose returns the coder's model and the grader's. The operator's provider
 // wins; then the repository's, if the operator has a key for it; then the
 // first that has a key. The error is a *task.Problem.
-func (m Models) Choose(repoProvider string) (worker, grader Model, err error) {
-	worker, err = m.choose(strings.ToLower(repoProvider))
+func (m Models) Choose(repoProvider string) (coder, grader Model, err error) {
+	provider, err := m.chooseProvider(repoProvider)
 	if err != nil {
 		return Model{}, Model{}, err
 	}
-	worker.ID = cmp.Or(m.Model, worker.ID)
-	grader = worker
-	grader.ID = cmp.Or(m.GraderModel, worker.ID)
-	return worker, grader, nil
+	coder = provider.model()
+	coder.ID = cmp.Or(m.Model, coder.ID)
+	grader = coder
+	grader.ID = cmp.Or(m.GraderModel, coder.ID)
+	return coder, grader, nil
 }
 
-func (m Models) choose(repoProvider string) (Model, error) {
-	if m.Provider != "" {
-		return m.insistOn(strings.ToLower(m.Provider))
-	}
-	if model, usable := m.model(repoProvider); usable {
-		return model, nil
-	}
-	for _, name := range ProviderNames() {
-		if model, _ := m.model(name); model.APIKey != "" {
-			return model, nil
+func (m Models) chooseProvider(repoProvider string) (ProviderInfo, error) {
+	switch p, known := m.provider(cmp.Or(m.Provider, repoProvider)); {
+	case known && !p.lacksKey():
+		return p, nil
+	case m.Provider != "" && known:
+		return p, &task.Problem{
+			Reason: "The provider " + p.Name + " has no key.",
+			Remedy: "Set " + p.KeyVariable + anyKey + ", or choose another provider.",
 		}
-	}
-	return Model{}, &task.Problem{
-		Reason: "No model has a key.",
-		Remedy: "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY" + anyKey + ".",
-	}
-}
-
-func (m Models) insistOn(provider string) (Model, error) {
-	if !slices.Contains(ProviderNames(), provider) {
-		return Model{}, &task.Problem{
-			Reason: fmt.Sprintf("The provider %q is unknown.", provider),
+	case m.Provider != "":
+		return p, &task.Problem{
+			Reason: fmt.Sprintf("The provider %q is unknown.", strings.ToLower(m.Provider)),
 			Remedy: "Use one of " + strings.Join(ProviderNames(), ", ") + ".",
 		}
 	}
-	model, usable := m.model(provider)
-	if !usable {
-		return Model{}, &task.Problem{
-			Reason: "The provider " + provider + " has no key.",
-			Remedy: "Set " + strings.ToUpper(provider) + "_API_KEY" + anyKey + ", or choose another provider.",
+	for _, p := range m.Providers() {
+		if p.settings.APIKey != "" {
+			return p, nil
 		}
 	}
-	return model, nil
-}
-
-// model fills in a provider's defaults, and reports whether it can be called.
-func (m Models) model(provider string) (Model, bool) {
-	complete := func(p Provider, api, id, baseURL string) Model {
-		return Model{Provider: provider, API: api, ID: cmp.Or(p.Model, id), APIKey: p.APIKey, BaseURL: cmp.Or(p.BaseURL, baseURL)}
-	}
-	switch provider {
-	case "anthropic":
-		return complete(m.Anthropic, "anthropic", "claude-sonnet-5-5", "https://api.anthropic.com"), m.Anthropic.APIKey != ""
-	case "openai":
-		api := "responses"
-		if m.OpenAI.BaseURL != "" {
-			api = "chat" // which other servers speak
-		}
-		return complete(m.OpenAI, cmp.Or(m.OpenAIAPI, api), "gpt-6.1-sol", "https://api.openai.com/v1"), m.OpenAI.APIKey != ""
-	case "openrouter":
-		return complete(m.OpenRouter, "chat", "anthropic/claude-sonnet-5.5", "https://openrouter.ai/api/v1"), m.OpenRouter.APIKey != ""
-	case mock:
-		return complete(Provider{}, mock, mock, ""), true
-	default:
-		return Model{}, false
-	}
+	return ProviderInfo{}, &task.Problem{Reason: "No model has a key.", Remedy: "Set " + KeyVariables() + anyKey + "."}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 // SavedFile is the file in the data directory that holds what first-time setup found out.
@@ -38,8 +37,9 @@ func (s Saved) Save(dataDir string) error {
 		"GITHUB_CLIENT_SECRET":   s.GitHub.ClientSecret,
 		"GITHUB_SERVER_URL":      s.GitHub.ServerURL,
 		"AGENTFIX_PUBLIC_URL":    s.PublicURL,
-
-		strings.ToUpper(s.Provider) + "_API_KEY": s.Key,
+	}
+	if p, _ := new(Models).provider(s.Provider); p.TakesKey() {
+		values[p.KeyVariable] = s.Key
 	}
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	file, err := newPrivateFile(dataDir)

@@ -15,15 +15,16 @@ import (
 
 // Secrets returns every secret value, longest first, for redaction.
 func (s Settings) Secrets() []string {
-	secrets := []string{
-		s.GitHub.PrivateKey, s.GitHub.WebhookSecret, s.GitHub.ClientSecret, s.GitHub.Token, s.Server.APIToken,
-		s.Models.Anthropic.APIKey, s.Models.OpenAI.APIKey, s.Models.OpenRouter.APIKey,
+	secrets := []string{s.GitHub.PrivateKey, s.GitHub.WebhookSecret, s.GitHub.ClientSecret, s.GitHub.Token, s.Server.APIToken}
+	addresses := []string{s.Server.DatabaseURL}
+	for _, p := range s.Models.Providers() {
+		secrets, addresses = append(secrets, p.settings.APIKey), append(addresses, p.settings.BaseURL)
 	}
 	for _, credential := range s.Sandbox.RegistryCredentials {
 		_, withoutScheme, _ := strings.Cut(credential.Authorization, " ")
 		secrets = append(secrets, credential.Authorization, withoutScheme)
 	}
-	for _, address := range []string{s.Server.DatabaseURL, s.Models.Anthropic.BaseURL, s.Models.OpenAI.BaseURL, s.Models.OpenRouter.BaseURL} {
+	for _, address := range addresses {
 		if u, err := url.Parse(address); err == nil {
 			password, _ := u.User.Password()
 			_, escaped, _ := strings.Cut(u.User.String(), ":")
@@ -41,10 +42,12 @@ var secretName = regexp.MustCompile(`(?i)(TOKEN|SECRETS?|PASSWORD|PASSWD|CREDENT
 // checkSandboxEnv refuses to pass in a variable that is named like a secret or holds one of ours.
 func (s Settings) checkSandboxEnv() error {
 	// A shorter secret, such as the placeholder key of a local model, turns up in values by chance.
-	const telling = 8
+	const minSecretLength = 8
 	var refusals []error
 	for _, name := range s.Sandbox.Env {
-		holds := func(secret string) bool { return len(secret) >= telling && strings.Contains(os.Getenv(name), secret) }
+		holds := func(secret string) bool {
+			return len(secret) >= minSecretLength && strings.Contains(os.Getenv(name), secret)
+		}
 		if secretName.MatchString(name) || slices.ContainsFunc(s.Secrets(), holds) {
 			refusals = append(refusals, fmt.Errorf(
 				"AGENTFIX_SANDBOX_ENV names %s, which looks like a secret that the model could then read: remove it, and use AGENTFIX_REGISTRY_CREDENTIALS for a private registry", name))

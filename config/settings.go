@@ -39,39 +39,6 @@ type GitHub struct {
 	Token string
 }
 
-// Models holds every provider that the operator has set up.
-type Models struct {
-	// Provider is the operator's choice. Empty leaves it to the repository, then to the keys.
-	Provider string
-	// Model overrides the model of whichever provider is chosen, as --model does.
-	Model       string
-	Anthropic   Provider
-	OpenAI      Provider
-	OpenRouter  Provider
-	OpenAIAPI   string
-	GraderModel string
-	// Prices override the built-in ones, by model id.
-	Prices Prices
-}
-
-// Provider is one provider's key, model and address. Models.Choose fills in what is empty.
-type Provider struct {
-	APIKey  string
-	Model   string
-	BaseURL string
-}
-
-// Model is one model, chosen and ready to be called.
-type Model struct {
-	// Provider is "anthropic", "openai", "openrouter" or "mock".
-	Provider string
-	// API is "anthropic", "responses", "chat" or "mock".
-	API     string
-	ID      string
-	APIKey  string
-	BaseURL string
-}
-
 // Prices are keyed by model id.
 type Prices map[string]Price
 

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"iter"
+	"os"
 	"reflect"
 	"strings"
 )
@@ -10,6 +10,8 @@ import (
 type variable struct {
 	name string
 	text string
+	// local lets a checkout's own .env file set it.
+	local bool
 }
 
 // Decode is how envconfig hands over a value.
@@ -33,19 +35,11 @@ type variables struct {
 	Token          variable `envconfig:"GITHUB_TOKEN" local:"true"`
 	PAT            variable `envconfig:"GITHUB_PAT" local:"true"`
 
-	Provider          variable `envconfig:"LLM_PROVIDER" local:"true"`
-	AnthropicKey      variable `envconfig:"ANTHROPIC_API_KEY" local:"true"`
-	AnthropicModel    variable `envconfig:"ANTHROPIC_MODEL" local:"true"`
-	AnthropicBaseURL  variable `envconfig:"ANTHROPIC_BASE_URL"`
-	OpenAIKey         variable `envconfig:"OPENAI_API_KEY" local:"true"`
-	OpenAIModel       variable `envconfig:"OPENAI_MODEL" local:"true"`
-	OpenAIBaseURL     variable `envconfig:"OPENAI_BASE_URL"`
-	OpenAIAPI         variable `envconfig:"OPENAI_API"`
-	OpenRouterKey     variable `envconfig:"OPENROUTER_API_KEY" local:"true"`
-	OpenRouterModel   variable `envconfig:"OPENROUTER_MODEL" local:"true"`
-	OpenRouterBaseURL variable `envconfig:"OPENROUTER_BASE_URL"`
-	GraderModel       variable `envconfig:"AGENTFIX_GRADER_MODEL"`
-	Prices            variable `envconfig:"AGENTFIX_PRICES"`
+	Provider    variable `envconfig:"LLM_PROVIDER" local:"true"`
+	GraderModel variable `envconfig:"AGENTFIX_GRADER_MODEL"`
+	Prices      variable `envconfig:"AGENTFIX_PRICES"`
+	// providers holds, by name, the variables that the table of providers declares.
+	providers map[string]*variable
 
 	MaxIterations variable `envconfig:"AGENT_MAX_ITERATIONS"`
 	MaxSteps      variable `envconfig:"AGENTFIX_MAX_STEPS"`
@@ -80,22 +74,36 @@ type variables struct {
 	Retention     variable `envconfig:"AGENTFIX_RETENTION"`
 }
 
-// all yields each variable, named, and whether a checkout's own file may set it.
-func (vs *variables) all() iter.Seq2[*variable, bool] {
-	return func(yield func(*variable, bool) bool) {
-		for field, value := range reflect.ValueOf(vs).Elem().Fields() {
-			v, _ := reflect.TypeAssert[*variable](value.Addr())
-			v.name = field.Tag.Get("envconfig")
-			if !yield(v, field.Tag.Get("local") != "") {
-				return
-			}
-		}
+// ofProvider returns one of the providers' variables, which starts with its value in the environment.
+func (vs *variables) ofProvider(v providerVariable) *variable {
+	if vs.providers == nil {
+		vs.providers = map[string]*variable{}
 	}
+	if vs.providers[v.name] == nil {
+		vs.providers[v.name] = &variable{name: v.name, text: strings.TrimSpace(os.Getenv(v.name)), local: v.local}
+	}
+	return vs.providers[v.name]
+}
+
+// all returns every variable, with its name and local filled in.
+func (vs *variables) all() (all []*variable) {
+	for field, value := range reflect.ValueOf(vs).Elem().Fields() {
+		if !field.IsExported() { // the providers' place in the order
+			for _, declared := range new(Models).providerVariables() {
+				all = append(all, vs.ofProvider(declared))
+			}
+			continue
+		}
+		v, _ := reflect.TypeAssert[*variable](value.Addr())
+		v.name, v.local = field.Tag.Get("envconfig"), field.Tag.Get("local") != ""
+		all = append(all, v)
+	}
+	return all
 }
 
 func (vs *variables) names() []string {
 	var names []string
-	for v := range vs.all() {
+	for _, v := range vs.all() {
 		names = append(names, v.name)
 	}
 	return names
@@ -110,7 +118,7 @@ func (vs *variables) fill(file map[string]string) {
 		&vs.Token:      vs.PAT.text != "",
 		&vs.PrivateKey: vs.PrivateKeyFile.text != "",
 	}
-	for v := range vs.all() {
+	for _, v := range vs.all() {
 		if v.text == "" && !taken[v] {
 			v.text = strings.TrimSpace(file[v.name])
 		}

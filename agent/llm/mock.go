@@ -4,14 +4,16 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/config"
 )
 
 // PlanRequest is the sentence by which the mock model knows that a plan is wanted.
 const PlanRequest = "Make a plan, and change nothing."
 
-const (
+var (
 	mockNotice = "This is the mock model, a stand-in that needs no key and no network. It has not read the request"
-	mockRemedy = "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY, and choose that provider, to use a real model."
+	mockRemedy = "Set " + config.KeyVariables() + ", and choose that provider, to use a real model."
 	mockPlan   = mockNotice + ", so this is the plan that it gives for everything:\n\n" +
 		"1. Find the code that the request is about.\n" +
 		"2. Add a test that fails for the reason described.\n" +

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,21 +14,25 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
+// sendFunc makes one request in a provider's protocol, and reads its reply.
+type sendFunc func(context.Context, *exchange, Request) (Response, error)
+
+// adapters has an entry for each API that a row of config's table of providers names.
+var adapters = map[string]sendFunc{
+	config.APIAnthropic: sendAnthropic,
+	config.APIResponses: sendResponses,
+	config.APIChat:      sendChat,
+}
+
 // New returns the adapter for a configured model. It makes no request. The
 // Model is safe for concurrent use, and remembers what its server has refused.
 func New(settings config.Model) (Model, error) {
-	m := &remote{settings: settings, idle: 10 * time.Minute, total: 30 * time.Minute}
-	switch settings.API {
-	case "mock":
+	if settings.IsStandIn() {
 		return mock{}, nil
-	case "anthropic":
-		m.send = sendAnthropic
-	case "responses":
-		m.send = sendResponses
-	case "chat":
-		m.send = sendChat
-	default:
-		return nil, fmt.Errorf("unknown model API %q: use anthropic, responses, chat or mock", settings.API)
+	}
+	send, known := adapters[settings.API]
+	if !known {
+		return nil, fmt.Errorf("unknown model API %q: use %s or %s", settings.API, strings.Join(slices.Sorted(maps.Keys(adapters)), ", "), config.APIMock)
 	}
 	if settings.ID == "" {
 		return nil, fmt.Errorf("no model is named for the provider %q", settings.Provider)
@@ -35,13 +41,13 @@ func New(settings config.Model) (Model, error) {
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, fmt.Errorf("the base URL of the provider %q must start with http:// or https://", settings.Provider)
 	}
-	return m, nil
+	return &remote{settings: settings, send: send, idle: 10 * time.Minute, total: 30 * time.Minute}, nil
 }
 
 // remote is a model behind one of the HTTP APIs.
 type remote struct {
 	settings config.Model
-	send     func(context.Context, *exchange, Request) (Response, error)
+	send     sendFunc
 	// idle bounds a silence, which is long while a model thinks; total bounds a call.
 	idle, total time.Duration
 	learned     atomic.Uint32

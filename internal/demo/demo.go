@@ -71,7 +71,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	settings.Server.FeedbackQuiet = feedbackQuiet
 
 	s := story{page: page{options.Out}, hub: hub, script: scripted.New(scripted.Script{})}
-	if model, _, err := settings.Models.Choose(""); err == nil && model.Provider != "mock" {
+	if model, _, err := settings.Models.Choose(""); err == nil && !model.IsStandIn() {
 		s.model = model.ID + " (" + model.Provider + ")"
 	} else {
 		replay := httptest.NewServer(s.script)

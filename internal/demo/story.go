@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/scripted"
@@ -42,7 +43,7 @@ func (s *story) play(ctx context.Context) error {
 	s.say("This is the real server, sandbox, git and proof, working against a GitHub on this machine.")
 	if s.model == "" {
 		s.say("No model key is set, so the model is a SCRIPT: its edits, answers and grades are replayed.")
-		s.say("Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY to watch a real model instead.")
+		s.say("Set %s to watch a real model instead.", config.KeyVariables())
 	} else {
 		s.say("The model is %s, and its calls count against your account.", s.model)
 	}

@@ -21,14 +21,7 @@ type answers struct {
 // mistakes say what is wrong with each answer.
 type mistakes struct{ Organisation, PublicURL, Key string }
 
-type provider struct {
-	Name, Title string
-	// keyPrefix starts many of its keys, and none of the others'.
-	keyPrefix string
-}
-
 var (
-	providers   = []provider{{"anthropic", "Anthropic", "sk-ant-"}, {"openai", "OpenAI", "sk-proj-"}, {"openrouter", "OpenRouter", "sk-or-"}}
 	accountName = regexp.MustCompile(`^(\w[\w-]{0,38})?$`)
 	keyShape    = regexp.MustCompile(`^[!-~]*$`)
 	// keySetting is what surrounds a key in a line of a shell or a .env file.
@@ -49,34 +42,36 @@ func readAnswers(form url.Values, settings config.Settings) (a answers, m mistak
 	}
 	m.PublicURL = checkPublicURL(a.PublicURL, settings.GitHub.ServerURL)
 	_, _, noModel := settings.Models.Choose("")
+	offered := offeredProviders(settings.Models)
+	chosen := slices.IndexFunc(offered, func(p config.ProviderInfo) bool { return p.Name == a.Provider })
 	switch {
 	case a.key == "" && noModel == nil:
-	case !slices.ContainsFunc(offered(settings.Models), func(p provider) bool { return p.Name == a.Provider }):
+	case chosen < 0:
 		m.Key = "Choose one of the providers."
 	case a.key == "":
 		m.Key = "Paste the provider's API key."
 	case !keyShape.MatchString(a.key):
 		m.Key = "This is not a key: it holds a space or an unusual character. Paste it again."
-	default:
-		m.Key = checkKeysProvider(a, settings.Models)
+	case !offered[chosen].HasCustomURL(): // A gateway of the operator's may take any provider's key.
+		m.Key = checkKeysProvider(a, settings.Models.Providers())
 	}
 	return a, m
 }
 
-// checkKeysProvider keeps one provider's key from being sent to another. A gateway of the operator's may take any.
-func checkKeysProvider(a answers, models config.Models) (mistake string) {
-	gateways := map[string]string{"anthropic": models.Anthropic.BaseURL, "openai": models.OpenAI.BaseURL, "openrouter": models.OpenRouter.BaseURL}
+// checkKeysProvider keeps one provider's key from being sent to another.
+func checkKeysProvider(a answers, providers []config.ProviderInfo) (mistake string) {
 	for _, p := range providers {
-		if strings.HasPrefix(a.key, p.keyPrefix) && p.Name != a.Provider && gateways[a.Provider] == "" {
+		if p.KeyPrefix != "" && strings.HasPrefix(a.key, p.KeyPrefix) && p.Name != a.Provider {
 			return "This is a key of " + p.Title + ". Choose that provider, or paste another key."
 		}
 	}
 	return ""
 }
 
-// offered leaves only the operator's provider, if there is one.
-func offered(models config.Models) []provider {
-	if i := slices.IndexFunc(providers, func(p provider) bool { return p.Name == models.Provider }); i >= 0 {
+// offeredProviders are those that take a key, or only the operator's if that is one of them.
+func offeredProviders(models config.Models) []config.ProviderInfo {
+	providers := slices.DeleteFunc(models.Providers(), func(p config.ProviderInfo) bool { return !p.TakesKey() })
+	if i := slices.IndexFunc(providers, func(p config.ProviderInfo) bool { return p.Name == models.Provider }); i >= 0 {
 		return providers[i : i+1]
 	}
 	return providers

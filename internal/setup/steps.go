@@ -52,7 +52,7 @@ func origin(r *http.Request) string {
 type questionsPage struct {
 	Answers   answers
 	Mistakes  mistakes
-	Providers []provider
+	Providers []config.ProviderInfo
 	// FixedURL and HasModel say what the operator's settings already answer.
 	FixedURL, HasModel bool
 	Port               string
@@ -73,7 +73,7 @@ func (z *wizard) showQuestions(w http.ResponseWriter, status int, a answers, m m
 	a.Provider = cmp.Or(a.Provider, model.Provider)
 	_, port, _ := net.SplitHostPort(z.listener.Addr().String())
 	show(w, status, "questions", questionsPage{
-		Answers: a, Mistakes: m, Providers: offered(z.Settings.Models),
+		Answers: a, Mistakes: m, Providers: offeredProviders(z.Settings.Models),
 		FixedURL: z.Settings.Server.PublicURL != "", HasModel: noModel == nil, Port: port,
 	})
 }
