@@ -65,12 +65,34 @@ type run struct {
 // Run returns nil once a tool says Done. Otherwise it returns a *LimitError,
 // ErrStuck, a *task.Problem when the provider fails, a tool's error, or ctx's.
 func Run(ctx context.Context, opts Options) error {
-	r := &run{Options: opts}
-	if err := r.open(ctx); err != nil {
+	s, err := Open(ctx, opts)
+	if err != nil {
 		return err
 	}
+	return s.Run(ctx)
+}
+
+// Session is a conversation that a tool can pause, so that its caller answers the call.
+type Session struct{ run *run }
+
+// Open goes on from the journal, or starts the conversation.
+func Open(ctx context.Context, opts Options) (*Session, error) {
+	r := &run{Options: opts}
+	if err := r.open(ctx); err != nil {
+		return nil, err
+	}
 	r.interrupted = len(r.pending) > 0
-	for {
+	return &Session{r}, nil
+}
+
+// Answer gives the call that paused the session its result. Unless that is Done, the session can run again.
+func (s *Session) Answer(ctx context.Context, reply Reply) error {
+	return s.run.answer(ctx, reply, true)
+}
+
+// Run is like the function Run, but also returns nil when a tool says Pause.
+func (s *Session) Run(ctx context.Context) error {
+	for r := s.run; ; {
 		if done, err := r.answerCalls(ctx); done || err != nil {
 			return err
 		}

@@ -35,6 +35,8 @@ type Reply struct {
 	Text string
 	// Done ends the loop.
 	Done bool
+	// Pause, from a tool that Ends, leaves the result to Session.Answer.
+	Pause bool
 }
 
 // Decode reads a call's arguments, and returns what to tell the model if they do not fit.
@@ -53,35 +55,41 @@ func refuse(format string, args ...any) Reply {
 	return Reply{Text: "Error: " + fmt.Sprintf(format, args...)}
 }
 
-// answerCalls runs the calls that have no result yet. The one that ends the loop
-// gets none, so that it runs again if the process dies before its caller is through.
+// answerCalls runs the calls that have no result yet, until one ends or pauses the loop.
 func (r *run) answerCalls(ctx context.Context) (done bool, err error) {
 	for len(r.pending) > 0 {
 		call := r.pending[0]
 		r.Emit.Emit(task.Event{Kind: task.EventTool, Actor: r.Actor, Tool: call.Name, Text: subject(call)})
 		reply, ending, err := r.call(ctx, call)
-		if err != nil {
-			return false, err
+		if err != nil || reply.Pause {
+			return reply.Pause, err
 		}
-		output := task.Event{Kind: task.EventOutput, Actor: r.Actor, Tool: call.Name, Text: reply.Text}
-		if reply.Done {
-			r.Emit.Emit(output)
-			return true, nil
+		if err := r.answer(ctx, reply, ending); err != nil || reply.Done {
+			return reply.Done, err
 		}
+	}
+	return false, nil
+}
+
+// answer gives the first pending call its result. One that ends the loop is not
+// stored, so that the call runs again if the process dies before its caller is through.
+func (r *run) answer(ctx context.Context, reply Reply, ending bool) error {
+	call := r.pending[0]
+	if !reply.Done {
 		var rec record
 		if !ending {
 			rec.Fingerprint = fingerprint(call, reply.Text)
 		}
 		if len(r.pending) == 1 {
-			output.Text += r.warnings(rec.Fingerprint)
+			reply.Text += r.warnings(rec.Fingerprint)
 		}
-		rec.Message = &llm.Message{Role: llm.RoleTool, CallID: call.ID, Text: output.Text}
+		rec.Message = &llm.Message{Role: llm.RoleTool, CallID: call.ID, Text: reply.Text}
 		if err := r.record(ctx, rec); err != nil {
-			return false, err
+			return err
 		}
-		r.Emit.Emit(output)
 	}
-	return false, nil
+	r.Emit.Emit(task.Event{Kind: task.EventOutput, Actor: r.Actor, Tool: call.Name, Text: reply.Text})
+	return nil
 }
 
 // call runs one call, or says why not. ending reports that it reached a tool that Ends.
