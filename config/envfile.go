@@ -90,11 +90,11 @@ func (vs *variables) fillLocal(path string) (warnings []string) {
 	return warnings
 }
 
-// misspelt warns of names that are not settings but look as if they were meant to be.
-func (vs *variables) misspelt(names []string) (warnings []string) {
+// misspellingWarnings warns of names that are not settings but look as if they were meant to be.
+func (vs *variables) misspellingWarnings(names []string) (warnings []string) {
 	known := vs.names()
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if near := nearest(name, known); near != "" && near != name {
+		if near := nearestName(name, known); near != "" && near != name {
 			warnings = append(warnings, fmt.Sprintf("%s is not a setting. Did you mean %s?", name, near))
 		}
 	}

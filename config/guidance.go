@@ -114,9 +114,9 @@ func (r *proseReader) warn(name, trouble string) {
 func (r *proseReader) text(name string) string {
 	text, whole, err := readRepositoryFile(r.files, name, maxDocument)
 	switch {
-	case absent(err):
+	case isAbsent(err):
 	case err != nil:
-		r.warn(name, fmt.Sprintf("cannot be read (%v) and is left out", cause(err)))
+		r.warn(name, fmt.Sprintf("cannot be read (%v) and is left out", withoutPath(err)))
 	case !whole:
 		r.warn(name, fmt.Sprintf("is read only up to %d KB", maxDocument>>10))
 	}

@@ -48,7 +48,7 @@ func TestACheckWithACommaOfItsOwnStaysWhole(t *testing.T) {
 	}
 }
 
-func TestProtectedPathsGuardHoweverTheyAreTyped(t *testing.T) {
+func TestProtectedPathsApplyHoweverTheyAreTyped(t *testing.T) {
 	for _, typed := range []string{
 		"migrations/**, db/**", "migrations/**,db/**", "migrations/** db/**", "migrations/; db/", "migrations db", "migrations/**|db/**",
 		`["migrations/**, db/**"]`, `"[migrations/**, db/**]"`, `"{migrations, db}/**"`, `"{migrations,db}/**"`, `[migrations\**, db\*.sql]`,
@@ -62,7 +62,7 @@ func TestProtectedPathsGuardHoweverTheyAreTyped(t *testing.T) {
 	}
 }
 
-func TestAPathThatLooksLikeAListOrAGlobIsStillGuarded(t *testing.T) {
+func TestAPathThatLooksLikeAListOrAGlobIsStillProtected(t *testing.T) {
 	for typed, file := range map[string]string{
 		"My Docs/**": "My Docs/a", "v1.0 notes/**": "v1.0 notes/a", "a, b.txt": "a, b.txt", "pages/[id]/**": "pages/[id]/a", `pages/\[id\]/a`: "pages/[id]/a",
 		"v[0-9]/**": "v1/a", "docs/**/Old Notes/*": "docs/a/Old Notes/b",
@@ -92,7 +92,7 @@ autofix:
 	}
 }
 
-func TestAGuardOfUnclearMeaningIsRefusedWithItsLine(t *testing.T) {
+func TestAnAmbiguousCheckOrProtectedPathIsRefusedWithItsLine(t *testing.T) {
 	for _, typed := range []string{
 		"check_commands: npm run lint, ownlint src", "check_commands: [flake8 --select E1,W2]",
 		`protected_paths: ["db/**", "!db/seed.sql"]`, "protected_paths: ^db/.*",
@@ -104,7 +104,7 @@ func TestAGuardOfUnclearMeaningIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
-func TestAMisspeltGuardStillGuards(t *testing.T) {
+func TestMisspeltKeysForChecksAndProtectedPathsStillApply(t *testing.T) {
 	policy := configured(t, "protected-paths: db/**\ncheck_command: make lint")
 	if !policy.Protected("db/a") || len(policy.CheckCommands) != 1 || len(policy.Warnings) != 2 {
 		t.Errorf("got %q and %q, with the warnings %q", policy.ProtectedPaths, policy.CheckCommands, policy.Warnings)

@@ -41,7 +41,7 @@ func Load(options LoadOptions) (Settings, error) {
 	if err := vs.fillSaved(cmp.Or(vs.DataDir.text, s.DataDir)); err != nil {
 		return Settings{}, fmt.Errorf("reading settings: %w", err)
 	}
-	s.Warnings = vs.misspelt(append(slices.Collect(maps.Keys(file)), ourEnvironment()...))
+	s.Warnings = vs.misspellingWarnings(append(slices.Collect(maps.Keys(file)), ourEnvironment()...))
 	for _, name := range []string{options.EnvFile, vs.PrivateKeyFile.text} {
 		if file, err := absolutePath(name); err == nil {
 			s.SecretFiles = append(s.SecretFiles, file)

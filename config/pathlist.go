@@ -16,7 +16,7 @@ var (
 	spacedComma        = regexp.MustCompile(` *, *`)
 	// globItem matches all up to a separator that is neither escaped nor inside a glob's brackets.
 	globItem = regexp.MustCompile(`(?:\\.|\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]]*\]|[^,;|])+`)
-	// wholePath matches a word that hardly goes on after a space.
+	// wholePath matches the end of a word that is unlikely to be the first half of a path with a space in it.
 	wholePath = regexp.MustCompile(`(\*|/|\.[A-Za-z]\w*|[”’])$`)
 )
 
@@ -26,7 +26,7 @@ func (f *policyFile) splitPaths(text string, _ bool) (paths []string, err error)
 		line = windowsSeparator.ReplaceAllString(line, "/$1")
 		line = spacedAlternatives.ReplaceAllStringFunc(line, func(braces string) string { return spacedComma.ReplaceAllString(braces, ",") })
 		items := []string{line}
-		if !f.inName(line, ",;|") {
+		if !f.isPartOfName(line, ",;|") {
 			items = globItem.FindAllString(line, -1)
 		}
 		for _, item := range items {
@@ -35,10 +35,10 @@ func (f *policyFile) splitPaths(text string, _ bool) (paths []string, err error)
 	}
 	for i, name := range paths {
 		name = strings.Trim(unquoted(name), "`\"'")
-		if !f.inName(name, "-") {
+		if !f.isPartOfName(name, "-") {
 			name = strings.TrimPrefix(name, "-")
 		}
-		if strings.IndexAny(name, "!^") == 0 && !f.inName(name, "!^") {
+		if strings.IndexAny(name, "!^") == 0 && !f.isPartOfName(name, "!^") {
 			return nil, errors.New("starts with `!` or `^`, but a path can be neither an exception nor a regular expression")
 		}
 		paths[i] = name
@@ -49,7 +49,7 @@ func (f *policyFile) splitPaths(text string, _ bool) (paths []string, err error)
 func (f *policyFile) splitAtSpaces(item string) []string {
 	words := strings.Fields(item)
 	goesOn := func(word string) bool { return !wholePath.MatchString(word) && !f.exists(word) }
-	if len(words) < 2 || f.inName(item, " ") || slices.ContainsFunc(words[:len(words)-1], goesOn) {
+	if len(words) < 2 || f.isPartOfName(item, " ") || slices.ContainsFunc(words[:len(words)-1], goesOn) {
 		return []string{item}
 	}
 	return words
@@ -57,14 +57,14 @@ func (f *policyFile) splitAtSpaces(item string) []string {
 
 // glob is pathGlob, save that brackets stand for themselves where a file has them, as in pages/[id].
 func (f *policyFile) glob(text string) (string, error) {
-	if f.inName(text, "[") {
+	if f.isPartOfName(text, "[") {
 		text = strings.NewReplacer("[", `\[`, "]", `\]`).Replace(text)
 	}
 	return pathGlob(text)
 }
 
-// inName reports whether the first of the characters in a path is part of the name of a file or directory.
-func (f *policyFile) inName(text, characters string) bool {
+// isPartOfName reports whether the first of the characters in a path is part of the name of a file or directory.
+func (f *policyFile) isPartOfName(text, characters string) bool {
 	at := strings.IndexAny(text, characters)
 	if at < 0 {
 		return false

@@ -106,10 +106,10 @@ func (p *Policy) readConfig(files fs.FS) error {
 	for _, name := range configFiles {
 		text, whole, err := readRepositoryFile(files, name, maxConfigFile)
 		switch {
-		case absent(err):
+		case isAbsent(err):
 			continue
 		case err != nil:
-			return &task.Problem{Reason: fmt.Sprintf("`%s` cannot be read: %v.", name, cause(err)), Remedy: "Make it an ordinary file."}
+			return &task.Problem{Reason: fmt.Sprintf("`%s` cannot be read: %v.", name, withoutPath(err)), Remedy: "Make it an ordinary file."}
 		case !whole:
 			return configTooLarge(name)
 		}
@@ -154,12 +154,12 @@ func readRepositoryFile(files fs.FS, name string, limit int) (text string, whole
 	return readText(file, limit)
 }
 
-func absent(err error) bool {
+func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// cause leaves out the path, which may be the host's.
-func cause(err error) error {
+// withoutPath leaves out the path, which may be the host's.
+func withoutPath(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathError.Err
 	}

@@ -17,11 +17,11 @@ import (
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
-// policyFile reads one file into a Policy, key by key, so that each fault has a line.
+// policyFile reads one file into a Policy, key by key, so that each error has a line.
 type policyFile struct {
 	name  string
 	lines []string
-	// files are the repository's, which settle what a path with odd characters means.
+	// files are the repository's, which decide what a path with odd characters means.
 	files    fs.FS
 	warnings []string
 }
@@ -67,7 +67,8 @@ func (f *policyFile) readSection(node *yaml.Node, prefix string, keys map[string
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, line, value := pair[0].Value, pair[0].Line, resolve(pair[1])
-		if near := nearest(name, slices.Sorted(maps.Keys(keys))); near != name && keys[near].guards && !seen[near] && !hasKey(node, near) {
+		near := nearestName(name, slices.Sorted(maps.Keys(keys)))
+		if meansSafeguard := near != name && keys[near].isSafeguard && !seen[near] && !hasKey(node, near); meansSafeguard {
 			misspelt := markup.Code(name) + " is not a known key, and is read as `" + near + "`"
 			f.warnings, name = append(f.warnings, f.problem(line, misspelt, "Spell it that way.").Error()), near
 		}
@@ -78,7 +79,7 @@ func (f *policyFile) readSection(node *yaml.Node, prefix string, keys map[string
 			f.unknown(line, prefix, name, keys)
 		case seen[name]:
 			return f.problem(line, "`"+prefix+name+"` is set twice", "Keep one of them.")
-		case f.tagged(value):
+		case f.hasYAMLTag(value):
 			err = errors.New("needs quotes around a value that starts with `!`")
 		case isNull(value):
 		case k.read != nil:
@@ -110,7 +111,7 @@ func hasKey(section *yaml.Node, name string) bool {
 func (f *policyFile) unknown(line int, prefix, name string, keys map[string]key) {
 	known := slices.Sorted(maps.Keys(keys))
 	advice := "The keys here are " + strings.Join(known, ", ") + "."
-	if near := nearest(name, known); near != "" {
+	if near := nearestName(name, known); near != "" {
 		advice = "Did you mean `" + prefix + near + "`?"
 	}
 	unknown := markup.Code(markup.Head(prefix+name, 100)) + " is not a known key, and is ignored"
@@ -132,11 +133,11 @@ func (f *policyFile) problem(line int, fault, remedy string) *task.Problem {
 	return &task.Problem{Reason: fmt.Sprintf("`%s`, line %d: %s.", f.name, line, fault), Remedy: remedy}
 }
 
-// tagged reports whether a value, or an item of it, starts with "!". YAML
+// hasYAMLTag reports whether a value, or an item of it, starts with "!". YAML
 // drops that without a trace, which would turn a shell's "! grep" into "grep".
-func (f *policyFile) tagged(node *yaml.Node) bool {
+func (f *policyFile) hasYAMLTag(node *yaml.Node) bool {
 	if node.Kind == yaml.SequenceNode {
-		return slices.ContainsFunc(node.Content, f.tagged)
+		return slices.ContainsFunc(node.Content, f.hasYAMLTag)
 	}
 	line := []rune(f.lines[min(node.Line, len(f.lines))-1])
 	return node.Column <= len(line) && line[node.Column-1] == '!'

@@ -20,12 +20,12 @@ type key struct {
 	section map[string]key
 	// example is a value that would work.
 	example string
-	// guards is set for a key that is read even when it is misspelt, since nobody would miss it in time.
-	guards bool
+	// isSafeguard marks a key that is read even when it is misspelt, since nobody would notice in time that it was ignored.
+	isSafeguard bool
 }
 
-func guard(k key) key {
-	k.guards = true
+func safeguard(k key) key {
+	k.isSafeguard = true
 	return k
 }
 
@@ -34,10 +34,10 @@ func (p *Policy) keys(f *policyFile) map[string]key {
 		"test_command":      scalar(&p.TestCommand, verbatim, "npm test"),
 		"setup_command":     scalar(&p.SetupCommand, verbatim, "npm ci"),
 		"service_command":   scalar(&p.ServiceCommand, verbatim, "./start-db"),
-		"check_commands":    guard(f.commands(&p.CheckCommands, "[npm run lint]")),
+		"check_commands":    safeguard(f.commands(&p.CheckCommands, "[npm run lint]")),
 		"test_timeout":      scalar(&p.TestTimeout, timeout, "30m"),
 		"test_paths":        f.list(&p.TestPaths, f.splitPaths, f.glob, `["**/*.test.ts"]`),
-		"protected_paths":   guard(f.list(&p.ProtectedPaths, f.splitPaths, f.glob, `["migrations/**"]`)),
+		"protected_paths":   safeguard(f.list(&p.ProtectedPaths, f.splitPaths, f.glob, `["migrations/**"]`)),
 		"instruction_files": f.list(&p.InstructionFiles, f.splitPaths, repositoryPath, "[AGENTS.md, docs/style.md]"),
 		"rules_glob":        scalar(&p.RulesGlob, pathGlob, ".ai/rules/*.md"),
 		"provider":          scalar(&p.Provider, oneOf(ProviderNames()...), "anthropic"),

@@ -83,7 +83,7 @@ func (vs *variables) fillSaved(dataDir string) error {
 	}
 	path := filepath.Join(dataDir, SavedFile)
 	text, err := readFileText(path)
-	if absent(err) {
+	if isAbsent(err) {
 		return nil
 	}
 	if err != nil {

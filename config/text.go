@@ -25,8 +25,8 @@ func readText(r io.Reader, limit int) (text string, whole bool, err error) {
 	return Text(data[:min(len(data), limit)]), len(data) <= limit, err
 }
 
-// nearest returns the known name that typed is a slip of, or nothing.
-func nearest(typed string, known []string) string {
+// nearestName returns the known name that typed is probably a misspelling of, or "".
+func nearestName(typed string, known []string) string {
 	best, least := "", min(3, len(typed)/3+1)
 	for _, name := range known {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)); distance < least {

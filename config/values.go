@@ -23,6 +23,7 @@ import (
 // file. Its error completes a sentence that starts with the setting's name.
 type parser[T any] func(text string) (T, error)
 
+// must returns a parser's error, "must be " and the rule, unless ok.
 func must(ok bool, rule string) error {
 	if ok {
 		return nil

@@ -40,9 +40,10 @@ func (h checks) Handle(ctx context.Context, eventType, delivery string, payload 
 	finished := event.Action == "completed" || eventType == "status" && event.State != "pending"
 	r := event.request(store.CheckFinished, delivery, payload)
 	r.Commit = cmp.Or(event.Run.HeadSHA, event.Suite.HeadSHA, event.Workflow.HeadSHA, event.SHA)
-	if !finished || r.Commit == "" || cmp.Or(event.Run.App.ID, event.Suite.App.ID) == h.appID {
-		return nothing("no CI check has finished")
+	ours := cmp.Or(event.Run.App.ID, event.Suite.App.ID) == h.appID
+	if !finished || ours || r.Commit == "" {
+		return nothingToDo("no CI check has finished")
 	}
 	runs, err := h.db.RunsAtHead(ctx, r.Repo.ID, r.Commit)
-	return h.addIfAny(ctx, r, runs, err)
+	return h.addIfRunsFound(ctx, r, runs, err)
 }

@@ -41,14 +41,14 @@ func (h installation) Handle(ctx context.Context, _, delivery string, payload []
 	case "deleted", "suspend":
 		trigger, listed = store.Uninstalled, event.All
 	default:
-		return nothing("the App has neither gained nor lost a repository")
+		return nothingToDo("the App has neither gained nor lost a repository")
 	}
 	r := event.request(trigger, delivery, payload)
 	if r.Repo.InstallationID == 0 {
 		return fmt.Errorf("%w: it names no installation", ErrBadPayload)
 	}
 	if len(listed) == 0 && trigger != store.Uninstalled {
-		return nothing("it lists no repository")
+		return nothingToDo("it lists no repository")
 	}
 	for _, repo := range listed {
 		owner, name, _ := strings.Cut(repo.FullName, "/")

@@ -33,9 +33,9 @@ type user struct {
 
 func (u user) isBot() bool { return u.Type == "Bot" }
 
-// isBotOn reports whether u is a bot acting on something that it opened itself.
+// isBotAuthor reports whether u is a bot, and the author of the issue or pull request.
 // On a pull request of ours, that is agentfix.
-func (u user) isBotOn(author user) bool { return u.isBot() && u.ID == author.ID }
+func (u user) isBotAuthor(author user) bool { return u.isBot() && u.ID == author.ID }
 
 // request starts the request for an event that has no id of its own.
 // A redelivery keeps its delivery id, so it yields the same identity.
@@ -55,12 +55,14 @@ func (e envelope) request(trigger store.Trigger, delivery string, payload []byte
 	}
 }
 
-// about makes the request one about a comment or review, which is stored once however it is delivered.
-func about(r *store.Request, itemID int64) {
+// identifyByItem gives the request the identity of its comment or review, so that it is stored once however it is delivered.
+func identifyByItem(r *store.Request, itemID int64) {
 	r.ItemID = itemID
 	r.Identity = fmt.Sprintf("%d/%d/%s/%d", r.Repo.ID, r.Number, r.Trigger, itemID)
 }
 
+// decode uses segmentio's JSON decoder, since with encoding/json a delivery takes about
+// twice the processor time, and intake falls below its floor in the benchmark.
 func decode[Event any](payload []byte, event *Event) error {
 	if err := json.Unmarshal(payload, &event); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadPayload, err)
@@ -71,16 +73,18 @@ func decode[Event any](payload []byte, event *Event) error {
 	return nil
 }
 
-func nothing(why string) error { return fmt.Errorf("%w: %s", ErrNothingToDo, why) }
+func nothingToDo(why string) error { return fmt.Errorf("%w: %s", ErrNothingToDo, why) }
 
+// intake stores requests for the event handlers.
 type intake struct{ db *store.Store }
 
+// add stores a request about one repository.
 func (in intake) add(ctx context.Context, r store.Request) error {
 	if r.Repo.ID == 0 || r.Repo.Owner == "" || r.Repo.Name == "" {
 		return fmt.Errorf("%w: it names no repository", ErrBadPayload)
 	}
 	if r.Repo.InstallationID == 0 {
-		return nothing("the delivery does not come from an installation of the App")
+		return nothingToDo("the delivery does not come from an installation of the App")
 	}
 	return in.store(ctx, r)
 }
@@ -88,7 +92,7 @@ func (in intake) add(ctx context.Context, r store.Request) error {
 func (in intake) store(ctx context.Context, r store.Request) error {
 	added, err := in.db.Add(ctx, r)
 	if err == nil && !added {
-		return nothing("it is stored already")
+		return nothingToDo("it is stored already")
 	}
 	return err
 }
@@ -100,18 +104,18 @@ func (in intake) addIfFollowed(ctx context.Context, r store.Request) error {
 		return err
 	}
 	if !followed {
-		return nothing("no run is waiting for this")
+		return nothingToDo("no run is waiting for this")
 	}
 	return in.add(ctx, r)
 }
 
-// addIfAny stores a request if a look-up has found runs for it.
-func (in intake) addIfAny(ctx context.Context, r store.Request, runs []store.Run, err error) error {
+// addIfRunsFound stores a request if a look-up has found runs for it.
+func (in intake) addIfRunsFound(ctx context.Context, r store.Request, runs []store.Run, err error) error {
 	if err != nil {
 		return err
 	}
 	if len(runs) == 0 {
-		return nothing("no run is waiting for this")
+		return nothingToDo("no run is waiting for this")
 	}
 	return in.add(ctx, r)
 }

@@ -27,15 +27,15 @@ func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []
 		return err
 	}
 	if event.Action != "created" {
-		return nothing("only a new comment counts")
+		return nothingToDo("only a new comment counts")
 	}
 	r := event.request(store.Comment, delivery, payload)
 	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
-	about(&r, event.Comment.ID)
+	identifyByItem(&r, event.Comment.ID)
 
 	if r.Sender.Bot {
-		if !r.OnPull || event.Sender.isBotOn(event.Issue.User) {
-			return nothing("bots cannot start a run")
+		if !r.OnPull || event.Sender.isBotAuthor(event.Issue.User) {
+			return nothingToDo("bots cannot start a run")
 		}
 		return h.addIfFollowed(ctx, r)
 	}

@@ -60,9 +60,9 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 	case r.Trigger == store.Unlabeled && ours:
 		return h.unlabeled(ctx, r)
 	case r.Trigger != store.Labeled || !ours:
-		return nothing("the " + Label + " label was neither added nor removed")
+		return nothingToDo("the " + Label + " label was neither added nor removed")
 	case r.Sender.Bot:
-		return nothing("bots cannot start a run")
+		return nothingToDo("bots cannot start a run")
 	}
 	r.Subject = event.Issue.subject()
 	return h.add(ctx, r)

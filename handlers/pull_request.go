@@ -35,7 +35,7 @@ func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []b
 	}
 	r := event.request(store.Trigger(event.Action), delivery, payload)
 	if r.Trigger != store.Closed && r.Trigger != store.Reopened {
-		return nothing("the pull request was neither closed nor reopened")
+		return nothingToDo("the pull request was neither closed nor reopened")
 	}
 	r.Number, r.OnPull = event.Pull.Number, true
 	return h.addIfFollowed(ctx, r)

@@ -23,10 +23,10 @@ func (h push) Handle(ctx context.Context, _, delivery string, payload []byte) er
 	}
 	branch, isBranch := strings.CutPrefix(event.Ref, "refs/heads/")
 	if !isBranch || event.Deleted {
-		return nothing("no branch has moved")
+		return nothingToDo("no branch has moved")
 	}
 	r := event.request(store.BaseMoved, delivery, payload)
 	r.Branch = branch
 	runs, err := h.db.ReviewedRunsOn(ctx, r.Repo.ID, branch)
-	return h.addIfAny(ctx, r, runs, err)
+	return h.addIfRunsFound(ctx, r, runs, err)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// repository follows a repository to its new name or owner, and lets go of a deleted one.
+// repository follows a repository to its new name or owner, and drops a deleted one.
 type repository struct{ intake }
 
 func (repository) Handles() []string { return []string{"repository"} }
@@ -22,7 +22,7 @@ func (h repository) Handle(ctx context.Context, _, delivery string, payload []by
 	case "deleted":
 		r.Trigger = store.Removed
 	default:
-		return nothing("the repository was neither moved nor deleted")
+		return nothingToDo("the repository was neither moved nor deleted")
 	}
 	r.Repos = []store.Repo{r.Repo}
 	return h.add(ctx, r)

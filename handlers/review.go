@@ -38,30 +38,30 @@ func (h review) Handle(ctx context.Context, eventType, delivery string, payload 
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	trigger, action, said := store.ReviewComment, "created", event.Comment
+	trigger, action, written := store.ReviewComment, "created", event.Comment
 	if eventType == "pull_request_review" {
-		trigger, action, said = store.Review, "submitted", event.Review
+		trigger, action, written = store.Review, "submitted", event.Review
 	}
 	if event.Action != action {
-		return nothing("only a new review or comment counts")
+		return nothingToDo("only a new review or comment counts")
 	}
-	if event.Sender.isBotOn(event.Pull.User) {
-		return nothing("a bot's replies on its own pull request are not feedback")
+	if event.Sender.isBotAuthor(event.Pull.User) {
+		return nothingToDo("a bot's replies on its own pull request are not feedback")
 	}
 	r := event.request(trigger, delivery, payload)
 	r.Number, r.OnPull = event.Pull.Number, true
-	about(&r, said.ID)
+	identifyByItem(&r, written.ID)
 
-	parsed, _ := command.Parse(said.Body)
+	parsed, _ := command.Parse(written.Body)
 	if parsed.Name != command.Fix || r.Sender.Bot {
 		return h.addIfFollowed(ctx, r)
 	}
-	if place := said.Path; place != "" {
-		if said.Line != 0 {
-			place += ":" + strconv.Itoa(said.Line)
+	if place := written.Path; place != "" {
+		if written.Line != 0 {
+			place += ":" + strconv.Itoa(written.Line)
 		}
 		parsed.Instructions = strings.TrimSpace(parsed.Instructions + "\n\nThis is about " + markup.Code(place) + ".")
 	}
-	r.Command, r.Subject, r.At = &parsed, event.Pull.subject(), cmp.Or(said.SubmittedAt, said.CreatedAt)
+	r.Command, r.Subject, r.At = &parsed, event.Pull.subject(), cmp.Or(written.SubmittedAt, written.CreatedAt)
 	return h.add(ctx, r)
 }

@@ -140,7 +140,7 @@ func (h *Webhook) dispatch(ctx context.Context, event, delivery string, payload 
 	if err := decode(payload, &struct{}{}); err != nil {
 		return err
 	}
-	return nothing("agentfix does not use this event")
+	return nothingToDo("agentfix does not use this event")
 }
 
 // payloadOf unwraps a delivery that the App is set to send as a form.

@@ -14,8 +14,8 @@ import (
 type attachment struct {
 	client.HijackedResponse
 	stdout *io.PipeReader
-	// complaints waits for the connection's end and returns the start of standard error.
-	complaints func() string
+	// readStderr waits for the connection's end and returns the start of standard error.
+	readStderr func() string
 }
 
 func newAttachment(b *box, response client.HijackedResponse) *attachment {
@@ -26,7 +26,7 @@ func newAttachment(b *box, response client.HijackedResponse) *attachment {
 		_, err := stdcopy.StdCopy(stdoutEnd, &headWriter{&stderr}, response.Reader)
 		stdoutEnd.CloseWithError(err)
 	})
-	a := &attachment{HijackedResponse: response, stdout: stdout, complaints: func() string { copying.Wait(); return stderr.String() }}
+	a := &attachment{HijackedResponse: response, stdout: stdout, readStderr: func() string { copying.Wait(); return stderr.String() }}
 	b.onClose(func() error { a.Close(); return nil })
 	return a
 }
@@ -35,10 +35,10 @@ func (a *attachment) Close() {
 	_, _ = a.Conn.Close(), a.stdout.Close()
 }
 
-// explain ends the connection and adds the process's last words to an error.
+// explain ends the connection and adds the process's standard error to an error.
 func (a *attachment) explain(err error) error {
 	a.Close()
-	return fmt.Errorf("%w\n%s", err, a.complaints())
+	return fmt.Errorf("%w\n%s", err, a.readStderr())
 }
 
 // headWriter keeps the first few kilobytes.

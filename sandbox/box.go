@@ -19,7 +19,7 @@ type box struct {
 	dir     string
 	volumes []preparedVolume
 	// files and env hold what the proxy needs, and env the operator's variables too.
-	files []madeFile
+	files []generatedFile
 	env   []string
 	// egress serves the connections to ports, on the sandbox's loopback.
 	egress *egress.Session
@@ -47,7 +47,7 @@ func (b *box) supervise(requests io.Writer, replies io.Reader, pipes pipeMaker, 
 	for _, v := range b.spec.Volumes {
 		written = append(written, v.Changes)
 	}
-	b.exec = startWatchdog(s, b.limits, newDiskGauge(written, b.limits.MaxDisk), ownTasks).exec
+	b.exec = startWatchdog(s, b.limits, newDiskMeter(written, b.limits.MaxDisk), ownTasks).exec
 	return nil
 }
 

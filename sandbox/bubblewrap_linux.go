@@ -50,7 +50,7 @@ func useBubblewrap(ctx context.Context, e *engine) error {
 		return fmt.Errorf("copying bash: %w", err)
 	}
 	e.driver = driver
-	err = e.probe(ctx, driver.has("--overlay-src"), task.Problem{
+	err = e.probe(ctx, driver.hasFlag("--overlay-src"), task.Problem{
 		Reason: "bubblewrap cannot start a sandbox here.",
 		Remedy: namespaceRemedy(os.DirFS("/")),
 	})
@@ -72,7 +72,7 @@ func (w *bubblewrap) sweep(context.Context) error {
 		commandLines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		for _, file := range commandLines {
 			line, _ := os.ReadFile(file) // the process may be gone
-			if bytes.Contains(line, []byte("\x00--unsetenv\x00"+mark(dir)+"\x00")) {
+			if bytes.Contains(line, []byte("\x00--unsetenv\x00"+processMarker(dir)+"\x00")) {
 				pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
@@ -81,12 +81,12 @@ func (w *bubblewrap) sweep(context.Context) error {
 	return errors.Join(err, w.supervisor.root.sweep())
 }
 
-// mark names a sandbox on bubblewrap's command line, as a variable to unset, which has no effect.
-func mark(dir string) string { return fmt.Sprintf("AGENTFIX_%X", sha256.Sum256([]byte(dir))) }
+// processMarker names a sandbox on bubblewrap's command line, as a variable to unset, which has no effect.
+func processMarker(dir string) string { return fmt.Sprintf("AGENTFIX_%X", sha256.Sum256([]byte(dir))) }
 
 func (w *bubblewrap) close() error { return w.supervisor.remove() }
 
-func (w *bubblewrap) has(flag string) bool { return strings.Contains(w.usage, flag+" ") }
+func (w *bubblewrap) hasFlag(flag string) bool { return strings.Contains(w.usage, flag+" ") }
 
 func (w *bubblewrap) launch(ctx context.Context, b *box) error {
 	fifos := fifoDir{path: filepath.Join(b.dir, "commands"), owner: w.owner}
@@ -101,8 +101,8 @@ func (w *bubblewrap) launch(ctx context.Context, b *box) error {
 	b.onClose(control.Close)
 	defer context.AfterFunc(ctx, func() { _ = control.Close() })()
 
-	var complaints bytes.Buffer
-	stop, err := w.start(b, fifos, controlEnd, &complaints)
+	var stderr bytes.Buffer
+	stop, err := w.start(b, fifos, controlEnd, &stderr)
 	if err != nil {
 		return err
 	}
@@ -112,29 +112,29 @@ func (w *bubblewrap) launch(ctx context.Context, b *box) error {
 		err = b.supervise(control, control, fifos, []string{"PATH=" + SystemPath}, ownTasks)
 	}
 	if err != nil {
-		_ = stop() // completes the complaints
-		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaints.Bytes()))
+		_ = stop() // waits for all of standard error
+		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return nil
 }
 
 // start runs bubblewrap. Once stop returns, no process is left inside.
-func (w *bubblewrap) start(b *box, fifos fifoDir, control *os.File, complaints io.Writer) (stop func() error, err error) {
+func (w *bubblewrap) start(b *box, fifos fifoDir, control *os.File, stderr io.Writer) (stop func() error, err error) {
 	defer control.Close()
 	info, infoEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer info.Close()
-	line := &commandLine{staged: !w.owner.isUs()}
+	line := &commandLine{staged: !w.owner.isCurrentUser()}
 	defer line.closeFiles()
-	line.add("--info-fd", line.pass(infoEnd), "--unsetenv", mark(b.dir))
-	w.describe(line, b, fifos.path)
+	line.add("--info-fd", line.pass(infoEnd), "--unsetenv", processMarker(b.dir))
+	w.addConfinement(line, b, fifos.path)
 	cmd, err := line.command(w.program, b.ports, supervisorCommand(strconv.Itoa(processCeiling(w.settings)), w.settings.MaxDisk))
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = control, control, complaints
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = control, control, stderr
 	exited, err := startOnOwnThread(cmd)
 	if err != nil {
 		return nil, err

@@ -21,8 +21,8 @@ var relayUser = owner{65534, 65534}
 // containerEntry makes the unreadable copy of bash at $0, and becomes it.
 const containerEntry = `cp /bin/bash "$0" && chmod 0111 "$0" && exec "$0" "$@"`
 
-// describe says what container a box is.
-func (d *docker) describe(b *box, image string) (client.ContainerCreateOptions, error) {
+// containerOptions describes the container for a box.
+func (d *docker) containerOptions(b *box, image string) (client.ContainerCreateOptions, error) {
 	mounts, err := d.mounts(b)
 	tmpfs := func(o owner, options string) string {
 		return fmt.Sprintf("uid=%d,gid=%d,mode=0755,%s", o.uid, o.gid, options)
@@ -60,7 +60,7 @@ func (d *docker) describe(b *box, image string) (client.ContainerCreateOptions, 
 func (d *docker) mounts(b *box) (mounts []mount.Mount, err error) {
 	for i, file := range slices.Concat(identityFiles(d.owner), b.files) {
 		source := filepath.Join(b.dir, "file-"+strconv.Itoa(i))
-		err = errors.Join(err, os.WriteFile(source, file.content, 0o600), d.owner.take(source))
+		err = errors.Join(err, os.WriteFile(source, file.content, 0o600), d.owner.chown(source))
 		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: file.path, ReadOnly: true})
 	}
 	for _, v := range b.volumes {

@@ -19,8 +19,8 @@ const (
 	minFreeToWrite = 128 << 20
 	// diskSlack lets a sandbox that is over its limit work at freeing space.
 	diskSlack = 4 << 20
-	// countRest is how many times longer than a count the pause after it lasts.
-	countRest = 200
+	// countPauseFactor is how many times longer than a count the pause after it lasts.
+	countPauseFactor = 200
 )
 
 func freeSpace(dir string) (int64, error) {
@@ -40,9 +40,9 @@ func checkFreeSpace(dir string) error {
 	}
 }
 
-// diskGauge watches what a sandbox writes. Counting files is slow, so it counts
+// diskMeter watches what a sandbox writes. Counting files is slow, so it counts
 // seldom, unless the disk has lost enough free space for the limit to be in reach.
-type diskGauge struct {
+type diskMeter struct {
 	// dirs hold what the sandbox writes, on the disk of the first.
 	dirs  []string
 	limit int64
@@ -55,47 +55,48 @@ type diskGauge struct {
 	due time.Time
 }
 
-func newDiskGauge(dirs []string, limit int64) *diskGauge {
+func newDiskMeter(dirs []string, limit int64) *diskMeter {
 	free, _ := freeSpace(dirs[0]) // checkFreeSpace has just read it
-	return &diskGauge{dirs: dirs, limit: limit, allowed: limit, free: free, due: time.Now().Add(5 * time.Second)}
+	return &diskMeter{dirs: dirs, limit: limit, allowed: limit, free: free, due: time.Now().Add(5 * time.Second)}
 }
 
-func (g *diskGauge) breach() breach {
-	free, err := freeSpace(g.dirs[0])
+// breach names the limit on disk space that has been passed, if any.
+func (m *diskMeter) breach() breach {
+	free, err := freeSpace(m.dirs[0])
 	if err != nil {
 		return ""
 	}
-	g.free, g.lost = free, g.lost+max(g.free-free, 0)
-	if free < minFreeToWrite && g.lost > diskSlack {
+	m.free, m.lost = free, m.lost+max(m.free-free, 0)
+	if free < minFreeToWrite && m.lost > diskSlack {
 		return "The host's disk is almost full."
 	}
-	if g.lost < (g.allowed-g.used)/2 && time.Now().Before(g.due) {
+	if m.lost < (m.allowed-m.used)/2 && time.Now().Before(m.due) {
 		return ""
 	}
-	allowed := g.allowed
-	if g.recount(); g.used < allowed {
+	allowed := m.allowed
+	if m.recount(); m.used < allowed {
 		return ""
 	}
-	return breach(fmt.Sprintf("The sandbox reached its disk limit of %s; remove files to go on.", formatBytes(g.limit)))
+	return breach(fmt.Sprintf("The sandbox reached its disk limit of %s; remove files to go on.", formatBytes(m.limit)))
 }
 
 // recount counts what is there now, and takes it as the new starting point.
-func (g *diskGauge) recount() {
+func (m *diskMeter) recount() {
 	began := time.Now()
-	g.used, g.lost = 0, 0
-	for _, dir := range g.dirs {
+	m.used, m.lost = 0, 0
+	for _, dir := range m.dirs {
 		// Files come and go during the walk, so its errors mean nothing.
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil {
 				if info, err := entry.Info(); err == nil {
-					g.used += info.Sys().(*syscall.Stat_t).Blocks * 512
+					m.used += info.Sys().(*syscall.Stat_t).Blocks * 512
 				}
 			}
 			return nil
 		})
 	}
-	g.allowed, g.due = g.limit, time.Now().Add(countRest*time.Since(began))
-	if g.used >= g.limit {
-		g.allowed = g.used + diskSlack
+	m.allowed, m.due = m.limit, time.Now().Add(countPauseFactor*time.Since(began))
+	if m.used >= m.limit {
+		m.allowed = m.used + diskSlack
 	}
 }

@@ -64,7 +64,7 @@ func (d *docker) launch(ctx context.Context, b *box) error {
 	if err != nil {
 		return err
 	}
-	options, err := d.describe(b, image)
+	options, err := d.containerOptions(b, image)
 	if err != nil {
 		return err
 	}

@@ -148,7 +148,7 @@ func (e *engine) openEgress(b *box) error {
 		return err
 	}
 	for _, file := range files {
-		b.files = append(b.files, madeFile{path.Join(controlDir, file.Name), file.Content})
+		b.files = append(b.files, generatedFile{path.Join(controlDir, file.Name), file.Content})
 	}
 	// The host's own proxy and certificates would be of no use inside, so ours come last.
 	b.env, b.ports = mergeEnv(passedEnv(e.settings.Env), e.proxy.Env(controlDir)), e.proxy.Ports()

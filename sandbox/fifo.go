@@ -45,7 +45,7 @@ func (out fifoOutput) finish() {
 
 func (d fifoDir) open(name string, flag int) (*os.File, error) {
 	path := filepath.Join(d.path, name)
-	if err := errors.Join(unix.Mkfifo(path, 0o600), d.owner.take(path)); err != nil {
+	if err := errors.Join(unix.Mkfifo(path, 0o600), d.owner.chown(path)); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(path, flag|unix.O_NONBLOCK, 0)

@@ -26,12 +26,12 @@ var systemPaths = []string{
 // hiddenFiles lie among the system's programs, but can hold a registry's token.
 var hiddenFiles = []string{"/usr/etc/npmrc", "/usr/local/etc/npmrc"}
 
-// describe adds the namespaces and the file system to the command line.
-func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) {
+// addConfinement adds the namespaces and the file system to the command line.
+func (w *bubblewrap) addConfinement(line *commandLine, b *box, fifos string) {
 	line.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop", "ALL",
 		"--die-with-parent", "--new-session", "--clearenv", "--as-pid-1")
-	if w.has("--disable-userns") {
+	if w.hasFlag("--disable-userns") {
 		line.add("--disable-userns")
 	}
 	if filter := seccompFilter(); filter != nil {
@@ -39,7 +39,7 @@ func (w *bubblewrap) describe(line *commandLine, b *box, fifos string) {
 	}
 	addSystem(line)
 	line.add("--proc", "/proc", "--dev", "/dev")
-	if w.has("--size") {
+	if w.hasFlag("--size") {
 		line.add("--size", strconv.Itoa(sharedMemorySize))
 	}
 	line.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")

@@ -58,7 +58,7 @@ func copyEntry(from, to string, info fs.FileInfo, o owner) error {
 		}
 	case fs.ModeSymlink:
 		target, err := os.Readlink(from)
-		return errors.Join(err, os.Symlink(target, to), o.take(to))
+		return errors.Join(err, os.Symlink(target, to), o.chown(to))
 	case 0:
 		err = copyFile(from, to, info.Mode())
 	default:
@@ -68,7 +68,7 @@ func copyEntry(from, to string, info fs.FileInfo, o owner) error {
 		return err
 	}
 	// Build tools judge their caches by modification times.
-	return errors.Join(os.Chmod(to, info.Mode().Perm()), os.Chtimes(to, info.ModTime(), info.ModTime()), o.take(to))
+	return errors.Join(os.Chmod(to, info.Mode().Perm()), os.Chtimes(to, info.ModTime(), info.ModTime()), o.chown(to))
 }
 
 // isOpaque reports whether an overlay marked the directory as replacing those below.

@@ -28,7 +28,7 @@ func TestACopiedProgramRunsAtOnceWhileOthersAreStarted(t *testing.T) {
 	}
 	for i := range 200 {
 		dir := filepath.Join(copies, strconv.Itoa(i))
-		if err := flatten([]string{tree}, dir, ourselves()); err != nil {
+		if err := flatten([]string{tree}, dir, currentUser()); err != nil {
 			t.Fatal(err)
 		}
 		if err := exec.CommandContext(ctx, filepath.Join(dir, "tool")).Run(); err != nil {

@@ -45,8 +45,8 @@ func (host) close() error { return nil }
 type hostBox struct {
 	*box
 	env []string
-	// places are the volumes and mounts, longest target first.
-	places []Mount
+	// mounts are the volumes and mounts, longest target first.
+	mounts []Mount
 
 	mu sync.Mutex
 	// lifeline is the end of a pipe that every command watches; nil after Close.
@@ -58,7 +58,7 @@ func (h host) launch(_ context.Context, b *box) error {
 	if err != nil {
 		return err
 	}
-	hb := &hostBox{box: b, lifeline: lifeline, places: slices.Clone(b.spec.Mounts)}
+	hb := &hostBox{box: b, lifeline: lifeline, mounts: slices.Clone(b.spec.Mounts)}
 	b.onClose(func() error {
 		hb.mu.Lock()
 		defer hb.mu.Unlock()
@@ -68,19 +68,19 @@ func (h host) launch(_ context.Context, b *box) error {
 	for _, v := range b.volumes {
 		// The host's own /tmp stays in sight, so paths in it mean what they say.
 		if v.target != "/tmp" && v.target != "/var/tmp" {
-			hb.places = append(hb.places, Mount{Source: v.dir, Target: v.target})
+			hb.mounts = append(hb.mounts, Mount{Source: v.dir, Target: v.target})
 		}
 	}
-	slices.SortFunc(hb.places, func(a, b Mount) int { return len(b.Target) - len(a.Target) })
+	slices.SortFunc(hb.mounts, func(a, b Mount) int { return len(b.Target) - len(a.Target) })
 	hb.env = mergeEnv(passedEnv(slices.Concat([]string{"PATH", "TMPDIR"}, hostNetworkEnv, h.passed)), unattendedEnv, b.spec.Env)
 	b.exec = hb.exec
 	return nil
 }
 
 func (b *hostBox) translate(path string) string {
-	for _, place := range b.places {
-		if rest, ok := strings.CutPrefix(path, place.Target); ok && (rest == "" || rest[0] == '/') {
-			return place.Source + rest
+	for _, mount := range b.mounts {
+		if rest, ok := strings.CutPrefix(path, mount.Target); ok && (rest == "" || rest[0] == '/') {
+			return mount.Source + rest
 		}
 	}
 	return path
@@ -120,7 +120,7 @@ func (b *hostBox) exec(ctx context.Context, cmd Command) (Exit, error) {
 			abort(errTimedOut)
 		}
 	})
-	_ = process.Wait() // the status below says it all
+	_ = process.Wait() // the status is read below
 	timer.Stop()
 	finish()
 	switch status := process.ProcessState.Sys().(syscall.WaitStatus); {

@@ -5,15 +5,15 @@ import "fmt"
 // sharedMemorySize is the size of /dev/shm, which browsers and databases use.
 const sharedMemorySize = 512 << 20
 
-// madeFile is a read-only file that the engine makes for a sandbox.
-type madeFile struct {
+// generatedFile is a read-only file that the engine makes for a sandbox.
+type generatedFile struct {
 	path    string
 	content []byte
 }
 
 // identityFiles stand in for the host's accounts and names.
-func identityFiles(user owner) []madeFile {
-	return []madeFile{
+func identityFiles(user owner) []generatedFile {
+	return []generatedFile{
 		{"/etc/passwd", fmt.Appendf(nil, "root:x:0:0::/root:/bin/false\nagent:x:%d:%d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", user.uid, user.gid, Home)},
 		{"/etc/group", fmt.Appendf(nil, "root:x:0:\nagent:x:%d:\nnogroup:x:65534:\n", user.gid)},
 		{"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n")},

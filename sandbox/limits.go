@@ -36,7 +36,7 @@ type watchdog struct {
 
 	// checking guards the fields down to mu.
 	checking sync.Mutex
-	disk     *diskGauge
+	disk     *diskMeter
 	oomKills int64
 	// idle is set if the last check found only the sandbox's own processes.
 	idle bool
@@ -49,7 +49,7 @@ type watchdog struct {
 }
 
 // startWatchdog checks the limits until the supervisor ends.
-func startWatchdog(s *supervisor, limits config.Sandbox, disk *diskGauge, ownTasks int64) *watchdog {
+func startWatchdog(s *supervisor, limits config.Sandbox, disk *diskMeter, ownTasks int64) *watchdog {
 	w := &watchdog{
 		supervisor: s, limits: limits, ownTasks: ownTasks, disk: disk,
 		idle: true, running: map[chan struct{}]context.CancelCauseFunc{},

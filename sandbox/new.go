@@ -36,13 +36,13 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 	e := &engine{settings: settings, scratch: scratch, proxy: proxy, boxes: map[*box]bool{}}
 	switch settings.Engine {
 	case "", "auto":
-		err = useEither(ctx, e)
+		err = useBestEngine(ctx, e)
 	case "bubblewrap":
 		err = useBubblewrap(ctx, e)
 	case "docker":
 		err = useDocker(ctx, e)
 	case "host":
-		e.driver, e.owner = host{passed: settings.Env}, ourselves()
+		e.driver, e.owner = host{passed: settings.Env}, currentUser()
 	default:
 		err = &task.Problem{
 			Reason: fmt.Sprintf("There is no sandbox called %q.", settings.Engine),
@@ -55,8 +55,8 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 	return e, nil
 }
 
-// useEither prefers bubblewrap, which starts faster and needs no daemon.
-func useEither(ctx context.Context, e *engine) error {
+// useBestEngine prefers bubblewrap, which starts faster and needs no daemon.
+func useBestEngine(ctx context.Context, e *engine) error {
 	err := useBubblewrap(ctx, e)
 	first, ok := errors.AsType[*task.Problem](err)
 	if !ok {

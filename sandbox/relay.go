@@ -31,7 +31,7 @@ type frameHeader struct {
 	Stream, Size uint32
 }
 
-// relay is the host's side of relay.pl. The relay numbers its streams evenly, and we oddly.
+// relay is the host's side of relay.pl. The relay gives its streams even numbers, and we give ours odd ones.
 type relay struct {
 	sending sync.Mutex
 	to      io.Writer

@@ -30,7 +30,7 @@ type Abilities struct {
 	StablePaths bool
 }
 
-// Sandbox is one confined place. Its /tmp and its background processes last until Close.
+// Sandbox is one isolated environment. Its /tmp and its background processes last until Close.
 type Sandbox interface {
 	// Exec runs one command in a fresh shell with no terminal. A command that
 	// fails, times out or hits a limit is an Exit, not an error, and the
@@ -97,6 +97,6 @@ type Exit struct {
 	Code     int
 	TimedOut bool
 	// Limit says in a sentence which limit on memory, processes or disk was hit, if any.
-	// When a background process hit it, the next command to end carries the news, whatever its Code.
+	// When a background process hit it, the next command to end reports it, whatever its Code.
 	Limit string
 }

@@ -24,7 +24,7 @@ func TestSweepEndsOnlyAProcessOfAnAbandonedSandbox(t *testing.T) {
 	}
 
 	for dir, want := range map[string]syscall.Signal{live: syscall.SIGTERM, abandoned: syscall.SIGKILL} {
-		stuck := exec.CommandContext(t.Context(), "sh", "-c", "echo; read line", "--unsetenv", mark(dir))
+		stuck := exec.CommandContext(t.Context(), "sh", "-c", "echo; read line", "--unsetenv", processMarker(dir))
 		_, _ = stuck.StdinPipe()
 		started, _ := stuck.StdoutPipe()
 		if err := stuck.Start(); err != nil {

@@ -50,7 +50,7 @@ func layOut(v Volume, o owner, overlays bool) (preparedVolume, error) {
 	}
 	whole := preparedVolume{target: v.Target, dir: filepath.Join(changes, wholeName)}
 	if isDir(whole.dir) {
-		return whole, o.takeTree(whole.dir)
+		return whole, o.chownTree(whole.dir)
 	}
 	lower, err := layerTrees(v.Layers)
 	if err != nil {
@@ -66,7 +66,7 @@ func layOut(v Volume, o owner, overlays bool) (preparedVolume, error) {
 	}
 	err = errors.Join(o.mkdir(overlay), o.mkdir(upper), o.mkdir(filepath.Join(overlay, "work")))
 	for _, tree := range lower {
-		err = errors.Join(err, o.takeTree(tree))
+		err = errors.Join(err, o.chownTree(tree))
 	}
 	return preparedVolume{target: v.Target, dir: overlay, lower: lower}, err
 }

@@ -38,8 +38,8 @@ func sendAnthropic(ctx context.Context, x *exchange, req Request) (Response, err
 	defer stream.Close()
 
 	reply := anthropicReply{written: map[int64][]byte{}}
-	if x.whole != nil {
-		err = reply.readWhole(x.whole)
+	if x.plainReply != nil {
+		err = reply.readWhole(x.plainReply)
 	} else {
 		err = reply.readStream(stream)
 	}
@@ -91,7 +91,7 @@ func newAnthropicRequest(x *exchange, req Request) (anthropic.MessageNewParams, 
 func anthropicBlocks(x *exchange, m Message) ([]anthropic.ContentBlockParamUnion, error) {
 	var blocks []anthropic.ContentBlockParamUnion
 	// Thinking is signed over the conversation before it, so a carried message goes without.
-	if x.made(m) && !m.Carried && !x.quirks.has(noReasoning) {
+	if x.canReplay(m) && !m.Carried && !x.quirks.has(noReasoning) {
 		var raw []json.RawMessage
 		err := decodeReply(m.Raw, &raw)
 		for _, block := range raw {
@@ -154,7 +154,7 @@ func (r *anthropicReply) response() (Response, error) {
 		OutputTokens: u.OutputTokens, CachedTokens: u.CacheReadInputTokens, CacheWriteTokens: u.CacheCreationInputTokens,
 	}}
 	if stop == anthropic.StopReasonRefusal {
-		return resp, declined("")
+		return resp, declinedError("")
 	}
 	if stop == anthropic.StopReasonModelContextWindowExceeded {
 		return resp, &Error{Action: Shrink, Message: "the reply ran into the end of the context window"}

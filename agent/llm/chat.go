@@ -49,8 +49,8 @@ func sendChat(ctx context.Context, x *exchange, req Request) (Response, error) {
 	defer stream.Close()
 
 	reply := chatReply{message: object{}}
-	if x.whole != nil {
-		err = reply.add(x.whole)
+	if x.plainReply != nil {
+		err = reply.add(x.plainReply)
 	} else {
 		err = eachEvent(stream.RecvRaw, reply.add)
 	}
@@ -81,7 +81,7 @@ func newChatRequest(x *exchange, req Request) (chatRequest, error) {
 	}
 	for _, m := range req.Messages {
 		switch {
-		case !x.made(m):
+		case !x.canReplay(m):
 			body.Messages = append(body.Messages, newChatMessage(m))
 		case x.quirks.has(noReasoning):
 			var fields object

@@ -65,7 +65,7 @@ func (r *chatReply) add(data []byte) error {
 	if err := decodeReply(data, &chunk); err != nil {
 		return err
 	}
-	if present(chunk.Error) {
+	if hasValue(chunk.Error) {
 		return errorInReply(data)
 	}
 	if chunk.Usage != nil {
@@ -75,7 +75,7 @@ func (r *chatReply) add(data []byte) error {
 		return nil
 	}
 	choice := chunk.Choices[0]
-	if present(choice.Error) {
+	if hasValue(choice.Error) {
 		return errorInReply(choice.Error)
 	}
 	r.finish = cmp.Or(choice.Finish, r.finish)
@@ -100,7 +100,7 @@ func (r *chatReply) response() (Response, error) {
 	case r.finish == "", r.finish == "error", r.finish == "abort", r.finish == "insufficient_system_resource":
 		return resp, errCutOff
 	case r.finish == "content_filter" || refusal != "":
-		return resp, declined(refusal)
+		return resp, declinedError(refusal)
 	}
 
 	resp.Message.Text = text(r.message, "content")
@@ -108,7 +108,7 @@ func (r *chatReply) response() (Response, error) {
 		resp.Message.Text += text(part, "text")
 	}
 	for _, call := range objects(r.message["tool_calls"]) {
-		resp.Message.Calls = append(resp.Message.Calls, settleChatCall(call))
+		resp.Message.Calls = append(resp.Message.Calls, repairChatCall(call))
 	}
 	if len(resp.Message.Calls) == 0 {
 		delete(r.message, "tool_calls")
@@ -122,8 +122,8 @@ func (r *chatReply) response() (Response, error) {
 	return resp, err
 }
 
-// settleChatCall reads a call, and repairs it in place so that it can be sent back.
-func settleChatCall(raw object) Call {
+// repairChatCall reads a call, and repairs it in place so that it can be sent back.
+func repairChatCall(raw object) Call {
 	function, ok := raw["function"].(object)
 	if !ok {
 		function = object{}

@@ -180,7 +180,7 @@ func TestFailureInsideSuccessIsNeverAnAnswer(t *testing.T) {
 	})
 }
 
-func TestErrorsInMidStreamAreSortedToo(t *testing.T) {
+func TestErrorsInMidStreamAreClassifiedToo(t *testing.T) {
 	eachDialect(t, func(t *testing.T, p *provider) {
 		for kind, want := range map[string]llm.Action{
 			"insufficient_quota": llm.Stop, "context_length_exceeded": llm.Shrink, "overloaded_error": llm.Retry, "invalid_request_error": llm.Stop,

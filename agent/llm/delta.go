@@ -30,10 +30,10 @@ func objects(list any) []object {
 	return out
 }
 
-// growing is a string that arrives in pieces.
-type growing struct{ strings.Builder }
+// streamedString is a string that arrives in pieces.
+type streamedString struct{ strings.Builder }
 
-func (g *growing) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+func (g *streamedString) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // streamedFields arrive in pieces. Any other string is whole, though it may be repeated.
 var streamedFields = []string{"content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary"}
@@ -67,9 +67,9 @@ func mergeString(into object, key, value string) {
 		}
 		return
 	}
-	pieces, ok := into[key].(*growing)
+	pieces, ok := into[key].(*streamedString)
 	if !ok {
-		pieces = &growing{}
+		pieces = &streamedString{}
 		into[key] = pieces
 	}
 	pieces.WriteString(value)

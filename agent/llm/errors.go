@@ -24,7 +24,7 @@ const (
 	Shrink
 )
 
-// Error is a failed call, sorted by what to do about it.
+// Error is a failed call, classified by what to do about it.
 type Error struct {
 	Action Action
 	// Status is the HTTP status, or the one that an error inside a reply stands for.
@@ -74,13 +74,13 @@ var statusOfType = map[string]int{
 	"overloaded_error":      statusOverloaded,
 }
 
-// sortError decides what a provider's error means. Every adapter comes through here.
-func sortError(status int, header http.Header, body []byte) *Error {
-	fault := parseFault(body)
+// classifyError decides what a provider's error means. Every adapter comes through here.
+func classifyError(status int, header http.Header, body []byte) *Error {
+	parsed := parseAPIError(body)
 	if status < http.StatusMultipleChoices {
-		status = cmp.Or(fault.status(), status)
+		status = cmp.Or(parsed.status(), status)
 	}
-	e := &Error{Status: status, Message: cmp.Or(fault.text(), string(body), http.StatusText(status)), RetryAfter: retryAfter(header)}
+	e := &Error{Status: status, Message: cmp.Or(parsed.text(), string(body), http.StatusText(status)), RetryAfter: retryAfter(header)}
 	switch {
 	case status == http.StatusPaymentRequired && e.RetryAfter > 0:
 		e.Action = Retry
@@ -92,8 +92,7 @@ func sortError(status int, header http.Header, body []byte) *Error {
 		e.Remedy = "Check the provider's API key, and that it may use this model."
 	case status == http.StatusNotFound || (status >= http.StatusMultipleChoices && status < http.StatusBadRequest):
 		e.Remedy = "Check the model's name and the provider's base URL."
-	case e.Busy() || status == http.StatusRequestTimeout || status == http.StatusConflict ||
-		status >= http.StatusInternalServerError || status < http.StatusMultipleChoices:
+	case isTransient(status):
 		e.Action = Retry
 	default:
 		e.Remedy = "Check that the model supports tool calls through this API, or choose another model."
@@ -101,16 +100,22 @@ func sortError(status int, header http.Header, body []byte) *Error {
 	return e
 }
 
-// declined is the error for a model or content filter that will not answer.
-func declined(why string) *Error {
+// isTransient reports a status after which the same request may work. An error of no known kind inside a success counts.
+func isTransient(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status >= http.StatusInternalServerError || status < http.StatusMultipleChoices
+}
+
+// declinedError is the error for a model or content filter that will not answer.
+func declinedError(why string) *Error {
 	return &Error{
 		Message: strings.TrimSpace("The model declined to answer. " + why),
 		Remedy:  "Reword the request, or choose another model.",
 	}
 }
 
-// fault is the error object that all the APIs roughly agree on.
-type fault struct {
+// apiError is the error object that all the APIs roughly agree on.
+type apiError struct {
 	Message string          `json:"message"`
 	Type    string          `json:"type"`
 	Code    json.RawMessage `json:"code"`
@@ -121,27 +126,27 @@ type fault struct {
 	} `json:"metadata"`
 }
 
-// parseFault reads what it can; the caller shows the body itself when that is nothing.
-func parseFault(body []byte) fault {
+// parseAPIError reads what it can; the caller shows the body itself when that is nothing.
+func parseAPIError(body []byte) apiError {
 	var outer struct {
-		fault
-		Error fault `json:"error"`
+		apiError
+		Error apiError `json:"error"`
 	}
 	_ = json.Unmarshal(body, &outer)
 	if outer.Error.Message != "" {
 		return outer.Error
 	}
-	return outer.fault
+	return outer.apiError
 }
 
-func (f fault) text() string {
+func (f apiError) text() string {
 	if f.Message != "" && !strings.Contains(f.Message, f.Param) {
 		f.Message += " (" + f.Param + ")"
 	}
 	return strings.TrimSpace(f.Message + " " + f.Metadata.Raw)
 }
 
-func (f fault) status() int {
+func (f apiError) status() int {
 	code := strings.Trim(string(f.Code), `"`)
 	if n, err := strconv.Atoi(code); err == nil && n >= http.StatusBadRequest && n < 600 {
 		return n
@@ -163,5 +168,5 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
-// present reports whether a JSON field was sent with a value.
-func present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+// hasValue reports whether a JSON field was sent with a value.
+func hasValue(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }

@@ -9,7 +9,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
-func TestErrorsAreSorted(t *testing.T) {
+func TestErrorsAreClassified(t *testing.T) {
 	for _, c := range []struct {
 		status     int
 		retryAfter string
@@ -37,7 +37,7 @@ func TestErrorsAreSorted(t *testing.T) {
 		{404, "", `{"error":"model not found"}`, Stop},
 		{422, "", `{"detail":[]}`, Stop},
 	} {
-		got := sortError(c.status, http.Header{"Retry-After": {c.retryAfter}}, []byte(c.body))
+		got := classifyError(c.status, http.Header{"Retry-After": {c.retryAfter}}, []byte(c.body))
 		if got.Action != c.want || (got.Action == Stop && got.Remedy == "") {
 			t.Errorf("%d %s: got %+v, want action %d", c.status, c.body, *got, c.want)
 		}

@@ -45,14 +45,14 @@ var errCutOff = errors.New("the reply was cut off before its end")
 type exchange struct {
 	settings config.Model
 	quirks   quirk
-	// alive is called whenever the server sends something.
-	alive func()
+	// onActivity is called whenever the server sends something.
+	onActivity func()
 	// body, when set, is sent in place of the SDK's.
 	body []byte
 
-	// whole is the reply when it was no stream. The SDK then sees an empty one.
-	whole []byte
-	reply io.ReadCloser
+	// plainReply is the reply when it was not a stream. The SDK then sees an empty one.
+	plainReply []byte
+	reply      io.ReadCloser
 	// unreached is set when no connection was made, or a web page came back.
 	unreached bool
 	// recent is the end of what has been read.
@@ -67,20 +67,20 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		x.unreached = noConnection(err)
+		x.unreached = isConnectFailure(err)
 		return nil, err
 	}
 	x.reply = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(x, maxErrorBytes)) // The status alone is enough to go on.
-		return nil, sortError(resp.StatusCode, resp.Header, body)
+		return nil, classifyError(resp.StatusCode, resp.Header, body)
 	}
 	// Servers label their replies loosely, so the first character decides.
 	reader := bufio.NewReader(x)
 	first := firstCharacter(reader)
 	x.unreached = first == '<'
 	if first == '{' {
-		if x.whole, err = io.ReadAll(reader); err != nil {
+		if x.plainReply, err = io.ReadAll(reader); err != nil {
 			return nil, err
 		}
 	}
@@ -88,8 +88,8 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// noConnection reports a failure to find the host, to connect to it or to trust it.
-func noConnection(err error) bool {
+// isConnectFailure reports a failure to find the host, to connect to it or to trust it.
+func isConnectFailure(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Op == "dial" || op.Op == "proxyconnect"
 	}
@@ -112,7 +112,7 @@ func firstCharacter(r *bufio.Reader) byte {
 
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.reply.Read(p)
-	x.alive()
+	x.onActivity()
 	x.recent = append(x.recent[max(0, len(x.recent)-maxErrorBytes):], p[:n]...)
 	return n, err
 }
@@ -123,15 +123,15 @@ func (x *exchange) close() {
 	}
 }
 
-// broken sorts a failure of the connection or the stream. The SDKs lose the
+// classifyFailure explains a failure of the connection or the stream. The SDKs lose the
 // words of some errors that end a stream, so it looks for those itself.
-func (x *exchange) broken(err error) *Error {
+func (x *exchange) classifyFailure(err error) *Error {
 	for line := range bytes.Lines(x.recent) {
 		var event struct {
 			Error json.RawMessage `json:"error"`
 		}
 		data, ok := bytes.CutPrefix(line, []byte("data:"))
-		if ok && json.Unmarshal(data, &event) == nil && present(event.Error) {
+		if ok && json.Unmarshal(data, &event) == nil && hasValue(event.Error) {
 			return errorInReply(data)
 		}
 	}
@@ -145,12 +145,12 @@ func (x *exchange) broken(err error) *Error {
 	}
 }
 
-func errorInReply(body []byte) *Error { return sortError(http.StatusOK, nil, body) }
+func errorInReply(body []byte) *Error { return classifyError(http.StatusOK, nil, body) }
 
 func (x *exchange) origin() string { return x.settings.API + " " + x.settings.ID }
 
-// made reports whether m has a raw form that this model can take back.
-func (x *exchange) made(m Message) bool { return len(m.Raw) > 0 && m.Origin == x.origin() }
+// canReplay reports whether m has a raw form that this model can take back.
+func (x *exchange) canReplay(m Message) bool { return len(m.Raw) > 0 && m.Origin == x.origin() }
 
 func (x *exchange) openAI() *openai.Client {
 	settings := openai.DefaultConfig(x.settings.APIKey)

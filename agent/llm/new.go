@@ -50,7 +50,8 @@ type remote struct {
 	send     sendFunc
 	// idle bounds a silence, which is long while a model thinks; total bounds a call.
 	idle, total time.Duration
-	learned     atomic.Uint32
+	// learned holds the quirks that this server has shown.
+	learned atomic.Uint32
 }
 
 func (m *remote) ID() string { return m.settings.ID }
@@ -60,7 +61,7 @@ func (m *remote) ID() string { return m.settings.ID }
 func (m *remote) Complete(ctx context.Context, req Request) (Response, error) {
 	quirks := quirk(m.learned.Load())
 	for {
-		resp, err := m.attempt(ctx, req, quirks)
+		resp, err := m.sendOnce(ctx, req, quirks)
 		if err == nil {
 			m.learned.Or(uint32(quirks))
 			return resp, nil
@@ -70,13 +71,13 @@ func (m *remote) Complete(ctx context.Context, req Request) (Response, error) {
 		}
 		next := quirkFor(err, quirks)
 		if next == 0 {
-			return resp, m.scrub(err)
+			return resp, m.sanitize(err)
 		}
 		quirks |= next
 	}
 }
 
-func (m *remote) attempt(ctx context.Context, req Request, quirks quirk) (Response, *Error) {
+func (m *remote) sendOnce(ctx context.Context, req Request, quirks quirk) (Response, *Error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	total := time.AfterFunc(m.total, func() { cancel(fmt.Errorf("the reply took over %s", m.total)) })
@@ -87,24 +88,24 @@ func (m *remote) attempt(ctx context.Context, req Request, quirks quirk) (Respon
 	if quirks.has(noImages) {
 		req = withoutImages(req)
 	}
-	x := &exchange{settings: m.settings, quirks: quirks, alive: func() { idle.Reset(m.idle) }}
+	x := &exchange{settings: m.settings, quirks: quirks, onActivity: func() { idle.Reset(m.idle) }}
 	defer x.close()
 	resp, err := m.send(ctx, x, req)
 	if err == nil {
 		resp.Message.Role, resp.Message.Origin = RoleAssistant, x.origin()
 		return resp, nil
 	}
-	if sorted, ok := errors.AsType[*Error](err); ok {
-		return resp, sorted
+	if classified, ok := errors.AsType[*Error](err); ok {
+		return resp, classified
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return resp, x.broken(err)
+	return resp, x.classifyFailure(err)
 }
 
-// scrub makes an error fit to show: servers echo keys, and proxies answer with whole pages.
-func (m *remote) scrub(e *Error) *Error {
+// sanitize makes an error fit to show: servers echo keys, and proxies answer with whole pages.
+func (m *remote) sanitize(e *Error) *Error {
 	const longest = 600
 	// Local servers are given placeholders such as "x", which occur in ordinary words.
 	if len(m.settings.APIKey) > len("none") {

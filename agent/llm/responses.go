@@ -24,8 +24,8 @@ func sendResponses(ctx context.Context, x *exchange, req Request) (Response, err
 	defer stream.Close()
 
 	var reply responsesReply
-	if x.whole != nil {
-		err = decodeReply(x.whole, &reply)
+	if x.plainReply != nil {
+		err = decodeReply(x.plainReply, &reply)
 	} else {
 		err = eachEvent(stream.RecvRaw, reply.add)
 	}
@@ -58,7 +58,7 @@ func newResponsesRequest(x *exchange, req Request) (openai.CreateResponseRequest
 	var input []any
 	for _, m := range req.Messages {
 		// Items are tied to the reasoning before them, so without it they are made anew.
-		if !x.made(m) || x.quirks.has(noReasoning) {
+		if !x.canReplay(m) || x.quirks.has(noReasoning) {
 			input = append(input, newResponsesItems(m)...)
 			continue
 		}
@@ -132,7 +132,7 @@ func (r *responsesReply) add(data []byte) error {
 		*r = event.Response
 		r.Status = strings.TrimPrefix(string(event.Type), "response.")
 	default:
-		if event.Type == openai.ResponseStreamEventError || present(event.Error) {
+		if event.Type == openai.ResponseStreamEventError || hasValue(event.Error) {
 			return errorInReply(data)
 		}
 	}
@@ -146,12 +146,12 @@ func (r *responsesReply) response() (Response, error) {
 	}}
 	r.Usage.addTo(&resp)
 	switch {
-	case present(r.Error):
+	case hasValue(r.Error):
 		return resp, errorInReply(r.Error)
 	case r.Status != "completed" && r.Status != "incomplete":
 		return resp, errCutOff
 	case r.Incomplete.Reason == "content_filter":
-		return resp, declined("")
+		return resp, declinedError("")
 	}
 	for _, item := range r.Output {
 		switch text(item, "type") {
@@ -162,7 +162,7 @@ func (r *responsesReply) response() (Response, error) {
 		case "message":
 			for _, part := range objects(item["content"]) {
 				if text(part, "type") == "refusal" {
-					return resp, declined(text(part, "refusal"))
+					return resp, declinedError(text(part, "refusal"))
 				}
 				resp.Message.Text += text(part, "text")
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
-func TestAWrongAddressIsToldFromAServerInTrouble(t *testing.T) {
+func TestAWrongAddressIsNotTakenForAnOutage(t *testing.T) {
 	serve := func(start func(http.Handler) *httptest.Server, handler http.HandlerFunc) *httptest.Server {
 		server := start(handler)
 		t.Cleanup(server.Close)

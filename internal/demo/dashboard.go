@@ -5,8 +5,8 @@ import (
 	"github.com/agentfix/agentfix/internal/scripted"
 )
 
-// invite says how to reach the dashboard, and gives the script an honest answer to whatever is asked there.
-func (s *story) invite(server config.Server) {
+// announceDashboard says how to reach the dashboard, and gives the script an honest answer to whatever is asked there.
+func (s *story) announceDashboard(server config.Server) {
 	s.script.Append(scripted.Script{Worker: []scripted.Step{scripted.Forever(scripted.Finish(scripted.Finished{
 		Outcome: "gave_up",
 		Summary: "The demo's model is a script, and it has ended. Set a model key and start the demo again to ask for work of your own.",

@@ -3,7 +3,7 @@
 //
 // The server, the sandbox, git and the proof are the real ones. GitHub is a
 // local one, and the model is a script unless the operator has set one up.
-// The demo looks on only through GitHub, as a maintainer would, and leaves
+// The demo watches only through GitHub, as a maintainer would, and leaves
 // nothing behind.
 package demo
 
@@ -78,7 +78,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer replay.Close()
 		settings.Models, settings.Limits = scriptedModels(replay.URL), config.Defaults().Limits
 	}
-	return s.playAgainst(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer}, options.Serve)
+	return s.playWithServer(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer}, options.Serve)
 }
 
 func scriptedModels(url string) config.Models {
@@ -86,8 +86,8 @@ func scriptedModels(url string) config.Models {
 	return config.Models{OpenAI: config.Provider{APIKey: "none", Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
 }
 
-// playAgainst runs a server for as long as the story lasts or, with serve, until ctx ends.
-func (s *story) playAgainst(ctx context.Context, options server.Options, serve bool) error {
+// playWithServer runs a server for as long as the story lasts or, with serve, until ctx ends.
+func (s *story) playWithServer(ctx context.Context, options server.Options, serve bool) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("listening for webhooks: %w", err)
@@ -110,7 +110,7 @@ func (s *story) playAgainst(ctx context.Context, options server.Options, serve b
 	group.Go(func() error {
 		err := s.play(ctx)
 		if serve && (err == nil || errors.Is(err, ErrNotSatisfied)) {
-			s.invite(options.Settings.Server)
+			s.announceDashboard(options.Settings.Server)
 			<-ctx.Done()
 		}
 		if err == nil {

@@ -37,4 +37,4 @@ func (p page) comment(where, author, body string) {
 	p.markdown(fmt.Sprintf("%s on %s:\n%s", author, where, body))
 }
 
-func place(path string, line int) string { return fmt.Sprintf("%s:%d", path, line) }
+func fileAndLine(path string, line int) string { return fmt.Sprintf("%s:%d", path, line) }

@@ -83,10 +83,10 @@ func (s *story) fixIssue(ctx context.Context) (localhub.Pull, error) {
 }
 
 func (s *story) review(ctx context.Context, pull localhub.Pull) error {
-	comments := []localhub.Inline{s.onChange(pull, "lib", reviewQuestion), s.onChange(pull, "test", reviewRequest)}
+	comments := []localhub.Inline{s.commentOnChange(pull, "lib", reviewQuestion), s.commentOnChange(pull, "test", reviewRequest)}
 	s.heading("The maintainer reviews it")
 	for _, comment := range comments {
-		s.comment(place(comment.Path, comment.Line), maintainer, comment.Body)
+		s.comment(fileAndLine(comment.Path, comment.Line), maintainer, comment.Body)
 	}
 
 	s.heading("One turn takes the whole review")
@@ -102,7 +102,7 @@ func (s *story) review(ctx context.Context, pull localhub.Pull) error {
 	s.showCommits(pull.HeadSHA, s.repo.Pull(pull.Number).HeadSHA)
 	s.heading("The answers")
 	for _, thread := range s.repo.Threads(pull.Number) {
-		where := place(thread.Path, thread.Line)
+		where := fileAndLine(thread.Path, thread.Line)
 		if thread.Resolved {
 			where += " (resolved)"
 		}
@@ -115,9 +115,9 @@ func (s *story) review(ctx context.Context, pull localhub.Pull) error {
 
 var firstAddition = regexp.MustCompile(`(?m)^\+\+\+ b/(.+)\n@@ \S+ \+(\d+)`)
 
-// onChange puts a comment on the first changed line under dir. A real model
+// commentOnChange puts a comment on the first changed line under dir. A real model
 // may have changed nothing there, and then it goes on the first line changed anywhere.
-func (s *story) onChange(pull localhub.Pull, dir, body string) localhub.Inline {
+func (s *story) commentOnChange(pull localhub.Pull, dir, body string) localhub.Inline {
 	comment := localhub.Inline{Body: body}
 	for _, path := range []string{dir, "."} {
 		if at := firstAddition.FindStringSubmatch(s.repo.Git("diff", "-U0", pull.Base, pull.HeadSHA, "--", path)); at != nil {
@@ -141,7 +141,7 @@ var statusMarker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+)
 // awaitTurn waits for the outcome in the status comment on an issue or a pull request.
 func (s *story) awaitTurn(ctx context.Context, number int) error {
 	var state, body string
-	past := func(states ...string) func() bool {
+	stateOtherThan := func(states ...string) func() bool {
 		return func() bool {
 			for _, comment := range s.repo.Comments(number) {
 				if marker := statusMarker.FindStringSubmatch(comment.Body); marker != nil {
@@ -153,10 +153,10 @@ func (s *story) awaitTurn(ctx context.Context, number int) error {
 	}
 	starting, cancel := context.WithTimeout(ctx, startWithin)
 	defer cancel()
-	if err := s.hub.WaitFor(starting, past()); err != nil {
+	if err := s.hub.WaitFor(starting, stateOtherThan()); err != nil {
 		return fmt.Errorf("waiting for the turn to start: %w", err)
 	}
-	if err := s.hub.WaitFor(ctx, past(publish.Queued, publish.Working)); err != nil {
+	if err := s.hub.WaitFor(ctx, stateOtherThan(publish.Queued, publish.Working)); err != nil {
 		return fmt.Errorf("waiting for the turn to end: %w", err)
 	}
 	if task.Outcome(state) != task.Satisfied {

@@ -51,7 +51,7 @@ func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Mes
 	began := r.Budget.elapsed()
 	err := r.Budget.timed(ctx, func(ctx context.Context) (err error) {
 		resp, err = r.Model.Complete(ctx, req)
-		if _, sorted := errors.AsType[*llm.Error](err); err != nil && !sorted {
+		if _, classified := errors.AsType[*llm.Error](err); err != nil && !classified {
 			return &llm.Error{Message: err.Error()}
 		}
 		return err

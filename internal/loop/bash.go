@@ -61,7 +61,7 @@ func runCommand(ctx context.Context, box sandbox.Sandbox, command string, timeou
 
 	text, whole := out.whole()
 	if !whole {
-		text = out.shortened(save(ctx, box, command, out))
+		text = out.shortened(saveOutput(ctx, box, command, out))
 	}
 	var status []string
 	switch {
@@ -88,9 +88,9 @@ const saveScript = `mkdir -p "${FILE%/*}" && cd "${FILE%/*}" || exit
 ls -t ????????.log | tail -n +8 | while read -r old; do rm -f -- "$old"; done
 rm -f "$FILE" && cat > "$FILE"`
 
-// save puts a long output in the sandbox, and says where. The name depends only
+// saveOutput puts a long output in the sandbox, and says where. The name depends only
 // on the command, so that a repeated command still gives the same result.
-func save(ctx context.Context, box sandbox.Sandbox, command string, out *output) string {
+func saveOutput(ctx context.Context, box sandbox.Sandbox, command string, out *output) string {
 	sum := sha256.Sum256([]byte(command))
 	file := fmt.Sprintf("/tmp/agentfix-output/%x.log", sum[:4])
 	exit, err := box.Exec(ctx, sandbox.Command{

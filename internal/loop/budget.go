@@ -30,7 +30,7 @@ func limitError(limit, reached, setting string) *LimitError {
 	}
 }
 
-// Budget is what one turn may spend, worker and grader together. A limit of
+// Budget is what one turn may spend, coder and grader together. A limit of
 // zero is no limit. It is safe for concurrent use.
 type Budget struct {
 	limits config.Limits
@@ -40,8 +40,8 @@ type Budget struct {
 	usage   task.Usage
 	steps   int
 	counted map[string]bool
-	// The clock shows banked, plus the time since started unless it is paused.
-	banked  time.Duration
+	// The clock shows accrued, plus the time since started unless it is paused.
+	accrued time.Duration
 	started time.Time
 	pauses  int
 }
@@ -82,16 +82,16 @@ func (b *Budget) Pause() (resume func()) {
 func (b *Budget) addPauses(n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.banked, b.started = b.clock(), time.Now()
+	b.accrued, b.started = b.clock(), time.Now()
 	b.pauses += n
 }
 
 // clock needs b.mu held.
 func (b *Budget) clock() time.Duration {
 	if b.pauses > 0 {
-		return b.banked
+		return b.accrued
 	}
-	return b.banked + time.Since(b.started)
+	return b.accrued + time.Since(b.started)
 }
 
 func (b *Budget) elapsed() time.Duration {
@@ -104,14 +104,14 @@ func (b *Budget) elapsed() time.Duration {
 func (b *Budget) rewind(elapsed time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.banked, b.started = elapsed, time.Now()
+	b.accrued, b.started = elapsed, time.Now()
 }
 
 // count adds a charge, if there is one and it is new, and moves the clock on to at least elapsed.
 func (b *Budget) count(c *charge, elapsed time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.banked += max(0, elapsed-b.clock())
+	b.accrued += max(0, elapsed-b.clock())
 	if c == nil || b.counted[c.ID] {
 		return
 	}

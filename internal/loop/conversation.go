@@ -46,12 +46,12 @@ type conversation struct {
 	steeringSeen int
 	// steered holds the steering messages since the opening.
 	steered []string
-	progress
+	stallDetector
 }
 
 func (c *conversation) apply(rec record) {
 	if rec.Opening != nil {
-		*c = conversation{opening: *rec.Opening, messages: rec.Opening.messages(), steeringSeen: c.steeringSeen, progress: c.progress}
+		*c = conversation{opening: *rec.Opening, messages: rec.Opening.messages(), steeringSeen: c.steeringSeen, stallDetector: c.stallDetector}
 	}
 	if rec.Message == nil {
 		return

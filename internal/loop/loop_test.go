@@ -43,7 +43,7 @@ func TestHistoryOnlyGrowsAndEndsWithTheLastResult(t *testing.T) {
 	})
 }
 
-func TestEventsTellTheStoryAndAddUpToTheUsage(t *testing.T) {
+func TestEventsComeInOrderAndAddUpToTheUsage(t *testing.T) {
 	tn := newTurn(t, echo("a"), finish)
 	tn.mustFinish(t)
 	var story []string
@@ -69,7 +69,7 @@ func TestUnknownToolIsAnswered(t *testing.T) {
 	wantIn(t, requests[1].Last().Text, `no tool named "browse"`, "finish, echo")
 }
 
-func TestProseIsNudgedAFewTimes(t *testing.T) {
+func TestAReplyWithNoCallGetsAFewReminders(t *testing.T) {
 	tn := newTurn(t, scripted.Say(`{"plan": []}`), echo("a"), scripted.Forever(scripted.Say("All done!")))
 	if err := loop.Run(t.Context(), tn.Options); !errors.Is(err, loop.ErrStuck) {
 		t.Fatalf("got %v", err)

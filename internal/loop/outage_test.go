@@ -15,8 +15,8 @@ import (
 	"github.com/agentfix/agentfix/internal/loop"
 )
 
-// ailing is a model that fails for a while, on synctest's clock, and then calls finish.
-type ailing struct {
+// failingModel is a model that fails for a while, on synctest's clock, and then calls finish.
+type failingModel struct {
 	failure llm.Error
 	lasts   time.Duration
 	// takes and usage are those of each call that fails.
@@ -28,9 +28,9 @@ type ailing struct {
 	notes []string
 }
 
-func (m *ailing) ID() string { return "ailing" }
+func (m *failingModel) ID() string { return "failing" }
 
-func (m *ailing) Complete(context.Context, llm.Request) (llm.Response, error) {
+func (m *failingModel) Complete(context.Context, llm.Request) (llm.Response, error) {
 	if m.calls++; time.Since(m.began) >= m.lasts {
 		return llm.Response{Message: llm.Message{Calls: []llm.Call{{Name: "finish", Arguments: "{}"}}}}, nil
 	}
@@ -41,7 +41,7 @@ func (m *ailing) Complete(context.Context, llm.Request) (llm.Response, error) {
 }
 
 // run gives the model a turn with small caps, and returns how long that took.
-func (m *ailing) run(ctx context.Context, opts loop.Options) (time.Duration, error) {
+func (m *failingModel) run(ctx context.Context, opts loop.Options) (time.Duration, error) {
 	m.began = time.Now()
 	opts.Model, opts.Budget = m, loop.NewBudget(config.Limits{TurnTimeout: m.takes + time.Second, MaxSteps: 2}, nil)
 	opts.Tools = []loop.Tool{ending("finish", func(context.Context) (loop.Reply, error) { return loop.Reply{Done: true}, nil })}
@@ -55,7 +55,7 @@ func (m *ailing) run(ctx context.Context, opts loop.Options) (time.Duration, err
 }
 
 func TestAnOutageIsWaitedOutAtNoCostInTimeOrSteps(t *testing.T) {
-	for name, model := range map[string]ailing{
+	for name, model := range map[string]failingModel{
 		"unavailable":       {failure: llm.Error{Status: http.StatusServiceUnavailable}, lasts: 50 * time.Minute},
 		"rate limit":        {failure: llm.Error{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, lasts: 20 * time.Minute},
 		"overloaded":        {failure: llm.Error{Status: 529, RetryAfter: time.Millisecond}, lasts: time.Minute},
@@ -95,7 +95,7 @@ func TestWaitingEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				took, err := (&ailing{failure: c.failure, lasts: 24 * time.Hour}).run(t.Context(), loop.Options{Untried: true})
+				took, err := (&failingModel{failure: c.failure, lasts: 24 * time.Hour}).run(t.Context(), loop.Options{Untried: true})
 				problem, ok := errors.AsType[*task.Problem](err)
 				if !ok || took < c.least || took > c.most || !strings.Contains(problem.Reason, c.says) {
 					t.Errorf("after %s: %v", took, err)
@@ -109,7 +109,7 @@ func TestCancelInterruptsTheWaitForAProvider(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 		defer cancel()
-		m := &ailing{failure: llm.Error{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, lasts: time.Hour}
+		m := &failingModel{failure: llm.Error{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, lasts: time.Hour}
 		if took, err := m.run(ctx, loop.Options{}); !errors.Is(err, context.DeadlineExceeded) || took != 5*time.Minute || m.calls != 1 {
 			t.Errorf("after %s and %d calls: %v", took, m.calls, err)
 		}

@@ -83,7 +83,7 @@ func (o *output) scan() {
 		offset, number := o.scanned, o.lines+1
 		for line := range bytes.Lines(block) {
 			if offset+len(line) > headBytes && hintsAtError(line) {
-				o.consider(line, offset, number)
+				o.addIfError(line, offset, number)
 			}
 			offset, number = offset+len(line), number+1
 		}
@@ -92,9 +92,9 @@ func (o *output) scan() {
 	o.unscanned = o.unscanned[:copy(o.unscanned, o.unscanned[n:])]
 }
 
-// consider keeps the first and the latest error lines. Of those that differ only
+// addIfError keeps the first and the latest error lines. Of those that differ only
 // in their numbers it keeps one, so that noise cannot crowd out the line that matters.
-func (o *output) consider(line []byte, offset, number int) {
+func (o *output) addIfError(line []byte, offset, number int) {
 	const mostShapes = 1000
 	shape := strings.Map(withoutDigits, string(line[:min(len(line), errorLineBytes)]))
 	if o.shapes[shape] {

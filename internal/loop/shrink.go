@@ -16,11 +16,11 @@ const (
 	// a reply. A model with a smaller one says so, and the limit is then lowered.
 	contextLimit  = 160_000
 	smallestLimit = 8000
-	// largestRecap bounds, in bytes, what a fresh conversation holds beside the task.
-	largestRecap = 96 << 10
-	// A recap or a task is not cut below these sizes.
-	smallestRecap = 512
-	smallestTask  = 16 << 10
+	// largestHandover bounds, in bytes, what a fresh conversation holds beside the task.
+	largestHandover = 96 << 10
+	// That part, or the task, is not cut below these sizes.
+	smallestHandover = 512
+	smallestTask     = 16 << 10
 )
 
 const summaryInstructions = `You are handing over a coding task to yourself, and will remember nothing else of the work so far.
@@ -45,14 +45,14 @@ func (c *conversation) nearlyFull() bool {
 func (r *run) summarise(ctx context.Context) error {
 	r.note("The conversation is nearly full. Going on from a summary.")
 	window := int(r.opening.Limit) * bytesPerToken
-	log := "# Task\n\n" + clip(r.opening.Task, window/8) + "\n\n# Log\n\n" + r.digest(r.messages[1:], window/2)
+	log := "# Task\n\n" + clip(r.opening.Task, window/8) + "\n\n# Log\n\n" + r.condensedLog(r.messages[1:], window/2)
 	notes, err := r.complete(ctx, llm.Request{System: summaryInstructions, Messages: []llm.Message{*userMessage(log)}}, false)
 	if _, failed := errors.AsType[*llm.Error](err); failed {
 		notes.Text = "" // The log itself will do.
 	} else if err != nil {
 		return err
 	}
-	next := r.recap(ctx, notes.Text, min(window/4, largestRecap))
+	next := r.nextOpening(ctx, notes.Text, min(window/4, largestHandover))
 	if err := r.record(ctx, record{Opening: &next}); err != nil {
 		return err
 	}
@@ -64,10 +64,10 @@ func (r *run) summarise(ctx context.Context) error {
 func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 	before := size(r.messages...)
 	rest := before - len(r.opening.Task) - len(r.opening.Images)*bytesPerImage
-	next := r.recap(ctx, "", min(rest/2, largestRecap))
+	next := r.nextOpening(ctx, "", min(rest/2, largestHandover))
 	next.Limit = max(min(next.Limit, r.tokensNow()*3/4), smallestLimit)
 	shortened := "history"
-	if rest == 0 || (nth > 1 && rest < len(next.Task)/8) {
+	if historyIsSpent := rest == 0 || (nth > 1 && rest < len(next.Task)/8); historyIsSpent {
 		next.Task, next.Images = clip(next.Task, max(len(next.Task)/2, smallestTask)), nil
 		shortened = "task and no images"
 	}
@@ -81,16 +81,16 @@ func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 	return r.record(ctx, record{Opening: &next})
 }
 
-// recap opens a conversation with the task, all steering, and about room bytes
+// nextOpening opens a conversation with the task, all steering, and about room bytes
 // of summary, diff and last exchange. Without notes, the log is the summary.
-func (r *run) recap(ctx context.Context, notes string, room int) opening {
+func (r *run) nextOpening(ctx context.Context, notes string, room int) opening {
 	next := opening{System: r.opening.System, Images: r.opening.Images, Limit: r.opening.Limit}
 	next.Task = strings.Join(append([]string{r.opening.Task}, r.steered...), "\n\n")
-	if room < smallestRecap {
+	if room < smallestHandover {
 		return next
 	}
 	earlier, last := splitLastExchange(r.messages[1:])
-	if next.Carried = carry(last, room*2/3); next.Carried == nil {
+	if next.Carried = fitExchange(last, room*2/3); next.Carried == nil {
 		earlier = r.messages[1:]
 	}
 	room -= size(next.Carried...)
@@ -102,12 +102,12 @@ func (r *run) recap(ctx context.Context, notes string, room int) opening {
 	}
 	room -= len(next.Diff)
 	if next.Summary = clip(notes, room); next.Summary == "" {
-		next.Summary = r.digest(earlier, room)
+		next.Summary = r.condensedLog(earlier, room)
 	}
 	return next
 }
 
-// splitLastExchange parts the last assistant message and its results from all before them.
+// splitLastExchange separates the last assistant message and its results from all before them.
 func splitLastExchange(messages []llm.Message) (earlier, last []llm.Message) {
 	for i, m := range slices.Backward(messages) {
 		if m.Role == llm.RoleAssistant && len(m.Calls) > 0 {
@@ -117,8 +117,8 @@ func splitLastExchange(messages []llm.Message) (earlier, last []llm.Message) {
 	return messages, nil
 }
 
-// carry fits an exchange into room by cutting its results, or returns nil: calls and results never part.
-func carry(exchange []llm.Message, room int) []llm.Message {
+// fitExchange fits an exchange into room by cutting its results, or returns nil: a call is never separated from its result.
+func fitExchange(exchange []llm.Message, room int) []llm.Message {
 	if len(exchange) == 0 {
 		return nil
 	}
@@ -135,8 +135,8 @@ func carry(exchange []llm.Message, room int) []llm.Message {
 	return out
 }
 
-// digest is a log of the messages in at most room bytes, after any earlier summary.
-func (c *conversation) digest(messages []llm.Message, room int) string {
+// condensedLog is a log of the messages in at most room bytes, after any earlier summary.
+func (c *conversation) condensedLog(messages []llm.Message, room int) string {
 	each := max(room/(len(messages)+1), 200)
 	lines := []string{c.opening.Summary}
 	for _, m := range messages {

@@ -19,9 +19,9 @@ const (
 	// deliveryLag allows for attempts that GitHub lists late, and for the difference between the clocks.
 	deliveryLag  = 10 * time.Minute
 	caughtUpMark = "deliveries"
-	// While nothing is missing, most looks go back only a short way, since a busy App's log is long.
-	shortLag       = 2 * time.Minute
-	looksPerSearch = 10
+	// While nothing is missing, most scans go back only to the one before, since a busy App's log is long.
+	shortLag      = 2 * time.Minute
+	fullScanEvery = 10
 )
 
 // redelivery has GitHub send again the webhooks that were not stored, since it never does so by itself.
@@ -33,14 +33,14 @@ type redelivery struct {
 
 func (r redelivery) run(ctx context.Context) error {
 	starting, failing := true, false
-	// clean is when a look last found nothing missing, unless one has found something since.
-	var clean time.Time
-	for look := 0; ; look++ {
-		if look%looksPerSearch == 0 {
-			clean = time.Time{}
+	// lastClean is the time of the previous scan if that found nothing missing. Zero asks for a full scan.
+	var lastClean time.Time
+	for scan := 0; ; scan++ {
+		if scan%fullScanEvery == 0 {
+			lastClean = time.Time{}
 		}
 		var err error
-		if clean, err = r.catchUp(ctx, starting, clean); err != nil && !failing && ctx.Err() == nil {
+		if lastClean, err = r.catchUp(ctx, starting, lastClean); err != nil && !failing && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("looking for missed deliveries")
 		}
 		starting, failing = starting && err != nil, err != nil
@@ -52,28 +52,30 @@ func (r redelivery) run(ctx context.Context) error {
 	}
 }
 
-// catchUp goes back to the stored mark, or only to the last clean look if there is one. It returns the next such.
-func (r redelivery) catchUp(ctx context.Context, starting bool, clean time.Time) (time.Time, error) {
+// catchUp asks again for the deliveries missed since the stored mark or, if set, since lastClean. It returns the next scan's lastClean.
+func (r redelivery) catchUp(ctx context.Context, starting bool, lastClean time.Time) (time.Time, error) {
 	since, err := r.db.Mark(ctx, caughtUpMark)
 	if err != nil {
 		return time.Time{}, err
 	}
 	now := time.Now()
-	since = slices.MaxFunc([]time.Time{since, now.Add(-deliveryWindow), clean.Add(-shortLag)}, time.Time.Compare)
+	since = slices.MaxFunc([]time.Time{since, now.Add(-deliveryWindow), lastClean.Add(-shortLag)}, time.Time.Compare)
 	attempts, err := r.app.Deliveries(ctx, since)
 	if err != nil {
 		return time.Time{}, err
 	}
 	caughtUp, nextClean := now.Add(-deliveryLag), now
-	for _, m := range missedAmong(attempts) {
+	for _, m := range missedEvents(attempts) {
 		if !r.uses(m.last.Event, m.last.Action) {
 			continue
 		}
-		if nextClean = (time.Time{}); m.first.Before(caughtUp) {
+		nextClean = time.Time{}
+		if m.first.Before(caughtUp) {
 			caughtUp = m.first
 		}
 		// While the server cannot be reached from outside, asking again only fails again.
-		if !starting && m.tries > 1 && now.Sub(m.last.At) < catchUpEvery<<min(m.tries-2, 7) {
+		triedRecently := m.tries > 1 && now.Sub(m.last.At) < catchUpEvery<<min(m.tries-2, 7)
+		if triedRecently && !starting {
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("delivery", m.last.GUID).Str("event", m.last.Event).Msg("asking for a missed delivery")
@@ -81,7 +83,7 @@ func (r redelivery) catchUp(ctx context.Context, starting bool, clean time.Time)
 			return time.Time{}, err
 		}
 	}
-	if !clean.IsZero() {
+	if !lastClean.IsZero() {
 		return nextClean, nil
 	}
 	return nextClean, r.db.SetMark(ctx, caughtUpMark, caughtUp)
@@ -94,8 +96,8 @@ type missed struct {
 	tries int
 }
 
-// missedAmong takes attempts newest first, and returns the missed events in the order in which they happened.
-func missedAmong(attempts []github.Delivery) []*missed {
+// missedEvents takes attempts newest first, and returns the missed events in the order in which they happened.
+func missedEvents(attempts []github.Delivery) []*missed {
 	var events []*missed
 	byGUID, answered := map[string]*missed{}, map[string]bool{}
 	for _, attempt := range slices.Backward(attempts) {

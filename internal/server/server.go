@@ -1,4 +1,7 @@
-// Package server puts the App together: webhooks in, the store, and the worker.
+// Package server puts the App together: the webhook and the dashboard, the store, and the worker.
+//
+// A role chooses which of them one process runs. Deliveries that were missed are asked for
+// again, and stopping the server hands its turns back so that they resume.
 package server
 
 import (
@@ -72,17 +75,17 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{log: options.Log, db: db, routes: http.NewServeMux(), closers: []io.Closer{db}}
-	measured := metrics.New(db, app)
+	serverMetrics := metrics.New(db, app)
 	s.routes.HandleFunc("GET /healthz", s.health)
 	s.routes.HandleFunc(setup.Path, setup.Closed)
 	s.routes.HandleFunc(setup.Path+"/", setup.Closed)
-	s.routes.Handle("GET /metrics", needsToken(settings.Server.APIToken, measured.Handler()))
+	s.routes.Handle("GET /metrics", requireToken(settings.Server.APIToken, serverMetrics.Handler()))
 
 	if settings.Server.Role != "worker" {
 		err = s.addWeb(settings, app)
 	}
 	if err == nil && settings.Server.Role != "web" {
-		err = s.addWorker(ctx, &worker.Worker{Settings: settings, Store: db, App: app, Metrics: measured, Observer: options.Observer})
+		err = s.addWorker(ctx, &worker.Worker{Settings: settings, Store: db, App: app, Metrics: serverMetrics, Observer: options.Observer})
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
@@ -121,7 +124,7 @@ func (s *Server) close() (err error) {
 	return err
 }
 
-func needsToken(token string, next http.Handler) http.Handler {
+func requireToken(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !api.HasToken(r, token) {
 			http.Error(w, "send AGENTFIX_API_TOKEN as a bearer token", http.StatusUnauthorized)

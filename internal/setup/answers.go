@@ -79,12 +79,13 @@ func offeredProviders(models config.Models) []config.ProviderInfo {
 
 func checkPublicURL(address, gitHubURL string) (mistake string) {
 	u, err := url.Parse(address)
+	isGitHubCom := gitHubURL == config.Defaults().GitHub.ServerURL
 	switch {
 	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "":
 		return "Give a whole address, such as https://agentfix.example.com."
 	case u.User != nil || u.Path != "" || strings.ContainsAny(address, "?#"):
 		return "Give the address alone, with no path or password."
-	case onThisMachine(address) && !onThisMachine(gitHubURL), onPrivateNetwork(u.Hostname()) && gitHubURL == config.Defaults().GitHub.ServerURL:
+	case onThisMachine(address) && !onThisMachine(gitHubURL), onPrivateNetwork(u.Hostname()) && isGitHubCom:
 		return "GitHub cannot reach this machine under that name. Use a public address, or a tunnel as described below."
 	}
 	return ""

@@ -29,8 +29,8 @@ const Path = "/setup"
 const (
 	createdPath = Path + "/created"
 	readTimeout = 30 * time.Second
-	// handOver is how long requests in flight get. Browsers keep spare connections open, so it is often used up.
-	handOver = 500 * time.Millisecond
+	// shutdownGrace is how long requests in flight get. Browsers keep spare connections open, so it is often used up.
+	shutdownGrace = 500 * time.Millisecond
 )
 
 // Options configure Run.
@@ -42,7 +42,7 @@ type Options struct {
 	Start func() error
 }
 
-// wizard is one server's way through setup.
+// wizard holds the state of setup between its pages.
 type wizard struct {
 	Options
 	manifest github.Manifest
@@ -90,7 +90,7 @@ func Run(ctx context.Context, listener *net.TCPListener, options Options) error 
 		z.mu.Lock() // An App that is being fetched must still be saved.
 		defer z.mu.Unlock()
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOver)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if web.Shutdown(grace) != nil {
 		_ = web.Close() // only idle connections are left
@@ -122,9 +122,9 @@ func (z *wizard) address() string {
 func (z *wizard) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET "+assets.Path, assets.Handler())
-	routes.Handle("GET "+Path, z.admit(z.ask))
-	routes.Handle("POST "+Path, http.NewCrossOriginProtection().Handler(z.admit(z.propose)))
-	routes.Handle("GET "+createdPath, z.admit(z.finish))
+	routes.Handle("GET "+Path, z.requireSession(z.serveQuestions))
+	routes.Handle("POST "+Path, http.NewCrossOriginProtection().Handler(z.requireSession(z.serveProposal)))
+	routes.Handle("GET "+createdPath, z.requireSession(z.serveCallback))
 	routes.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
 	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "agentfix has no GitHub App yet: open the setup link in its log", http.StatusServiceUnavailable)
@@ -133,4 +133,4 @@ func (z *wizard) routes() http.Handler {
 }
 
 // Closed answers for Path, and all below it, on a server that has an App.
-func Closed(w http.ResponseWriter, _ *http.Request) { show(w, http.StatusGone, "closed", nil) }
+func Closed(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusGone, "closed", nil) }

@@ -27,8 +27,8 @@ var pageSource string
 
 var pages = template.Must(template.New("").Parse(pageSource))
 
-// show writes a whole page at once. Its forms may go to this server and to formOrigins.
-func show(w http.ResponseWriter, status int, name string, data any, formOrigins ...string) {
+// render writes a whole page at once. Its forms may go to this server and to formOrigins.
+func render(w http.ResponseWriter, status int, name string, data any, formOrigins ...string) {
 	var page bytes.Buffer
 	if err := pages.ExecuteTemplate(&page, name, data); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -58,8 +58,8 @@ type questionsPage struct {
 	Port               string
 }
 
-// ask is the first step: the questions.
-func (z *wizard) ask(w http.ResponseWriter, r *http.Request) {
+// serveQuestions is the first step: the questions.
+func (z *wizard) serveQuestions(w http.ResponseWriter, r *http.Request) {
 	a := z.answers
 	a.PublicURL = cmp.Or(z.Settings.Server.PublicURL, a.PublicURL)
 	if a.PublicURL == "" && checkPublicURL(origin(r), z.Settings.GitHub.ServerURL) == "" {
@@ -72,7 +72,7 @@ func (z *wizard) showQuestions(w http.ResponseWriter, status int, a answers, m m
 	model, _, noModel := z.Settings.Models.Choose("")
 	a.Provider = cmp.Or(a.Provider, model.Provider)
 	_, port, _ := net.SplitHostPort(z.listener.Addr().String())
-	show(w, status, "questions", questionsPage{
+	render(w, status, "questions", questionsPage{
 		Answers: a, Mistakes: m, Providers: offeredProviders(z.Settings.Models),
 		FixedURL: z.Settings.Server.PublicURL != "", HasModel: noModel == nil, Port: port,
 	})
@@ -84,8 +84,8 @@ type proposalPage struct {
 	JSON, Action string
 }
 
-// propose is the second step: the manifest, which the browser itself must take to GitHub.
-func (z *wizard) propose(w http.ResponseWriter, r *http.Request) {
+// serveProposal is the second step: the manifest, which the browser itself must take to GitHub.
+func (z *wizard) serveProposal(w http.ResponseWriter, r *http.Request) {
 	a, m := readAnswers(r.PostForm, z.Settings)
 	if m != (mistakes{}) {
 		z.showQuestions(w, http.StatusUnprocessableEntity, a, m)
@@ -102,7 +102,7 @@ func (z *wizard) propose(w http.ResponseWriter, r *http.Request) {
 	manifest.RedirectURL = origin(r) + createdPath
 	encoded, _ := json.Marshal(manifest) // it holds only strings
 
-	show(w, http.StatusOK, "proposal", proposalPage{
+	render(w, http.StatusOK, "proposal", proposalPage{
 		Organisation: a.Organisation, Manifest: manifest,
 		JSON: string(encoded), Action: github.ManifestURL(z.Settings.GitHub, a.Organisation, z.state),
 	}, z.Settings.GitHub.ServerURL+"/")
@@ -110,45 +110,45 @@ func (z *wizard) propose(w http.ResponseWriter, r *http.Request) {
 
 type createdPage struct {
 	Slug, InstallURL, File string
-	// Trouble is why the server could not start.
-	Trouble error
+	// StartErr is why the server could not start.
+	StartErr error
 }
 
-// finish is the last step: GitHub has sent the browser back with a code for the App.
-func (z *wizard) finish(w http.ResponseWriter, r *http.Request) {
+// serveCallback is the last step: GitHub has sent the browser back with a code for the App.
+func (z *wizard) serveCallback(w http.ResponseWriter, r *http.Request) {
 	code := r.Form.Get("code")
-	if !matches(z.state, r.Form.Get("state")) || code == "" {
-		show(w, http.StatusBadRequest, "refused", "This answer does not belong to the latest request that this page sent to GitHub, or was used before.")
+	if !matchesSecret(z.state, r.Form.Get("state")) || code == "" {
+		render(w, http.StatusBadRequest, "refused", "This answer does not belong to the latest request that this page sent to GitHub, or was used before.")
 		return
 	}
 	// GitHub hands the key over only once, so a browser that gives up must not interrupt this.
 	app, err := github.ConvertManifest(context.WithoutCancel(r.Context()), z.Settings.GitHub, code)
 	if github.IsTransient(err) {
-		show(w, http.StatusBadGateway, "unanswered", err)
+		render(w, http.StatusBadGateway, "unanswered", err)
 		return
 	}
 	z.state = ""
 	switch {
 	case github.IsNotFound(err):
-		show(w, http.StatusBadRequest, "refused", "GitHub's code has expired or was used before. It lasts for an hour.")
+		render(w, http.StatusBadRequest, "refused", "GitHub's code has expired or was used before. It lasts for an hour.")
 	case err != nil:
-		show(w, http.StatusBadRequest, "refused", err.Error())
+		render(w, http.StatusBadRequest, "refused", err.Error())
 	default:
-		z.adopt(w, app)
+		z.saveApp(w, app)
 	}
 }
 
-func (z *wizard) adopt(w http.ResponseWriter, app github.CreatedApp) {
+func (z *wizard) saveApp(w http.ResponseWriter, app github.CreatedApp) {
 	settings := z.Settings
 	g := &settings.GitHub
 	g.AppID, g.PrivateKey, g.WebhookSecret, g.ClientID, g.ClientSecret = app.ID, app.PrivateKey, app.WebhookSecret, app.ClientID, app.ClientSecret
 	if _, err := github.NewApp(*g); err != nil || settings.ValidateServer() != nil {
-		show(w, http.StatusBadGateway, "refused", "GitHub's answer lacks the App's private key or its webhook secret.")
+		render(w, http.StatusBadGateway, "refused", "GitHub's answer lacks the App's private key or its webhook secret.")
 		return
 	}
 	saved := config.Saved{GitHub: *g, PublicURL: z.answers.PublicURL, Provider: z.answers.Provider, Key: z.answers.key}
 	if err := saved.Save(settings.DataDir); err != nil {
-		show(w, http.StatusInternalServerError, "refused", "The settings could not be written: "+err.Error()+".")
+		render(w, http.StatusInternalServerError, "refused", "The settings could not be written: "+err.Error()+".")
 		return
 	}
 	z.saved = true
@@ -156,8 +156,8 @@ func (z *wizard) adopt(w http.ResponseWriter, app github.CreatedApp) {
 	if err == nil {
 		_ = z.listener.Close() // From here on, connections wait for the real server.
 	}
-	show(w, http.StatusOK, "created", createdPage{
-		Slug: app.Slug, InstallURL: app.URL + "/installations/new", File: filepath.Join(settings.DataDir, config.SavedFile), Trouble: err,
+	render(w, http.StatusOK, "created", createdPage{
+		Slug: app.Slug, InstallURL: app.URL + "/installations/new", File: filepath.Join(settings.DataDir, config.SavedFile), StartErr: err,
 	})
 	_ = http.NewResponseController(w).Flush() // the browser may have gone
 	z.ended <- err

@@ -65,7 +65,7 @@ func asDownload(r *http.Request, scheme string, to endpoint) (*http.Request, err
 	return out, nil
 }
 
-// readGitFetch admits the one POST that is a download: git asking for objects.
+// readGitFetch allows the one POST that is a download: git asking for objects.
 func readGitFetch(r *http.Request) ([]byte, error) {
 	reader := r.Body
 	if r.Header.Get("Content-Encoding") == "gzip" {

@@ -28,7 +28,7 @@ type Session struct {
 	proxy      *Proxy
 	repository []pattern
 	server     *http.Server
-	intake     *intake
+	listener   *connListener
 
 	mu      sync.Mutex
 	blocked []string
@@ -40,18 +40,18 @@ func (p *Proxy) Open(allowHosts []string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{proxy: p, repository: repository, intake: newIntake()}
+	s := &Session{proxy: p, repository: repository, listener: newConnListener()}
 	s.server = &http.Server{
 		Handler: http.HandlerFunc(s.handle), ConnContext: withTunnel, ErrorLog: silent,
-		BaseContext:       s.intake.context,
+		BaseContext:       s.listener.context,
 		ReadHeaderTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
 	}
-	go s.server.Serve(s.intake) //nolint:errcheck // It ends only when the session is closed.
+	go s.server.Serve(s.listener) //nolint:errcheck // It ends only when the session is closed.
 	return s, nil
 }
 
 // Close ends every connection.
-func (s *Session) Close() error { return errors.Join(s.server.Close(), s.intake.Close()) }
+func (s *Session) Close() error { return errors.Join(s.server.Close(), s.listener.Close()) }
 
 // Blocked lists the first hosts that were refused, each as the entry that would allow it.
 func (s *Session) Blocked() []string {

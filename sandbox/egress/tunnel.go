@@ -20,17 +20,17 @@ const (
 // Serve takes over a connection that a sandbox made to one of Proxy.Ports. It
 // does not wait for the client.
 func (s *Session) Serve(conn net.Conn, port int) {
-	conn, ok := s.intake.admit(conn)
+	conn, ok := s.listener.track(conn)
 	if !ok {
 		return
 	}
 	if port == Port {
-		s.intake.offer(conn)
+		s.listener.push(conn)
 		return
 	}
 	for _, entry := range s.proxy.operator {
 		if mirrored, ok := entry.mirroredPort(); ok && mirrored == port {
-			go s.enter(conn, bufio.NewReader(conn), endpoint(entry))
+			go s.serveTunnel(conn, bufio.NewReader(conn), endpoint(entry))
 			return
 		}
 	}
@@ -43,12 +43,12 @@ func (s *Session) connect(w http.ResponseWriter, to endpoint) {
 	if err != nil {
 		return
 	}
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") // a dead connection fails again in enter
-	s.enter(conn, buffered.Reader, to)
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") // a dead connection fails again in serveTunnel
+	s.serveTunnel(conn, buffered.Reader, to)
 }
 
-// enter reads the requests on a connection, with or without TLS, as meant for one endpoint.
-func (s *Session) enter(conn net.Conn, buffered *bufio.Reader, to endpoint) {
+// serveTunnel reads the requests on a connection, with or without TLS, as meant for one endpoint.
+func (s *Session) serveTunnel(conn net.Conn, buffered *bufio.Reader, to endpoint) {
 	first, err := buffered.Peek(1)
 	if err != nil {
 		_ = conn.Close()
@@ -62,7 +62,7 @@ func (s *Session) enter(conn net.Conn, buffered *bufio.Reader, to endpoint) {
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.proxy.authority.issue(to) },
 		})
 	}
-	s.intake.offer(t)
+	s.listener.push(t)
 }
 
 type tunnel struct {
@@ -87,52 +87,52 @@ type peekedConn struct {
 
 func (c peekedConn) Read(p []byte) (int, error) { return c.buffered.Read(p) }
 
-// intake is the net.Listener through which a session's server receives connections.
-type intake struct {
+// connListener is the net.Listener through which a session's server receives connections.
+type connListener struct {
 	conns chan net.Conn
 	slots chan struct{}
 	ctx   context.Context
 	end   context.CancelFunc
 }
 
-func newIntake() *intake {
+func newConnListener() *connListener {
 	ctx, end := context.WithCancel(context.Background())
-	return &intake{conns: make(chan net.Conn), slots: make(chan struct{}, maxConnections), ctx: ctx, end: end}
+	return &connListener{conns: make(chan net.Conn), slots: make(chan struct{}, maxConnections), ctx: ctx, end: end}
 }
 
-// admit counts a connection until it is closed, and closes it with the session.
-func (i *intake) admit(conn net.Conn) (net.Conn, bool) {
+// track counts a connection until it is closed, and closes it with the session.
+func (l *connListener) track(conn net.Conn) (net.Conn, bool) {
 	select {
-	case i.slots <- struct{}{}:
+	case l.slots <- struct{}{}:
 	default:
 		_ = conn.Close()
 		return nil, false
 	}
-	stop := context.AfterFunc(i.ctx, func() { _ = conn.Close() })
-	return countedConn{conn, sync.OnceFunc(func() { stop(); <-i.slots })}, true
+	stop := context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+	return countedConn{conn, sync.OnceFunc(func() { stop(); <-l.slots })}, true
 }
 
-func (i *intake) offer(conn net.Conn) {
+func (l *connListener) push(conn net.Conn) {
 	select {
-	case i.conns <- conn:
-	case <-i.ctx.Done():
+	case l.conns <- conn:
+	case <-l.ctx.Done():
 	}
 }
 
-func (i *intake) Accept() (net.Conn, error) {
+func (l *connListener) Accept() (net.Conn, error) {
 	select {
-	case conn := <-i.conns:
+	case conn := <-l.conns:
 		return conn, nil
-	case <-i.ctx.Done():
+	case <-l.ctx.Done():
 		return nil, net.ErrClosed
 	}
 }
 
-func (i *intake) context(net.Listener) context.Context { return i.ctx }
+func (l *connListener) context(net.Listener) context.Context { return l.ctx }
 
-func (i *intake) Close() error { i.end(); return nil }
+func (l *connListener) Close() error { l.end(); return nil }
 
-func (*intake) Addr() net.Addr { return &net.TCPAddr{Port: Port} }
+func (*connListener) Addr() net.Addr { return &net.TCPAddr{Port: Port} }
 
 type countedConn struct {
 	net.Conn

@@ -11,8 +11,8 @@ const (
 	maxForm       = 64 << 10
 )
 
-// admit trades the link for a cookie, and lets only the holder of that cookie through, one request at a time.
-func (z *wizard) admit(next http.HandlerFunc) http.Handler {
+// requireSession trades the link for a cookie, and lets only the holder of that cookie through, one request at a time.
+func (z *wizard) requireSession(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The form is read first, so that a slow sender holds nobody up.
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
@@ -23,23 +23,23 @@ func (z *wizard) admit(next http.HandlerFunc) http.Handler {
 		z.mu.Lock()
 		defer z.mu.Unlock()
 		cookie, err := r.Cookie(sessionCookie)
-		known := err == nil && matches(z.session, cookie.Value)
+		known := err == nil && matchesSecret(z.session, cookie.Value)
 		switch {
 		case z.saved:
 			Closed(w, r)
-		case matches(z.link, r.Form.Get("token")):
+		case matchesSecret(z.link, r.Form.Get("token")):
 			z.link, z.session = "", rand.Text()
 			// Lax, since the browser comes back from GitHub with it.
 			http.SetCookie(w, &http.Cookie{Name: sessionCookie, Value: z.session, Path: Path, HttpOnly: true, SameSite: http.SameSiteLaxMode})
 			http.Redirect(w, r, Path, http.StatusSeeOther)
 		case !known || r.Form.Has("token"):
-			show(w, http.StatusForbidden, "locked", known)
+			render(w, http.StatusForbidden, "locked", known)
 		default:
 			next(w, r)
 		}
 	})
 }
 
-func matches(secret, given string) bool {
+func matchesSecret(secret, given string) bool {
 	return secret != "" && subtle.ConstantTimeCompare([]byte(secret), []byte(given)) == 1
 }
