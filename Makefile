@@ -12,9 +12,10 @@ OPENAPI := .cache/github-openapi.json
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-# SQLite is C translated to Go, on memory of its own. Instrumenting it finds no race of ours,
-# and doubles the time of every test that has a database. Its driver stays instrumented.
-RACE := -race $(foreach c,sqlite/lib libc/... memory,-gcflags='modernc.org/$(c)=-race=false -d=checkptr=0')
+# SQLite is C translated to Go, and works on memory of its own. Instrumenting it finds no race of ours, and
+# doubles the time of every test that has a database. Its driver must stay instrumented: that holds a copy
+# of sync.Map's generic code, which the linker may pick for the whole program, giving false reports.
+RACE := -race -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-d=checkptr=0 -race=false'
 
 .PHONY: help demo run test lint build dist openapi runners sandbox bench peers soak property
 
