@@ -1,8 +1,10 @@
 package sandbox_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -95,5 +97,21 @@ func TestPathsInVariablesReachVolumes(t *testing.T) {
 		spec.Volumes = append(spec.Volumes, sandbox.Volume{Target: sandbox.Home, Layers: []string{home}, Changes: privateDir(t, nil)})
 		spec.Env = []string{"PATH=" + sandbox.Home + "/bin:$PATH", "FILE=/workspace/file"}
 		expect(t, start(t, k.engine(t, config.Sandbox{}), spec), `tool; bash ~/bin/tool; cat "$FILE"`, "found\nfound\nread")
+	})
+}
+
+func TestAbilitiesMatchWhatCommandsSee(t *testing.T) {
+	everywhere(t, func(t *testing.T, k kind) {
+		engine := k.engine(t, config.Sandbox{})
+		box := start(t, engine, sandbox.Spec{})
+		dir, _ := run(t, box, sandbox.Command{Script: "pwd -P"})
+		inode, _ := run(t, box, sandbox.Command{Script: "stat -L -c %d:%i /bin/bash"})
+		bash, err := os.Stat("/bin/bash")
+		must(t, err)
+		hosts := bash.Sys().(*syscall.Stat_t)
+		seen := sandbox.Abilities{StablePaths: dir == sandbox.Home, HostToolchains: inode == fmt.Sprintf("%d:%d", hosts.Dev, hosts.Ino)}
+		if stated := engine.Abilities(); stated != seen {
+			t.Errorf("stated %+v, seen %+v", stated, seen)
+		}
 	})
 }
