@@ -9,14 +9,14 @@ import (
 	"go.yaml.in/yaml/v3"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
 var (
 	// checkProgram matches the words that checks commonly start with.
-	checkProgram = regexp.MustCompile(`^(\.{1,2}/.+|(bin|scripts?|tools)/.+|(ba)?sh|make|just|task|git|npm|npx|pnpm|yarn|bunx?|deno|node|tsc|eslint|prettier|biome|stylelint|` +
-		`python[\d.]*|uvx?|poetry|pipenv|hatch|pdm|tox|nox|pytest|ruff|mypy|pyright|flake8|pylint|black|isort|bandit|pre-commit|` +
-		`go|gofmt|gofumpt|golangci-lint|staticcheck|cargo|mvn|gradle|bundle|rake|ruby|rubocop|composer|php|dotnet|mix|swift|cmake|ctest|shellcheck|yamllint)$`)
+	checkProgram = regexp.MustCompile(`^(\.{1,2}/.+|(bin|scripts?|tools)/.+|` + languages.Regexp(lang.CheckProgram).String() + `)$`)
 	// mayBeProgram matches a word that is neither an option, a number nor a data file.
 	mayBeProgram = regexp.MustCompile(`^[A-Za-z/][\w/+-]*(\.sh)?$`)
 )

@@ -11,49 +11,48 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/sandbox"
 )
 
 // maxSetups is the number of separately installed projects beyond which the
 // repository has to say what it needs.
 const maxSetups = 100
 
-// A detector finds one ecosystem's projects. It is also given the text of the
-// repository's own test command, if there is one, which may name a runner.
-type detector func(t *tree, ownCommand string) []project
-
-var detectors = []detector{goProjects, cargoProjects, mavenProjects, gradleProjects, pythonProjects, nodeProjects}
-
 // Detect reads a tree and returns its plan. A tree in which nothing is
 // recognised gives an empty plan, not an error.
 func Detect(files fs.FS, policy config.Policy) (Plan, error) {
-	t, err := newTree(files)
+	paths, err := listPaths(files)
 	if err != nil {
 		return Plan{}, fmt.Errorf("listing the repository's files: %w", err)
 	}
+	slices.Sort(paths)
+	t := &lang.Tree{Files: files, Paths: paths, Decode: config.Text, IsTest: conventionalTest, Dir: workspaceDir, Home: sandbox.Home}
 	plan := Plan{command: strings.TrimSpace(policy.TestCommand), testPaths: policy.TestPaths, hasChecks: len(policy.CheckCommands) > 0}
-	projects := t.projects(plan.command)
+	projects := findProjects(t, plan.command)
 	if plan.command == "" && !slices.ContainsFunc(projects, testsRoot) {
 		if plan.command = cmp.Or(makeCommand(t), scriptCommand(t)); plan.command != "" {
-			projects = t.projects(plan.command)
+			projects = findProjects(t, plan.command)
 		}
 	}
 	if plan.command == "" {
-		projects = withoutBystanders(projects)
+		projects = dropIncidental(projects)
 	}
-	plan.adopt(t, projects)
-	plan.scripts = t.scriptsBehind(append([]string{plan.command, policy.ServiceCommand}, policy.CheckCommands...), projects)
+	plan.addProjects(t, projects)
+	plan.scripts = harnessScripts(t, append([]string{plan.command, policy.ServiceCommand}, policy.CheckCommands...), projects)
 
 	if setup := strings.TrimSpace(policy.SetupCommand); setup != "" {
 		plan.Setup = setup
-		plan.describeOwnSetup(t)
-		plan.Manifests = sortedSet(slices.Concat(plan.Manifests, t.find(".", isDependencyManifest), t.namedBy(".", setup)))
+		plan.inspectCustomSetup(t)
+		plan.Manifests = lang.Distinct(slices.Concat(plan.Manifests, t.Find(".", isDependencyManifest), filesMentioned(t, ".", setup)))
 		if policy.TestCommand != "" {
 			// The repository may well install its own toolchain.
 			plan.Tools = nil
 		}
 		return plan, nil
 	}
-	plan.Tools = sortedSet(append(plan.Tools, toolsRunBy(plan.command)...))
+	plan.Tools = lang.Distinct(append(plan.Tools, toolsRunBy(plan.command)...))
 	if setups := countSetups(projects); setups > maxSetups {
 		return Plan{}, &task.Problem{
 			Reason: fmt.Sprintf("The repository holds %d projects with dependencies of their own, and at most %d are set up without being told how.", setups, maxSetups),
@@ -63,53 +62,58 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 	return plan, nil
 }
 
-func (t *tree) projects(command string) []project {
-	text := command + "\n" + t.joined(t.scriptsBehind([]string{command}, nil))
-	var projects []project
-	for i, detect := range detectors {
-		for _, project := range detect(t, text) {
-			project.ecosystem = i
+func findProjects(t *lang.Tree, command string) []lang.Project {
+	text := command + "\n" + t.Concat(harnessScripts(t, []string{command}, nil))
+	var projects []lang.Project
+	for i, language := range slices.SortedStableFunc(slices.Values(languages.All), func(a, b *lang.Language) int { return a.SetupOrder - b.SetupOrder }) {
+		if language.Detect == nil {
+			continue
+		}
+		for _, project := range language.Detect(t, text) {
+			project.Language = i
 			projects = append(projects, project)
 		}
 	}
 	return projects
 }
 
-func testsRoot(p project) bool { return p.dir == "." && p.test != "" && !p.guessed }
+func testsRoot(p lang.Project) bool { return p.Dir == "." && p.Test != "" && !p.Guessed }
 
-// withoutBystanders drops what only sits beside the real projects: a stray test
+// dropIncidental drops what only sits beside the real projects: a stray test
 // file in another language, or a package.json that brings a formatter.
-func withoutBystanders(projects []project) []project {
-	declared := func(p project) bool { return p.test != "" && !p.guessed }
+func dropIncidental(projects []lang.Project) []lang.Project {
+	declared := func(p lang.Project) bool { return p.Test != "" && !p.Guessed }
 	if !slices.ContainsFunc(projects, declared) {
 		return projects
 	}
-	return slices.DeleteFunc(slices.Clone(projects), func(p project) bool {
-		if p.guessed {
-			return p.empty || len(p.manifests) == 0
+	return slices.DeleteFunc(slices.Clone(projects), func(p lang.Project) bool {
+		if p.Guessed {
+			return p.NoTestsYet || len(p.Manifests) == 0
 		}
 		// A workspace's root installs for its members, and a library serves its neighbours.
-		serves := func(other project) bool { return declared(other) && other.ecosystem == p.ecosystem }
-		return p.test == "" && !slices.ContainsFunc(projects, serves)
+		serves := func(other lang.Project) bool { return declared(other) && other.Language == p.Language }
+		return p.Test == "" && !slices.ContainsFunc(projects, serves)
 	})
 }
 
-// adopt gathers the projects' needs into the plan.
-func (p *Plan) adopt(t *tree, projects []project) {
-	var setup, warm, pythonPath []string
+// addProjects gathers the projects' needs into the plan.
+func (p *Plan) addProjects(t *lang.Tree, projects []lang.Project) {
+	var setup, warm []string
+	// searchPaths holds the directories that the projects add to each variable such as PYTHONPATH.
+	searchPaths := map[string][]string{}
 	for i, project := range projects {
-		projects[i].uses = t.usedBy(project, projects)
-		if project.setup != "" {
-			setup = append(setup, subshell(project.dir, project.setup))
+		projects[i].Uses = dependenciesOf(t, project, projects)
+		if project.Setup != "" {
+			setup = append(setup, subshell(project.Dir, project.Setup))
 		}
-		if project.warm != "" {
-			warm = append(warm, subshell(project.dir, project.warm))
+		if project.Warm != "" {
+			warm = append(warm, subshell(project.Dir, project.Warm))
 		}
-		p.Manifests = append(p.Manifests, project.manifests...)
-		p.Tools = append(p.Tools, project.tools...)
-		for _, pair := range project.env {
-			if dir, ok := strings.CutPrefix(pair, "PYTHONPATH="); ok {
-				pythonPath = append(pythonPath, dir)
+		p.Manifests = append(p.Manifests, project.Manifests...)
+		p.Tools = append(p.Tools, project.Tools...)
+		for _, pair := range project.Env {
+			if name, dir, _ := strings.Cut(pair, "="); strings.HasSuffix(name, "PATH") {
+				searchPaths[name] = append(searchPaths[name], dir)
 			} else {
 				p.Env = append(p.Env, pair)
 			}
@@ -118,64 +122,77 @@ func (p *Plan) adopt(t *tree, projects []project) {
 	if len(setup) > 0 {
 		p.Setup = "set -e\n" + strings.Join(setup, "\n")
 	}
-	if len(pythonPath) > 0 {
-		p.Env = append(p.Env, "PYTHONPATH="+strings.Join(pythonPath, ":"))
+	for name, dirs := range searchPaths {
+		p.Env = append(p.Env, name+"="+strings.Join(dirs, ":"))
 	}
 	p.Warm = strings.Join(warm, "\n")
-	p.Manifests, p.Tools, p.Env = sortedSet(p.Manifests), sortedSet(p.Tools), sortedSet(p.Env)
-	p.InstallsOnly = !slices.ContainsFunc(projects, func(p project) bool { return p.mayBuild })
+	p.Manifests, p.Tools, p.Env = lang.Distinct(p.Manifests), lang.Distinct(p.Tools), lang.Distinct(p.Env)
+	p.InstallsOnly = !slices.ContainsFunc(projects, func(p lang.Project) bool { return p.MayBuild })
 	p.projects = projects
 }
 
 var manifestWord = regexp.MustCompile(`[\w@./-]+`)
 
-// usedBy returns the directories of the projects that user's manifests mention,
+// dependenciesOf returns the directories of the projects that user's manifests mention,
 // by name or by path. A chance mention only costs a few more tests.
-func (t *tree) usedBy(user project, projects []project) []string {
+func dependenciesOf(t *lang.Tree, user lang.Project, projects []lang.Project) []string {
 	if len(projects) == 1 {
 		return nil
 	}
 	words := map[string]bool{}
-	declarations := slices.DeleteFunc(slices.Clone(user.manifests), IsLockfile)
-	for _, word := range manifestWord.FindAllString(t.joined(declarations), -1) {
+	declarations := slices.DeleteFunc(slices.Clone(user.Manifests), IsLockfile)
+	for _, word := range manifestWord.FindAllString(t.Concat(declarations), -1) {
 		words[word] = true
-		words[path.Join(user.dir, word)] = true
+		words[path.Join(user.Dir, word)] = true
 	}
 	var dirs []string
 	for _, other := range projects {
-		if other.dir != user.dir && (words[other.name] || words[other.dir]) {
-			dirs = append(dirs, other.dir)
+		if other.Dir != user.Dir && (words[other.Name] || words[other.Dir]) {
+			dirs = append(dirs, other.Dir)
 		}
 	}
 	return dirs
-}
-
-// atLeast names a toolchain, with the version that the pattern's group finds in text.
-func atLeast(tool string, version *regexp.Regexp, text string) string {
-	if match := version.FindStringSubmatch(text); match != nil {
-		return tool + "@" + match[1]
-	}
-	return tool
 }
 
 func subshell(dir, script string) string {
 	if dir == "." {
 		return script
 	}
-	return "(\ncd " + quote("./"+dir) + "\n" + script + "\n)"
+	return "(\ncd " + lang.Quote("./"+dir) + "\n" + script + "\n)"
 }
 
-func countSetups(projects []project) int {
+func countSetups(projects []lang.Project) int {
 	count := 0
 	for _, project := range projects {
-		if project.setup != "" {
+		if project.Setup != "" {
 			count++
 		}
 	}
 	return count
 }
 
-func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
+func listPaths(files fs.FS) ([]string, error) {
+	// Git lists a large tree far faster than it can be walked.
+	if lister, ok := files.(interface{ Paths() ([]string, error) }); ok {
+		return lister.Paths()
+	}
+	var paths []string
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			paths = append(paths, name)
+		}
+		return err
+	})
+	return paths, err
+}
+
+// readsHistory matches a script that takes files from git's objects instead of from the checkout.
+var readsHistory = regexp.MustCompile(`\bgit (-C \S+ )?(archive|show|cat-file|worktree|checkout-index|ls-files|ls-tree|clone( -\S+)* "?(\.|\$PWD|/workspace))|git\+file:`)
+
+// inspectCustomSetup says what can be told of a repository's own setup command without running it.
+func (p *Plan) inspectCustomSetup(t *lang.Tree) {
+	text := p.Setup + "\n" + t.Concat(slices.DeleteFunc(filesMentioned(t, ".", p.Setup), isDependencyManifest))
+	p.InstallsOnly = false
+	p.ReadsHistory = readsHistory.MatchString(text)
+	p.InstallsByName = languages.Regexp(lang.InstallsByName).MatchString(text)
 }

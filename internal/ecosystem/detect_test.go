@@ -17,11 +17,13 @@ import (
 type files map[string]string
 
 const (
-	unittestFile = "import unittest\n\nclass Sums(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(1 + 1, 2)\n"
-	pytestFile   = "def test_add():\n    assert 1 + 1 == 2\n"
-	nodeTestFile = "require('node:test')('adds', () => {})\n"
-	jestPackage  = `{"name": "app", "scripts": {"test": "jest"}, "devDependencies": {"jest": "^29"}}`
-	goTest       = "go test -count=1 ./..."
+	unittestFile  = "import unittest\n\nclass Sums(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(1 + 1, 2)\n"
+	pytestFile    = "def test_add():\n    assert 1 + 1 == 2\n"
+	nodeTestFile  = "require('node:test')('adds', () => {})\n"
+	jestPackage   = `{"name": "app", "scripts": {"test": "jest"}, "devDependencies": {"jest": "^29"}}`
+	pytestCommand = "python3 -m pytest --continue-on-collection-errors --maxfail=0"
+	hasPytest     = `{ hash -r; python3 -c 'import pytest' 2>/dev/null; }`
+	goTest        = "go test -count=1 ./..."
 )
 
 func detect(t testing.TB, content files, policy config.Policy) Plan {
@@ -265,7 +267,7 @@ func TestFilesSavedOnWindowsGiveTheSamePlan(t *testing.T) {
 				saved[name] = "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")
 			}
 		}
-		if diff := cmp.Diff(detect(t, tt.files, tt.policy), detect(t, saved, tt.policy), cmp.AllowUnexported(Plan{}, project{})); diff != "" {
+		if diff := cmp.Diff(detect(t, tt.files, tt.policy), detect(t, saved, tt.policy), cmp.AllowUnexported(Plan{})); diff != "" {
 			t.Errorf("%s:\n%s", tt.name, diff)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 var (
@@ -22,10 +24,10 @@ var (
 )
 
 // makefiles returns the root's Makefile and the files that it includes.
-func (t *tree) makefiles() []string {
-	files := t.existing(".", makefileNames...)
+func makefiles(t *lang.Tree) []string {
+	files := t.Existing(".", makefileNames...)
 	for i := 0; i < len(files); i++ {
-		for _, file := range t.namedBy(".", strings.Join(makeInclude.FindAllString(t.text(".", files[i]), -1), "\n")) {
+		for _, file := range filesMentioned(t, ".", strings.Join(makeInclude.FindAllString(t.Text(".", files[i]), -1), "\n")) {
 			if !slices.Contains(files, file) {
 				files = append(files, file)
 			}
@@ -34,15 +36,15 @@ func (t *tree) makefiles() []string {
 	return files
 }
 
-func (t *tree) makefile() string { return t.joined(t.makefiles()) }
+func makefileText(t *lang.Tree) string { return t.Concat(makefiles(t)) }
 
 // recipes returns the rules for the targets that a command names, and for those named like tests.
-func (t *tree) recipes(command string) string {
+func recipes(t *lang.Tree, command string) string {
 	var text strings.Builder
 	wanted := func(target string) bool {
 		return runnerName.MatchString(target) || slices.Contains(strings.Fields(command), target)
 	}
-	for _, rule := range makeRecipe.FindAllStringSubmatch(t.makefile(), -1) {
+	for _, rule := range makeRecipe.FindAllStringSubmatch(makefileText(t), -1) {
 		if slices.ContainsFunc(strings.Fields(rule[1]), wanted) {
 			text.WriteString(rule[0] + "\n")
 		}
@@ -51,9 +53,9 @@ func (t *tree) recipes(command string) string {
 }
 
 // makeCommand returns the command for the root Makefile's test target, if it has one.
-func makeCommand(t *tree) string {
+func makeCommand(t *lang.Tree) string {
 	var targets []string
-	for _, rule := range makeRule.FindAllStringSubmatch(t.makefile(), -1) {
+	for _, rule := range makeRule.FindAllStringSubmatch(makefileText(t), -1) {
 		targets = append(targets, strings.Fields(rule[1])...)
 	}
 	for _, target := range []string{"test", "tests", "check"} {
@@ -61,8 +63,8 @@ func makeCommand(t *tree) string {
 			continue
 		}
 		// Make would call a target up to date when a directory has its name.
-		phony := regexp.MustCompile(`(?m)^\.PHONY\s*:.*\b` + target + `\b`).MatchString(t.makefile())
-		if !phony && t.hasDir(target) {
+		phony := regexp.MustCompile(`(?m)^\.PHONY\s*:.*\b` + target + `\b`).MatchString(makefileText(t))
+		if !phony && t.HasDir(target) {
 			return "make -k -B " + target
 		}
 		return "make -k " + target
@@ -71,9 +73,9 @@ func makeCommand(t *tree) string {
 }
 
 // scriptCommand returns the command for a test script with a usual name, if there is one.
-func scriptCommand(t *tree) string {
-	if found := t.existing(".", testScripts...); len(found) > 0 {
-		return t.program(".", found[0])
+func scriptCommand(t *lang.Tree) string {
+	if found := t.Existing(".", testScripts...); len(found) > 0 {
+		return t.ScriptCommand(".", found[0])
 	}
 	return ""
 }

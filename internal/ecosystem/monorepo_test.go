@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 var enteredDir = regexp.MustCompile(`cd \./(\S+) &&`)
@@ -113,7 +114,7 @@ func TestAnyContentGivesValidScripts(t *testing.T) {
 			names, contents = append(names, name, "sub dir/"+name), append(contents, text)
 		}
 	}
-	names, contents = sortedSet(names), sortedSet(contents)
+	names, contents = lang.Distinct(names), lang.Distinct(contents)
 	text := rapid.OneOf(rapid.SampledFrom(contents), rapid.String())
 	rapid.Check(t, func(rt *rapid.T) {
 		plan := detect(t, rapid.MapOfN(rapid.SampledFrom(names), text, 1, 12).Draw(rt, "files"), config.Policy{})

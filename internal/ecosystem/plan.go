@@ -11,22 +11,26 @@
 package ecosystem
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
-// Where a sandbox keeps the repository and what setup installs.
-const (
-	workspaceDir = "/workspace"
-	venvDir      = sandbox.Home + "/" + VenvDir
+// workspaceDir is where a sandbox keeps the repository.
+const workspaceDir = "/workspace"
 
-	// HomePath lists the directories into which setup installs programs.
-	// They must lead the sandbox's PATH.
-	HomePath = venvDir + "/bin:" + sandbox.Home + "/.local/bin"
-)
+// HomePath lists the directories into which setup installs programs. They must lead the sandbox's PATH.
+var HomePath = homePath()
+
+func homePath() (list string) {
+	for _, prefix := range languages.Words(func(l *lang.Language) string { return l.Home.Prefix }) {
+		list += sandbox.Home + "/" + prefix + "/bin:"
+	}
+	return list + sandbox.Home + "/.local/bin"
+}
 
 // Plan says how one tree is set up and tested. Its scripts are bash, and start
 // in the repository's root.
@@ -37,7 +41,7 @@ type Plan struct {
 	InstallsOnly bool
 	// ReadsHistory is set when Setup may get the repository's files from git instead of from the checkout.
 	ReadsHistory bool
-	// InstallsByName is set when Setup may install the repository's own Python package as if it were a download.
+	// InstallsByName is set when Setup may install the repository's own package as if it were a download.
 	InstallsByName bool
 	// Warm fills build caches after Setup. Its failure means nothing.
 	Warm string
@@ -51,37 +55,12 @@ type Plan struct {
 
 	// command tests the whole repository. When it is empty, projects do.
 	command   string
-	projects  []project
+	projects  []lang.Project
 	testPaths []string
 	// scripts are the files through which the test command reaches its runner.
 	scripts []string
 	// hasChecks is set when the repository has check commands, which a linter's settings steer.
 	hasChecks bool
-}
-
-// project is one directory that a single tool builds and tests.
-// Its scripts start in that directory.
-type project struct {
-	dir string
-	// ecosystem is the position of the detector that found it.
-	ecosystem int
-	// name is what other projects' manifests call it.
-	name      string
-	setup     string
-	warm      string
-	test      string
-	manifests []string
-	tools     []string
-	env       []string
-	// mayBuild is set when setup may build or copy the repository's code, and the tests would not do so again.
-	mayBuild bool
-	// guessed is set when no manifest stands behind the test command, so that
-	// a command which the repository spells out is preferred.
-	guessed bool
-	// empty is set when the command would fail until a change brings the first test.
-	empty bool
-	// uses holds the directories of the projects that this one depends on.
-	uses []string
 }
 
 // TestCommand returns the command that tests a change to the given paths, or ""
@@ -96,11 +75,11 @@ func (p Plan) TestCommand(changed []string) string {
 	case 0:
 		return ""
 	case 1:
-		return inDir(projects[0].dir, projects[0].test)
+		return inDir(projects[0].Dir, projects[0].Test)
 	}
 	steps := []string{"status=0"}
 	for _, project := range projects {
-		steps = append(steps, "("+inDir(project.dir, project.test)+") || status=$?")
+		steps = append(steps, "("+inDir(project.Dir, project.Test)+") || status=$?")
 	}
 	return strings.Join(append(steps, "exit $status"), "; ")
 }
@@ -108,54 +87,40 @@ func (p Plan) TestCommand(changed []string) string {
 // HasOneTestCommand reports whether TestCommand gives the same answer for every change.
 func (p Plan) HasOneTestCommand() bool { return p.command != "" || len(p.affected(nil)) <= 1 }
 
-func (p Plan) affected(changed []string) []project {
-	all := slices.DeleteFunc(slices.Clone(p.projects), func(project project) bool { return project.test == "" })
+func (p Plan) affected(changed []string) []lang.Project {
+	all := slices.DeleteFunc(slices.Clone(p.projects), func(project lang.Project) bool { return project.Test == "" })
 	hit := map[string]bool{}
 	for _, file := range changed {
 		owned := false
 		for _, project := range p.projects {
-			if within(project.dir, file) {
-				hit[project.dir] = true
-				owned = owned || project.test != "" || project.dir != "."
+			if lang.Within(project.Dir, file) {
+				hit[project.Dir] = true
+				owned = owned || project.Test != "" || project.Dir != "."
 			}
 		}
 		// Any project might read a file that belongs to none.
-		if !owned && !isProse(file) {
+		if !owned && !isMarkup(file) {
 			return all
 		}
 	}
 	for grew := true; grew; {
 		grew = false
 		for _, project := range p.projects {
-			if !hit[project.dir] && slices.ContainsFunc(project.uses, func(dir string) bool { return hit[dir] }) {
-				hit[project.dir], grew = true, true
+			if !hit[project.Dir] && slices.ContainsFunc(project.Uses, func(dir string) bool { return hit[dir] }) {
+				hit[project.Dir], grew = true, true
 			}
 		}
 	}
-	some := slices.DeleteFunc(slices.Clone(all), func(project project) bool { return !hit[project.dir] })
-	if len(some) == 0 {
+	touched := slices.DeleteFunc(slices.Clone(all), func(project lang.Project) bool { return !hit[project.Dir] })
+	if len(touched) == 0 {
 		return all
 	}
-	return some
-}
-
-func isProse(file string) bool {
-	return strings.HasSuffix(file, ".md") || strings.HasSuffix(file, ".rst")
+	return touched
 }
 
 func inDir(dir, command string) string {
 	if dir == "." {
 		return command
 	}
-	return "cd " + quote("./"+dir) + " && " + command
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
-// quote makes a repository's text one word of a script.
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return "cd " + lang.Quote("./"+dir) + " && " + command
 }

@@ -1,79 +1,76 @@
 package ecosystem
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 var (
 	pathWord = regexp.MustCompile(`[\w@+./-]+`)
 	// runnerName tells a script that starts tests from the program that they test.
-	runnerName = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite|lint)($|[-_./])`)
-	shellFile  = regexp.MustCompile(`(^|/)[^./]+(\.(ba)?sh)?$`)
-	scriptFile = regexp.MustCompile(`\.(py|[cm]?[jt]s|rb|pl)$`)
-	// startsRunner matches a call to a test runner, a glob over test files, or an import of one.
-	startsRunner = regexp.MustCompile(`-m\W+(unittest|pytest)\b|(?m:^\s*(exec )?pytest\b)|pytest\.main|\.discover\(|\b(go|cargo|npm) test\b|node --test\b|` +
-		`\btests?[/_][\w/]*\*|\*[._]test\.|\b(import|from) tests?[_.]\w|['"]\./(tests?/|[\w/-]+\.test\b)`)
+	runnerName  = regexp.MustCompile(`(?i)(^|[-_./])(run)?(tests?|checks?|ci|verify|suite|lint)($|[-_./])`)
+	shellFile   = regexp.MustCompile(`(^|/)[^./]+(\.(ba)?sh)?$`)
 	commentLine = regexp.MustCompile(`(?m)^\s*(#|//|/?\*).*`)
 )
 
-// namedBy returns the files that a script, run in dir, mentions.
-func (t *tree) namedBy(dir, script string) []string {
+// filesMentioned returns the files that a script, run in dir, mentions.
+func filesMentioned(t *lang.Tree, dir, script string) []string {
 	var files []string
 	for _, word := range pathWord.FindAllString(script, -1) {
 		// A leading slash is what remains of "$(dirname "$0")/name".
-		files = append(files, t.existing(dir, strings.TrimPrefix(word, "/"))...)
+		files = append(files, t.Existing(dir, strings.TrimPrefix(word, "/"))...)
 	}
 	return files
 }
 
 // startsTests reports whether a script of any name starts a test runner or test scripts.
-func (t *tree) startsTests(file string) bool {
-	code := commentLine.ReplaceAllString(t.text(".", file), "")
-	isTestScript := func(named string) bool { return named != file && testFile.MatchString(path.Base(named)) }
-	return startsRunner.MatchString(code) || slices.ContainsFunc(t.namedBy(".", code), isTestScript)
+func startsTests(t *lang.Tree, file string) bool {
+	code := commentLine.ReplaceAllString(t.Text(".", file), "")
+	isTestScript := func(named string) bool { return named != file && hasTestName(path.Base(named)) }
+	return languages.Regexp(lang.StartsTests).MatchString(code) || slices.ContainsFunc(filesMentioned(t, ".", code), isTestScript)
 }
 
-// scriptsBehind follows commands, through the Makefile, package.json and other
+// harnessScripts follows commands, through the Makefile, manifests and other
 // scripts, and returns the scripts on the way to the test runner.
-func (t *tree) scriptsBehind(commands []string, projects []project) []string {
+func harnessScripts(t *lang.Tree, commands []string, projects []lang.Project) []string {
 	command := strings.Join(commands, "\n")
 	var scripts []string
 	add := func(files []string, leadsToTests func(file string) bool) {
 		for _, file := range files {
 			holdsTests := conventionalTest(file) && !strings.HasPrefix(path.Base(file), "run")
-			wrapper := shellFile.MatchString(file) || scriptFile.MatchString(file) && !holdsTests
+			wrapper := shellFile.MatchString(file) || languages.Is(file, lang.Script) && !holdsTests
 			if wrapper && !slices.Contains(scripts, file) && leadsToTests(file) {
 				scripts = append(scripts, file)
 			}
 		}
 	}
-	isRunner := func(file string) bool { return runnerName.MatchString(file) || t.startsTests(file) }
-	add(t.namedBy(".", command), isRunner)
-	add(t.existing(".", programsOf(command)...), func(string) bool { return true })
+	isRunner := func(file string) bool { return runnerName.MatchString(file) || startsTests(t, file) }
+	add(filesMentioned(t, ".", command), isRunner)
+	add(t.Existing(".", programsOf(command)...), func(string) bool { return true })
 	if runsMake.MatchString(command) {
-		add(t.namedBy(".", t.makefile()), runnerName.MatchString)
-		add(t.namedBy(".", t.recipes(command)), isRunner)
+		add(filesMentioned(t, ".", makefileText(t)), runnerName.MatchString)
+		add(filesMentioned(t, ".", recipes(t, command)), isRunner)
 	}
 	for _, project := range projects {
-		byName := t.packageJSON(project.dir).Scripts
-		for _, name := range slices.Sorted(maps.Keys(byName)) {
-			if strings.Contains(name, "test") {
-				add(t.namedBy(project.dir, byName[name]), isRunner)
+		for _, language := range languages.All {
+			if language.TestScripts != nil {
+				add(filesMentioned(t, project.Dir, strings.Join(language.TestScripts(t, project.Dir), "\n")), isRunner)
 			}
 		}
 	}
 	for i := 0; i < len(scripts); i++ { //nolint:intrange // the list grows
 		if file := scripts[i]; shellFile.MatchString(file) {
-			text := t.text(".", file)
-			add(append(t.namedBy(".", text), t.namedBy(path.Dir(file), text)...), isRunner)
+			text := t.Text(".", file)
+			add(append(filesMentioned(t, ".", text), filesMentioned(t, path.Dir(file), text)...), isRunner)
 		}
 	}
 	if runsMake.MatchString(command) {
-		scripts = append(scripts, t.makefiles()...)
+		scripts = append(scripts, makefiles(t)...)
 	}
 	return scripts
 }
@@ -94,8 +91,8 @@ func toolsRunBy(command string) []string {
 	var tools []string
 	for _, program := range programsOf(command) {
 		for _, tool := range toolchains {
-			if slices.Contains(tool.programs, program) {
-				tools = append(tools, tool.name)
+			if slices.Contains(tool.Programs, program) {
+				tools = append(tools, tool.Name)
 			}
 		}
 	}

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
-const askTimeout = 30 * time.Second
+const hostCommandTimeout = 30 * time.Second
 
 // Why a program that was found cannot be used.
 var (
@@ -22,46 +24,46 @@ var (
 )
 
 // rootOf returns the root of the installation behind a program, which may be a link or a shim.
-func (tool toolchain) rootOf(program string, needed bool) (string, error) {
+func rootOf(tool lang.Tool, program string, needed bool) (string, error) {
 	target, err := filepath.EvalSymlinks(program)
 	if err != nil {
 		return "", fmt.Errorf("cannot be read: %w", err)
 	}
 	root := filepath.Dir(filepath.Dir(target))
 	switch {
-	case tool.marker != "" && len(glob(root, tool.marker)) > 0:
+	case tool.Marker != "" && len(glob(root, tool.Marker)) > 0:
 		return root, nil
-	case inSystem(target) && tool.ask == nil, root == "/usr" && filepath.Base(target) != "rustup":
+	case inSystem(target) && tool.RootArgs == nil, root == "/usr" && filepath.Base(target) != tool.Shim:
 		return root, nil
-	case tool.ask == nil:
+	case tool.RootArgs == nil:
 		return "", errNoRoot
 	}
-	root, err = tool.rootIn(ask(false, program, tool.ask...))
-	// Asking again means that a repair or a new version takes no restart.
+	root, err = parseRoot(tool, runCached(tool, false, program, tool.RootArgs...))
+	// Running it again means that a repair or a new version takes no restart.
 	if err != nil && needed {
-		return tool.rootIn(ask(true, program, tool.ask...))
+		return parseRoot(tool, runCached(tool, true, program, tool.RootArgs...))
 	}
 	return root, err
 }
 
-func (tool toolchain) rootIn(said answer) (string, error) {
-	if said.err != nil {
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(said.output), "\n")
-		return "", fmt.Errorf("does not run (%w: %s)", said.err, firstLine)
+func parseRoot(tool lang.Tool, result commandResult) (string, error) {
+	if result.err != nil {
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(result.output), "\n")
+		return "", fmt.Errorf("does not run (%w: %s)", result.err, firstLine)
 	}
-	for line := range strings.Lines(said.output) {
-		root, ok := strings.CutPrefix(strings.TrimSpace(line), tool.label)
-		if ok && filepath.IsAbs(root) && len(glob(root, "bin/"+tool.programs[0])) > 0 {
+	for line := range strings.Lines(result.output) {
+		root, ok := strings.CutPrefix(strings.TrimSpace(line), tool.RootLabel)
+		if ok && filepath.IsAbs(root) && len(glob(root, "bin/"+tool.Programs[0])) > 0 {
 			return filepath.Clean(root), nil
 		}
 	}
 	return "", errNoRoot
 }
 
-// version returns what an installation says of its version.
-func (tool toolchain) version(root string) string {
-	if said := ask(false, filepath.Join(root, "bin", tool.programs[0]), "--version"); said.err == nil {
-		return versionLine(said.output)
+// installedVersion returns what an installation says of its version.
+func installedVersion(tool lang.Tool, root string) string {
+	if result := runCached(tool, false, filepath.Join(root, "bin", tool.Programs[0]), "--version"); result.err == nil {
+		return versionLine(result.output)
 	}
 	return ""
 }
@@ -72,40 +74,38 @@ func versionLine(output string) string {
 	return output[strings.LastIndex(output, "\n")+1:]
 }
 
-type answer struct {
+type commandResult struct {
 	output string
 	err    error
 }
 
-// answers keeps what programs said, since asking may start a shell or a JVM.
-var answers = struct {
+// resultCache keeps what programs printed, since running one may start a shell or a JVM.
+var resultCache = struct {
 	sync.Mutex
-	byCommand map[string]func() answer
-}{byCommand: map[string]func() answer{}}
+	byCommand map[string]func() commandResult
+}{byCommand: map[string]func() commandResult{}}
 
-func ask(again bool, program string, args ...string) answer {
+func runCached(tool lang.Tool, again bool, program string, args ...string) commandResult {
 	key := program + " " + strings.Join(args, " ")
-	answers.Lock()
-	if again || answers.byCommand[key] == nil {
-		answers.byCommand[key] = sync.OnceValue(func() answer { return askNow(program, args) })
+	resultCache.Lock()
+	if again || resultCache.byCommand[key] == nil {
+		resultCache.byCommand[key] = sync.OnceValue(func() commandResult { return runOnHost(tool, program, args) })
 	}
-	said := answers.byCommand[key]
-	answers.Unlock()
-	return said()
+	result := resultCache.byCommand[key]
+	resultCache.Unlock()
+	return result()
 }
 
-func askNow(program string, args []string) answer {
-	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+func runOnHost(tool lang.Tool, program string, args []string) commandResult {
+	ctx, cancel := context.WithTimeout(context.Background(), hostCommandTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	// A repository in the working directory must not choose what runs on the host.
 	cmd.Dir = "/"
-	cmd.Env = append(os.Environ(), "GOTOOLCHAIN=local", "RUSTUP_AUTO_INSTALL=0")
-	// rustup looks under HOME, which a service may have elsewhere.
-	if beside := glob(filepath.Dir(program), "../../.rustup"); len(beside) > 0 && os.Getenv("RUSTUP_HOME") == "" {
-		cmd.Env = append(cmd.Env, "RUSTUP_HOME="+beside[0])
+	if tool.HostEnv != nil {
+		cmd.Env = append(os.Environ(), tool.HostEnv(program)...)
 	}
 	cmd.WaitDelay = time.Minute
 	output, err := cmd.CombinedOutput()
-	return answer{output: string(output), err: err}
+	return commandResult{output: string(output), err: err}
 }

@@ -9,15 +9,17 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agentfix/agentfix/internal/lang/scan"
 )
 
 var dataParsers = map[string]func(text string) error{".json": parseJSON, ".toml": parseTOML, ".yaml": parseYAML, ".yml": parseYAML}
 
 // placeholder matches what templates of data have in them. The workflows of GitHub, with "${{", are not templates.
-var placeholder = lazy(`(^|[^$])\{\{|\{%|<%|[:=]\s*(\$\{?|@|%)\w`)
+var placeholder = scan.Lazy(`(^|[^$])\{\{|\{%|<%|[:=]\s*(\$\{?|@|%)\w`)
 
 func dataError(parser func(string) error, text string) string {
-	if err := parser(strings.TrimPrefix(text, byteOrderMark)); err != nil && !placeholder().MatchString(text) {
+	if err := parser(strings.TrimPrefix(text, scan.ByteOrderMark)); err != nil && !placeholder().MatchString(text) {
 		return err.Error()
 	}
 	return ""
@@ -29,18 +31,18 @@ func parseJSON(text string) error {
 	if f == nil {
 		return nil
 	}
-	var edits []edit
-	for _, c := range f.comments {
-		edits = append(edits, f.erase(c))
+	var edits []scan.Edit
+	for _, c := range f.Comments {
+		edits = append(edits, f.Erase(c))
 	}
-	for i, t := range f.tokens {
-		if t.text == "," && f.among(i+1, "] }") {
-			edits = append(edits, edit{span{t.start, t.end()}, ""})
-		} else if f.among(i, "NaN Infinity") {
-			edits = append(edits, edit{span{t.start, t.end()}, "0"})
+	for i, t := range f.Tokens {
+		if t.Text == "," && f.OneOf(i+1, "] }") {
+			edits = append(edits, scan.Edit{Span: scan.Span{Start: t.Start, End: t.End()}, Text: ""})
+		} else if f.OneOf(i, "NaN Infinity") {
+			edits = append(edits, scan.Edit{Span: scan.Span{Start: t.Start, End: t.End()}, Text: "0"})
 		}
 	}
-	text = apply(text, edits)
+	text = scan.Apply(text, edits)
 	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
 		err := decoder.Decode(new(json.RawMessage))
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -3,6 +3,8 @@ package source
 import (
 	"crypto/sha256"
 	"fmt"
+
+	"github.com/agentfix/agentfix/internal/lang/scan"
 )
 
 // MarkDir is where, in a sandbox, a probe that is reached leaves an entry of
@@ -13,7 +15,7 @@ const MarkDir = "/tmp/agentfix-reached"
 type Probe struct {
 	// Function is one that Functions found in the same text. Nil stands for the
 	// file's top level, which is reached when the file is loaded.
-	Function *Function
+	Function *scan.Function
 	// Mark is made of letters, digits, "_", "-" and ".".
 	Mark string
 }
@@ -21,41 +23,7 @@ type Probe struct {
 // File is the content for a path.
 type File struct{ Path, Text string }
 
-// form is what a site can take.
-type form uint8
-
-const (
-	nothing form = iota
-	statement
-	// prefix is code that makes, with the expression after it, an expression of the same value.
-	prefix
-)
-
-// site is a place for a probe, and what must surround it there.
-type site struct {
-	form          form
-	at            int
-	before, after string
-}
-
-func (f *file) siteAfter(i int) site  { return site{form: statement, at: f.token(i).end(), before: " "} }
-func (f *file) siteBefore(i int) site { return site{form: statement, at: f.token(i).start, after: " "} }
-func (f *file) prefixOf(i int) site   { return site{form: prefix, at: f.token(i).start, after: " "} }
-
-// marker is what a language needs to write one probe.
-type marker struct {
-	form form
-	// path is the entry to make. It needs no escaping.
-	path string
-	// id is an identifier that is unique to the file, and index counts the file's probes.
-	id    string
-	index int
-}
-
-// name is an identifier that is unique to the probe.
-func (m marker) name() string { return fmt.Sprintf("%s_%d", m.id, m.index) }
-
-var validMark = lazy(`^\w[\w.-]*$`)
+var validMark = scan.Lazy(`^\w[\w.-]*$`)
 
 // Instrument returns the files to write so that the probes are in place, none
 // if none is, and the marks of the probes that cannot be placed: at the top level
@@ -64,43 +32,35 @@ var validMark = lazy(`^\w[\w.-]*$`)
 // after a body that starts with a compound statement.
 func Instrument(path, text string, probes []Probe) (files []File, unplaced []string) {
 	f := parse(path, text)
-	sites := map[Function]site{}
-	var top site
+	sites := map[scan.Function]scan.Site{}
+	var top scan.Site
 	if f != nil {
-		for _, function := range f.lang.functions(f) {
-			sites[function] = function.entry
+		for _, function := range f.Syntax.Functions(f) {
+			sites[function] = function.Entry
 		}
-		if f.lang.top != nil {
-			top = f.lang.top(f)
+		if f.Syntax.TopLevel != nil {
+			top = f.Syntax.TopLevel(f)
 		}
 	}
 	id := fmt.Sprintf("agentfix%.6x", sha256.Sum256([]byte(path)))
-	var edits []edit
+	var edits []scan.Edit
 	for _, probe := range probes {
 		where := top
 		if probe.Function != nil {
 			where = sites[*probe.Function]
 		}
-		if where.form == nothing || !validMark().MatchString(probe.Mark) {
+		if where.Form == scan.NoProbe || !validMark().MatchString(probe.Mark) {
 			unplaced = append(unplaced, probe.Mark)
 			continue
 		}
-		code := f.lang.probe(marker{form: where.form, path: MarkDir + "/" + probe.Mark, id: id, index: len(edits)})
-		edits = append(edits, insert(where.at, where.before+code+where.after))
+		code := f.Syntax.Probe(scan.Marker{Form: where.Form, Path: MarkDir + "/" + probe.Mark, ID: id, Index: len(edits)})
+		edits = append(edits, scan.Insert(where.At, where.Before+code+where.After))
 	}
 	if len(edits) == 0 {
 		return nil, unplaced
 	}
-	if f.lang.support != nil {
-		edits = append(edits, f.lang.support(f, id, len(edits))...)
+	if f.Syntax.ProbeSupport != nil {
+		edits = append(edits, f.Syntax.ProbeSupport(f, id, len(edits))...)
 	}
-	return []File{{path, apply(text, edits)}}, unplaced
-}
-
-// topBefore is the site before a file's token i, or on a new last line if there is no such token.
-func (f *file) topBefore(i int) site {
-	if i >= len(f.tokens) {
-		return site{form: statement, at: len(f.text), before: "\n", after: "\n"}
-	}
-	return f.siteBefore(i)
+	return []File{{path, scan.Apply(text, edits)}}, unplaced
 }

@@ -7,15 +7,28 @@
 package source
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/lang/scan"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
+var syntaxes = languages.Collect(func(l *lang.Language) []*scan.Syntax { return l.Syntaxes })
+
+// Function is a named function or method with a body.
+type Function = scan.Function
+
+// parse returns nil for a file that cannot be read.
+func parse(path, text string) *scan.File { return scan.Parse(syntaxOf(path, text), path, text) }
+
 // Known reports whether the file is code in a language that this package reads.
-func Known(path, text string) bool { return languageOf(path, text) != nil }
+func Known(path, text string) bool { return syntaxOf(path, text) != nil }
 
 // Code returns the text without comments, Python docstrings and trailing space,
-// line for line. Strings stay as they are, and so do comments that act, such as
+// line for line. Strings stay as they are, and so do directives, such as
 // "#!" and "//go:build". A docstring that is a whole body becomes "pass".
 // Text in an unknown language comes back unchanged.
 func Code(path, text string) string {
@@ -23,57 +36,45 @@ func Code(path, text string) string {
 	if f == nil {
 		return text
 	}
-	var prose []edit
-	for _, c := range f.comments {
-		if !f.acts(c) {
-			prose = append(prose, f.erase(c))
+	var prose []scan.Edit
+	for _, c := range f.Comments {
+		if !isDirective(f, c) {
+			prose = append(prose, f.Erase(c))
 		}
 	}
-	if f.lang.prose != nil {
-		prose = f.lang.prose(f, prose)
+	if f.Syntax.FixErasures != nil {
+		prose = f.Syntax.FixErasures(f, prose)
 	}
-	quoted := make([]bool, len(f.lineStarts)+1)
-	for _, t := range f.tokens {
-		for line, last := t.line, t.lastLine(); line < last; line++ {
+	quoted := make([]bool, len(f.LineStarts)+1)
+	for _, t := range f.Tokens {
+		for line, last := t.Line, t.LastLine(); line < last; line++ {
 			quoted[line] = true
 		}
 	}
 	for _, e := range prose {
-		for line := f.lineOf(e.start); line <= f.lineOf(e.end); line++ {
+		for line := f.LineOf(e.Start); line <= f.LineOf(e.End); line++ {
 			quoted[line] = false
 		}
 	}
-	lines := strings.Split(apply(text, prose), "\n")
+	lines := strings.Split(scan.Apply(text, prose), "\n")
 	for i := range lines {
 		if !quoted[i+1] {
-			lines[i] = strings.TrimRight(lines[i], f.lang.space())
+			lines[i] = strings.TrimRight(lines[i], f.Syntax.Space())
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (f *file) acts(comment span) bool {
-	text := f.text[comment.start:comment.end]
-	return comment.start == 0 && strings.HasPrefix(text, "#!") || f.lang.directive != nil && f.lang.directive().MatchString(text)
-}
-
-// erase takes a span out, but for its line breaks, and keeps its neighbours apart.
-func (f *file) erase(s span) edit {
-	breaks := strings.Repeat("\n", strings.Count(f.text[s.start:s.end], "\n"))
-	switch {
-	case s.start == 0 || strings.IndexByte(" \t\n([", f.text[s.start-1]) >= 0:
-		s.end = len(f.text) - len(strings.TrimLeft(f.text[s.end:], " \t"))
-	case breaks == "" && s.end < len(f.text) && strings.IndexByte(" \t,;)]", f.text[s.end]) < 0:
-		breaks = " "
-	}
-	return edit{s, breaks}
+func isDirective(f *scan.File, comment scan.Span) bool {
+	text := f.Text[comment.Start:comment.End]
+	return comment.Start == 0 && strings.HasPrefix(text, "#!") || f.Syntax.Directive != nil && f.Syntax.Directive().MatchString(text)
 }
 
 // Comment turns lines into comments that can be appended to the end of the
 // file. It returns "" if the language is unknown.
 func Comment(path, text, lines string) string {
-	lang := languageOf(path, text)
-	if lang == nil {
+	syntax := syntaxOf(path, text)
+	if syntax == nil {
 		return ""
 	}
 	var out strings.Builder
@@ -81,31 +82,22 @@ func Comment(path, text, lines string) string {
 		out.WriteString("\n")
 	}
 	for line := range strings.FieldsFuncSeq(lines, func(r rune) bool { return strings.ContainsRune("\n\r\u2028\u2029", r) }) {
-		if lang.comment != nil {
-			out.WriteString(lang.comment(text, line) + "\n")
+		if syntax.Comment != nil {
+			out.WriteString(syntax.Comment(text, line) + "\n")
 		} else {
-			out.WriteString(lang.lineComments[0] + " " + line + "\n")
+			out.WriteString(syntax.LineComments[0] + " " + line + "\n")
 		}
 	}
 	return out.String()
 }
 
-// Function is a named function or method with a body.
-type Function struct {
-	Name string
-	// Start and End are its first and last lines. Decorators and attributes are part of it.
-	Start, End int
-
-	entry site
-}
-
 // Functions lists a file's functions in the order in which they start, so an outer one comes before those in it.
-func Functions(path, text string) []Function {
+func Functions(path, text string) []scan.Function {
 	f := parse(path, text)
 	if f == nil {
 		return nil
 	}
-	return f.lang.functions(f)
+	return f.Syntax.Functions(f)
 }
 
 // Declared lists, in sorted order, the names that the text declares: functions,
@@ -116,17 +108,49 @@ func Declared(path, text string) []string {
 		return nil
 	}
 	var names []string
-	for _, function := range f.lang.functions(f) {
+	for _, function := range f.Syntax.Functions(f) {
 		names = append(names, function.Name)
 	}
-	for i := range f.tokens {
-		if f.among(i, f.lang.declarers) && !f.among(i-1, ". import") && f.isName(i+1) && !f.among(i+1, f.lang.declarers+" extends implements fn mut") {
-			names = append(names, f.at(i+1))
+	for i := range f.Tokens {
+		if f.OneOf(i, f.Syntax.DeclarationKeywords) && !f.OneOf(i-1, ". import") && f.IsName(i+1) && !f.OneOf(i+1, f.Syntax.DeclarationKeywords+" extends implements fn mut") {
+			names = append(names, f.At(i+1))
 		}
 	}
-	if f.lang.variables != nil {
-		names = append(names, f.lang.variables(f)...)
+	if f.Syntax.Variables != nil {
+		names = append(names, f.Syntax.Variables(f)...)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || name == "_" })
+}
+
+// syntaxOf goes by the extension, or else by the "#!" line.
+func syntaxOf(file, text string) *scan.Syntax {
+	program := interpreter(text)
+	for _, syntax := range syntaxes {
+		if scan.HasWord(syntax.Extensions, path.Ext(file)) {
+			return syntax
+		}
+	}
+	for _, syntax := range syntaxes {
+		if scan.HasWord(syntax.Interpreters, program) {
+			return syntax
+		}
+	}
+	return nil
+}
+
+// interpreter names the program on a "#!" line, without its version.
+func interpreter(text string) string {
+	if !strings.HasPrefix(text, "#!") {
+		return ""
+	}
+	line, _, _ := strings.Cut(text[2:min(len(text), 256)], "\n")
+	words := strings.Fields(line)
+	i := slices.IndexFunc(words, func(word string) bool {
+		return path.Base(word) != "env" && word[0] != '-' && !strings.Contains(word, "=")
+	})
+	if i < 0 {
+		return ""
+	}
+	return strings.TrimRight(path.Base(words[i]), "0123456789.")
 }

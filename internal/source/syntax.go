@@ -19,12 +19,8 @@ const (
 	maxReport = 32 << 20
 )
 
-var (
-	//go:embed syntax.bash
-	syntaxScript string
-	//go:embed syntax.cjs
-	syntaxOfJavaScript string
-)
+//go:embed syntax.bash
+var syntaxScript string
 
 // SyntaxError says why a file does not parse.
 type SyntaxError struct{ Path, Message string }
@@ -37,8 +33,8 @@ func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]Sy
 	asked := map[string]bool{}
 	for _, name := range paths {
 		checker := "script"
-		if lang := languageOf(name, ""); lang != nil {
-			checker = lang.checker
+		if syntax := syntaxOf(name, ""); syntax != nil {
+			checker = syntax.Checker
 		} else if dataParsers[path.Ext(name)] != nil {
 			checker = "data"
 		} else if path.Ext(name) != "" {
@@ -52,10 +48,14 @@ func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]Sy
 	if len(asked) == 0 {
 		return nil, nil
 	}
+	var script strings.Builder
+	for _, syntax := range syntaxes {
+		script.WriteString(syntax.Check)
+	}
 	var report, log cappedBuffer
 	exit, err := box.Exec(ctx, sandbox.Command{
-		Script: syntaxScript, Env: []string{"AGENTFIX_CHECK_JS=" + syntaxOfJavaScript},
-		Stdin: strings.NewReader(request.String()), Stdout: &report, Stderr: &log, Timeout: syntaxTimeout,
+		Script: script.String() + syntaxScript,
+		Stdin:  strings.NewReader(request.String()), Stdout: &report, Stderr: &log, Timeout: syntaxTimeout,
 	})
 	switch {
 	case err != nil:

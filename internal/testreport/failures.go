@@ -3,8 +3,10 @@ package testreport
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 const (
@@ -13,16 +15,13 @@ const (
 	brokenPipe = 141
 )
 
-// foundNothing is what Mocha and Jest say in place of a report.
-var foundNothing = regexp.MustCompile(`Error: No test files found|No tests found, exiting`)
-
 // addFailures accounts for the exit status and the failed steps. Runners that reported
 // their failing tests exited with 0, so a failure that is left is another one.
-func (r *Report) addFailures(w *watcher, found gathered) {
-	failures := slices.DeleteFunc(slices.Clone(found.journal.failures), func(f failure) bool {
+func (r *Report) addFailures(w *stepWatcher, found collected) {
+	failures := slices.DeleteFunc(slices.Clone(found.events.failures), func(f failure) bool {
 		return f.step < 0 || f.step >= len(w.steps) || f.status == brokenPipe && w.steps[f.step].writer
 	})
-	unclaimed := found.accountingReports()
+	unclaimed := found.failingReports()
 	explained := claimReports(failures, w.steps, unclaimed)
 
 	// last is the outermost step that the command's own failure may have come from.
@@ -42,10 +41,10 @@ func (r *Report) addFailures(w *watcher, found gathered) {
 		}
 	}
 	if r.Exit.Code != 0 || r.Exit.TimedOut {
-		r.explainExit(w, found.journal, last, last != nil && explained[slices.IndexFunc(failures, last.is)], len(unclaimed) > 0)
+		r.explainExit(w, found.events, last, last != nil && explained[slices.IndexFunc(failures, last.is)], len(unclaimed) > 0)
 	}
 	if r.Exit.Code == 0 && !r.Exit.TimedOut {
-		r.Exit.Code = r.hiddenStatus(w, found.journal.masked, failures)
+		r.Exit.Code = r.hiddenStatus(w, found.events.masked, failures)
 	}
 }
 
@@ -84,13 +83,13 @@ func claimReports(failures []failure, steps []step, unclaimed map[string]bool) [
 }
 
 // explainExit names what made the command fail, and the steps that it never came to.
-func (r *Report) explainExit(w *watcher, j journal, last *failure, lastExplained, reportsLeft bool) {
+func (r *Report) explainExit(w *stepWatcher, j eventLog, last *failure, lastExplained, reportsLeft bool) {
 	switch {
 	case r.Exit.TimedOut:
 		r.OtherFailure = cmp.Or(r.OtherFailure, wholeCommand)
-	case len(r.Tests) == 0 && foundNothing.MatchString(r.Log):
+	case len(r.Tests) == 0 && languages.Regexp(lang.NoTestFiles).MatchString(r.Log):
 		r.Unseen = nil
-	case slices.ContainsFunc(r.Tests, func(t Test) bool { return t.ID == javaCompilation }), lastExplained, last == nil && reportsLeft:
+	case slices.ContainsFunc(r.Tests, func(t Test) bool { return t.ID == compilationID }), lastExplained, last == nil && reportsLeft:
 	case last != nil && len(w.steps) > 1 && (w.steps[1].script == w.steps[0].script || w.steps[last.step].script != w.steps[0].script):
 		r.OtherFailure = cmp.Or(r.OtherFailure, w.steps[last.step].name)
 	default:
@@ -109,7 +108,7 @@ func (r *Report) explainExit(w *watcher, j journal, last *failure, lastExplained
 }
 
 // hiddenStatus is the status for a command that exited with 0.
-func (r *Report) hiddenStatus(w *watcher, masked int, failures []failure) int {
+func (r *Report) hiddenStatus(w *stepWatcher, masked int, failures []failure) int {
 	if i := slices.IndexFunc(failures, func(f failure) bool { return w.steps[f.step].name == r.OtherFailure }); i >= 0 {
 		return cmp.Or(failures[i].status, 1)
 	}

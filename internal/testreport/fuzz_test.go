@@ -23,9 +23,9 @@ func FuzzResultsGiveEachTestOneKnownOutcome(f *testing.F) {
 		"[ERROR] COMPILATION ERROR :\n[ERROR] /w/A.java:[3,4] cannot find symbol\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		list := newTestList()
-		list.add(append(parseJUnit(strings.NewReader(text)).tests, javaCompileFailure(text)...), false)
-		for _, parse := range parsers {
-			list.add(parse(strings.NewReader(text), "/w").tests, false)
+		list.add(append(parseJUnit(strings.NewReader(text)).tests, compileFailure(text)...), false)
+		for _, format := range []string{"go", "cargo", "jest", "vitest", "records"} {
+			list.add(parserOf(format)(strings.NewReader(text), "/w").Tests, false)
 		}
 		seen := map[string]bool{}
 		for _, test := range list.sorted() {

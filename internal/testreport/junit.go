@@ -2,36 +2,32 @@ package testreport
 
 import (
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	junit "github.com/joshdk/go-junit"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
-
-// buildToolReport matches the places where Maven and Gradle put their reports.
-var buildToolReport = regexp.MustCompile(`/((surefire|failsafe)-reports|build/test-results/.*)/TEST-[^/]*\.xml$`)
-
-// surefireMark is the schema of a report, or in old versions one of its properties.
-var surefireMark = regexp.MustCompile(`(surefire|failsafe)-test-report[^"]*\.xsd|<property name="(surefire\.|maven\.home")`)
 
 var junitOutcomes = map[junit.Status]Outcome{
 	junit.StatusPassed: Passed, junit.StatusSkipped: Skipped, junit.StatusFailed: Failed, junit.StatusError: Failed,
 }
 
 type xmlReport struct {
-	tests []entry
-	// bySurefire is set for a report of Maven's, which was told to succeed over failing tests.
-	bySurefire bool
+	tests []lang.Entry
+	// lenient is set for the report of a tool that was told to succeed over failing tests.
+	lenient bool
 }
 
 func parseJUnit(file io.Reader) xmlReport {
-	text, readErr := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	text, readErr := io.ReadAll(io.LimitReader(file, lang.MaxReportBytes))
 	suites, err := junit.Ingest(text)
 	if readErr != nil || err != nil {
 		return xmlReport{}
 	}
-	return xmlReport{tests: inPlaces(junitTests(suites)), bySurefire: surefireMark.Match(text)}
+	return xmlReport{tests: lang.InOrder(junitTests(suites)), lenient: languages.Regexp(lang.LenientReport).Match(text)}
 }
 
 func junitTests(suites []junit.Suite) []Test {
@@ -67,15 +63,13 @@ func junitTests(suites []junit.Suite) []Test {
 	return tests
 }
 
-const javaCompilation = "compilation"
+const compilationID = "compilation"
 
-var javaCompileError = regexp.MustCompile(`(?m)^(\[ERROR\] COMPILATION ERROR|> Task \S*:compile\w+ FAILED)`)
-
-// javaCompileFailure reads from the log what Maven and Gradle write no report for.
-func javaCompileFailure(log string) []entry {
-	at := javaCompileError.FindStringIndex(log)
+// compileFailure reads from the log what a build tool writes no report for.
+func compileFailure(log string) []lang.Entry {
+	at := languages.Regexp(lang.CompileError).FindStringIndex(log)
 	if at == nil {
 		return nil
 	}
-	return []entry{{Test: Test{ID: javaCompilation, Outcome: Broken, Message: log[at[0]:]}}}
+	return []lang.Entry{{Test: Test{ID: compilationID, Outcome: Broken, Message: log[at[0]:]}}}
 }

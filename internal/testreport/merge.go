@@ -5,23 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
-
-// entry is one result of a test.
-type entry struct {
-	Test
-	// Place tells apart the tests of a run that share an ID, and sorts them as they were defined.
-	Place []int `json:"place"`
-}
-
-// inPlaces is for a runner that lists each test once, in the order of definition.
-func inPlaces(tests []Test) []entry {
-	entries := make([]entry, len(tests))
-	for i, test := range tests {
-		entries[i] = entry{test, []int{i}}
-	}
-	return entries
-}
 
 // testList gives each test one result and an ID of its own.
 type testList struct {
@@ -35,14 +22,14 @@ func newTestList() *testList {
 }
 
 // add takes in the results of one run. Those of a retry belong to the tests of the run before it.
-func (l *testList) add(entries []entry, retry bool) {
-	byID := map[string][]entry{}
+func (l *testList) add(entries []lang.Entry, retry bool) {
+	byID := map[string][]lang.Entry{}
 	for _, e := range entries {
 		byID[e.ID] = append(byID[e.ID], e)
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
 		same := byID[id]
-		slices.SortStableFunc(same, func(a, b entry) int { return slices.Compare(a.Place, b.Place) })
+		slices.SortStableFunc(same, func(a, b lang.Entry) int { return slices.Compare(a.Place, b.Place) })
 		if !retry {
 			l.previous[id] = l.uses[id]
 		}
@@ -83,7 +70,7 @@ func (l *testList) sorted() []Test {
 	var tests []Test
 	for _, test := range l.tests {
 		if test.Outcome != "" {
-			test.Message = brief(test.Message)
+			test.Message = lang.ShortenMessage(test.Message, languages.Regexp(lang.LibraryFrame))
 			tests = append(tests, test)
 		}
 	}

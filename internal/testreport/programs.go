@@ -23,8 +23,8 @@ const (
 
 var (
 	// displays pass their input on, and succeed whatever it is.
-	displays = strings.Fields("cat tee tail head sed sort uniq cut tr wc ts column fold nl")
-	chores   = slices.Concat(displays, strings.Fields(`: true echo printf yes rm rmdir mkdir mktemp cp mv ln touch chmod chown
+	displays             = strings.Fields("cat tee tail head sed sort uniq cut tr wc ts column fold nl")
+	housekeepingPrograms = slices.Concat(displays, strings.Fields(`: true echo printf yes rm rmdir mkdir mktemp cp mv ln touch chmod chown
 		ls pwd date sleep kill pkill killall which type hash basename dirname readlink realpath uname nproc id whoami hostname
 		printenv seq df du free ps stat file tput clear sync git tar gzip gunzip unzip expr let
 		cd pushd popd set unset shopt export readonly local ulimit umask trap wait read shift getopts alias exec exit return break continue`))
@@ -71,7 +71,7 @@ func roleOfCall(args []string, inPipe bool) role {
 			return housekeeping
 		}
 		return comparison
-	case slices.Contains(chores, name), name == "command" && has("-v", "-V"), name == "find" && (!has("-exec", "-execdir") || has("rm")),
+	case slices.Contains(housekeepingPrograms, name), name == "command" && has("-v", "-V"), name == "find" && (!has("-exec", "-execdir") || has("rm")),
 		name == "xargs" && has("rm", "kill"), len(args) == 2 && has("--version"):
 		return housekeeping
 	case (name == "." || name == "source") && len(args) > 1 && args[1] != "" && !strings.Contains(args[1], "test"):
@@ -112,21 +112,21 @@ func expands(root syntax.Node, name string) bool {
 	return contains(root, func(exp *syntax.ParamExp) bool { return exp.Param != nil && exp.Param.Value == name })
 }
 
-// judges reports whether a statement uses a status of the one before it, for more than printing it.
-func judges(stmt *syntax.Stmt, status string) bool {
+// usesStatus reports whether a statement uses a status of the one before it, for more than printing it.
+func usesStatus(stmt *syntax.Stmt, status string) bool {
 	return program(stmt) != "echo" && program(stmt) != "printf" && expands(stmt, status)
 }
 
-// givesUp reports whether what follows || ends the script or fails.
-func givesUp(stmt *syntax.Stmt) bool {
+// exitsOrFails reports whether what follows || ends the script or fails.
+func exitsOrFails(stmt *syntax.Stmt) bool {
 	return contains(stmt, func(call *syntax.CallExpr) bool {
 		args := arguments(call)
 		return len(args) > 0 && slices.Contains([]string{"exit", "return", "false", "die"}, args[0]) && args[len(args)-1] != "0"
 	})
 }
 
-// keepsCount reports whether what follows || notes the failure in a variable, rather than excusing it.
-func keepsCount(stmt *syntax.Stmt) bool {
+// recordsFailure reports whether what follows || notes the failure in a variable, rather than excusing it.
+func recordsFailure(stmt *syntax.Stmt) bool {
 	return contains(stmt, func(call *syntax.CallExpr) bool { return len(call.Args) == 0 }) ||
 		contains(stmt, func(*syntax.ArithmCmd) bool { return true })
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // Records have these outcomes too.
@@ -22,45 +24,36 @@ const (
 	died Outcome = "died"
 )
 
-const neverEnded = "The test started and never ended."
-
-func restOf(group string) string { return "the rest of " + group }
-
 // parseRecords reads the lines that our hooks for pytest, unittest, node:test
 // and Mocha write: one entry each, with absolute paths.
-func parseRecords(file io.Reader, root string) results {
-	found := results{silent: true}
-	running, settled, open := map[string]entry{}, map[string]bool{}, map[string]bool{}
-	for e := range jsonLines[entry](file) {
-		e.ID, e.Path, e.Message = relative(e.ID, root), relative(e.Path, root), relative(e.Message, root)
-		found.silent = found.silent && e.Outcome == died
+func parseRecords(file io.Reader, root string) lang.Results {
+	found := lang.Results{Silent: true}
+	running, settled, open := map[string]lang.Entry{}, map[string]bool{}, map[string]bool{}
+	for e := range lang.JSONLines[lang.Entry](file) {
+		e.ID, e.Path, e.Message = lang.TrimRoot(e.ID, root), lang.TrimRoot(e.Path, root), lang.TrimRoot(e.Message, root)
+		found.Silent = found.Silent && e.Outcome == died
 		switch key := fmt.Sprint(e.ID, e.Place); e.Outcome {
 		case started:
 			running[key] = e
 		case ended:
 			delete(running, key)
 		case withdrawn:
-			found.tests = slices.DeleteFunc(found.tests, func(earlier entry) bool { return earlier.ID == e.ID })
+			found.Tests = slices.DeleteFunc(found.Tests, func(earlier lang.Entry) bool { return earlier.ID == e.ID })
 		case opened, died:
 			open[e.ID] = true
 		case closed:
 			delete(open, e.ID)
 		default:
 			settled[key] = true
-			found.tests = append(found.tests, e)
+			found.Tests = append(found.Tests, e)
 		}
 	}
 	for key, e := range running {
 		if !settled[key] {
-			e.Outcome, e.Message = Failed, strings.TrimSpace(neverEnded+"\n"+e.Message)
-			found.tests = append(found.tests, e)
+			e.Outcome, e.Message = Failed, strings.TrimSpace(lang.NeverEnded+"\n"+e.Message)
+			found.Tests = append(found.Tests, e)
 		}
 	}
-	found.unseen = slices.Collect(maps.Keys(open))
+	found.Unseen = slices.Collect(maps.Keys(open))
 	return found
-}
-
-// titled returns a test of a runner that names tests by their nested titles.
-func titled(file string, titles []string) Test {
-	return Test{ID: strings.Join(append([]string{file}, titles...), " > "), Name: titles, Path: file}
 }

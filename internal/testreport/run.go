@@ -11,18 +11,22 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
 //go:embed hooks
 var hooks embed.FS
 
-// housekeepingTimeout bounds the installing of hooks and the gathering of results.
-const housekeepingTimeout = 5 * time.Minute
+// hookTimeout bounds the installing of hooks and the gathering of results.
+const hookTimeout = 5 * time.Minute
 
 // Options describes one run.
 type Options struct {
@@ -51,13 +55,13 @@ func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, e
 
 func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Report, error) {
 	dir := "/tmp/agentfix-report-" + strings.ToLower(rand.Text())
-	chosen, steps := newSelection(opts), &watcher{dir: dir, plain: plain}
+	chosen, steps := newSelection(opts), &stepWatcher{dir: dir, plain: plain}
 	root, err := install(ctx, box, dir, chosen, plain)
 	if err != nil {
 		return Report{}, fmt.Errorf("installing test hooks: %w", err)
 	}
 	var log logTail
-	exit, err := execute(ctx, box, opts, &advisor{steps: steps, selection: chosen, asked: map[string]int{}}, &log)
+	exit, err := execute(ctx, box, opts, &hookServer{steps: steps, selection: chosen, rounds: map[string]int{}}, &log)
 	if err != nil {
 		return Report{}, fmt.Errorf("running tests: %w", err)
 	}
@@ -67,22 +71,22 @@ func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Re
 	}
 	report := Report{Exit: exit, Log: log.String()}
 	if !plain {
-		report.addResults(found, chosen, log.jvmCrashed)
+		report.addResults(found, chosen, log.crash)
 	}
 	report.addFailures(steps, found)
 	return report, nil
 }
 
 // execute runs the command, and answers its hooks meanwhile.
-func execute(ctx context.Context, box sandbox.Sandbox, opts Options, advisor *advisor, log io.Writer) (sandbox.Exit, error) {
-	dir, command := advisor.steps.dir, advisor.steps.watchScript(opts.Command, false)
+func execute(ctx context.Context, box sandbox.Sandbox, opts Options, server *hookServer, log io.Writer) (sandbox.Exit, error) {
+	dir, command := server.steps.dir, server.steps.watchScript(opts.Command, false)
 	script := fmt.Sprintf("agentfix_hooks=%s agentfix_command='%s'\n. %[1]s/main.sh", dir, strings.ReplaceAll(command, "'", `'\''`))
 
 	questions, asking := io.Pipe()
 	answers, answering := io.Pipe()
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		advisor.serve(questions, answering)
+		server.serve(questions, answering)
 		_ = answering.Close()
 		_, _ = io.Copy(io.Discard, questions)
 	})
@@ -95,26 +99,35 @@ func execute(ctx context.Context, box sandbox.Sandbox, opts Options, advisor *ad
 }
 
 // install unpacks the hooks into dir and returns the repository's root.
-func install(ctx context.Context, box sandbox.Sandbox, dir string, chosen selection, plain bool) (string, error) {
-	names, err := json.Marshal(chosen.names())
+func install(ctx context.Context, box sandbox.Sandbox, dir string, chosen lang.Selection, plain bool) (string, error) {
+	names, err := json.Marshal(selectedNames(chosen))
 	if err != nil {
 		return "", err
 	}
-	settings := map[string]string{"names": string(names), "maven": chosen.mavenOptions(), "selection": ""}
-	for _, file := range chosen.files {
-		settings["selection"] += file + "\n"
+	settings := map[string]string{
+		"names": string(names), "selection": asLines(chosen.Files),
+		"shimmed": asLines(languages.Words(func(l *lang.Language) string { return l.Runner.Shims })),
+	}
+	trees := []fs.FS{hooks}
+	for _, language := range languages.All {
+		if language.Runner.Hooks != nil {
+			trees = append(trees, language.Runner.Hooks)
+		}
+		if language.Runner.Settings != nil {
+			maps.Copy(settings, language.Runner.Settings(chosen))
+		}
 	}
 	if plain {
 		settings["plain"] = ""
 	}
-	archive, err := hookArchive(settings)
+	archive, err := hookArchive(trees, settings)
 	if err != nil {
 		return "", err
 	}
 	var root, problems bytes.Buffer
 	exit, err := box.Exec(ctx, sandbox.Command{
 		Script: fmt.Sprintf("mkdir %[1]s %[1]s/{bin,out,marks} && tar -xmf - -C %[1]s && . %[1]s/install.sh %[1]s", dir),
-		Stdin:  archive, Stdout: &root, Stderr: &problems, Timeout: housekeepingTimeout,
+		Stdin:  archive, Stdout: &root, Stderr: &problems, Timeout: hookTimeout,
 	})
 	if err != nil {
 		return "", err
@@ -125,8 +138,12 @@ func install(ctx context.Context, box sandbox.Sandbox, dir string, chosen select
 	return strings.TrimSpace(root.String()), nil
 }
 
+func asLines(items []string) string {
+	return strings.Join(append(slices.Clip(items), ""), "\n")
+}
+
 // hookArchive holds the hooks, and beside them a file for each setting.
-func hookArchive(settings map[string]string) (*bytes.Buffer, error) {
+func hookArchive(trees []fs.FS, settings map[string]string) (*bytes.Buffer, error) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	add := func(name string, content []byte) error {
@@ -134,13 +151,16 @@ func hookArchive(settings map[string]string) (*bytes.Buffer, error) {
 		_, err := writer.Write(content)
 		return errors.Join(headerErr, err)
 	}
-	err := fs.WalkDir(hooks, "hooks", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := hooks.ReadFile(name)
-		return errors.Join(err, add(strings.TrimPrefix(name, "hooks/"), content))
-	})
+	var err error
+	for _, tree := range trees {
+		err = errors.Join(err, fs.WalkDir(tree, "hooks", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			content, err := fs.ReadFile(tree, name)
+			return errors.Join(err, add(strings.TrimPrefix(name, "hooks/"), content))
+		}))
+	}
 	for name, content := range settings {
 		err = errors.Join(err, add(name, []byte(content)))
 	}

@@ -43,15 +43,15 @@ type outline struct {
 	// waits is set when background commands are steps that the script waits for, and not servers.
 	waits bool
 
-	steps    map[*syntax.Stmt]position
-	revealed map[*syntax.Stmt]bool
-	retries  map[*syntax.Stmt]bool
+	steps      map[*syntax.Stmt]position
+	needStatus map[*syntax.Stmt]bool
+	retries    map[*syntax.Stmt]bool
 }
 
 func newOutline(file *syntax.File, at position) *outline {
 	o := &outline{
 		functions: map[string]*syntax.Stmt{}, entered: map[string]bool{},
-		steps: map[*syntax.Stmt]position{}, revealed: map[*syntax.Stmt]bool{}, retries: map[*syntax.Stmt]bool{},
+		steps: map[*syntax.Stmt]position{}, needStatus: map[*syntax.Stmt]bool{}, retries: map[*syntax.Stmt]bool{},
 		waits: calls(file, "wait") && !expands(file, "!") && !calls(file, "kill", "pkill", "killall", "jobs", "trap"),
 	}
 	contains(file, func(decl *syntax.FuncDecl) bool {
@@ -69,8 +69,8 @@ func (o *outline) list(stmts []*syntax.Stmt, outer position) {
 		at := outer
 		at.pipe = nil
 		if i+1 < len(stmts) {
-			at.seen, at.guard = judges(stmts[i+1], "?"), false
-			if judges(stmts[i+1], "PIPESTATUS") {
+			at.seen, at.guard = usesStatus(stmts[i+1], "?"), false
+			if usesStatus(stmts[i+1], "PIPESTATUS") {
 				at.leniency = excused
 			}
 		}
@@ -85,7 +85,7 @@ func (o *outline) statement(stmt *syntax.Stmt, at position) {
 	at.seen = at.seen && !stmt.Background
 	if stmt.Negated {
 		at.leniency, at.seen = max(at.leniency, tested), true
-		o.revealed[stmt] = !at.condition && !isPipe(stmt) && o.role(stmt, false) == code
+		o.needStatus[stmt] = !at.condition && !isPipe(stmt) && o.role(stmt, false) == code
 	}
 	branch := at
 	branch.optional = true
@@ -105,7 +105,7 @@ func (o *outline) statement(stmt *syntax.Stmt, at position) {
 		o.list(cmd.Stmts, at)
 	case *syntax.Subshell:
 		o.list(cmd.Stmts, at)
-		if givesUp(stmt) {
+		if exitsOrFails(stmt) {
 			o.simple(stmt, at)
 		}
 	case *syntax.IfClause:
@@ -162,12 +162,12 @@ func (o *outline) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at position) 
 	case syntax.OrStmt:
 		// Within a pipe's writer, neither an exit nor a variable reaches the script.
 		left.seen, right.optional = !at.writer, true
-		if !o.givesUp(cmd.Y) && !keepsCount(cmd.Y) {
+		if !o.exitsOrFails(cmd.Y) && !recordsFailure(cmd.Y) {
 			left.leniency = excused
 		}
-		if !o.givesUp(cmd.Y) && o.role(cmd.Y, false) == code {
+		if !o.exitsOrFails(cmd.Y) && o.role(cmd.Y, false) == code {
 			o.retries[cmd.Y] = true
-			o.revealed[cmd.X] = !isPipe(cmd.X)
+			o.needStatus[cmd.X] = !isPipe(cmd.X)
 		}
 	default:
 		left.pipe, right.pipe = cmp.Or(at.pipe, stmt), cmp.Or(at.pipe, stmt)
@@ -184,9 +184,9 @@ func (o *outline) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at position) 
 
 func onlyDisplays(stmt *syntax.Stmt) bool { return slices.Contains(displays, program(stmt)) }
 
-func (o *outline) givesUp(stmt *syntax.Stmt) bool {
+func (o *outline) exitsOrFails(stmt *syntax.Stmt) bool {
 	body := o.functions[program(stmt)]
-	return givesUp(stmt) || body != nil && givesUp(body)
+	return exitsOrFails(stmt) || body != nil && exitsOrFails(body)
 }
 
 // role is the weightiest of the commands in a statement.
@@ -248,8 +248,8 @@ func inOrder[V any](set map[*syntax.Stmt]V) []*syntax.Stmt {
 	return slices.SortedFunc(maps.Keys(set), func(a, b *syntax.Stmt) int { return cmp.Compare(a.Pos().Offset(), b.Pos().Offset()) })
 }
 
-// phrase names a step for a reader.
-func phrase(text string) string {
+// stepName names a step for a reader.
+func stepName(text string) string {
 	const maxRunes = 80
 	runes := []rune(strings.Join(strings.Fields(strings.NewReplacer("\\\n", " ", "`", "'").Replace(text)), " "))
 	if len(runes) > maxRunes {

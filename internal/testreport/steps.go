@@ -32,10 +32,10 @@ type step struct {
 	expected bool
 }
 
-// watcher makes scripts tell the journal of their steps. A script's exit status is only
+// stepWatcher makes scripts tell the event log of their steps. A script's exit status is only
 // that of its last command, so "./test | tee log" or a loop can succeed over a failure.
 // Each step keeps its own text and status, so the script decides what it would have.
-type watcher struct {
+type stepWatcher struct {
 	dir     string
 	plain   bool
 	steps   []step
@@ -43,7 +43,7 @@ type watcher struct {
 }
 
 // watchScript is for the command itself, an npm script, a recipe or the argument of "sh -c".
-func (w *watcher) watchScript(text string, isExcused bool) string {
+func (w *stepWatcher) watchScript(text string, isExcused bool) string {
 	at := position{seen: true}
 	if isExcused {
 		at.leniency = excused
@@ -53,7 +53,7 @@ func (w *watcher) watchScript(text string, isExcused bool) string {
 
 // watchFile is for a script file. It may be a test that expects failures, so none that it
 // passes over counts. It is watched so that it goes on after a runner that only writes XML.
-func (w *watcher) watchFile(text string) string {
+func (w *stepWatcher) watchFile(text string) string {
 	return w.watch(text, position{seen: true}, true)
 }
 
@@ -61,7 +61,7 @@ func parseShell(text string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 }
 
-func (w *watcher) watch(text string, at position, inFile bool) string {
+func (w *stepWatcher) watch(text string, at position, inFile bool) string {
 	if len(text) > maxScriptBytes || len(w.steps) > maxSteps {
 		return text
 	}
@@ -78,16 +78,16 @@ func (w *watcher) watch(text string, at position, inFile bool) string {
 			groups[at.pipe] = len(w.steps)
 		}
 		start, end := span(stmt)
-		w.addStep(edits, outline, stmt, step{name: phrase(text[start:end]), script: w.scripts, group: groups[at.pipe], inFile: inFile})
+		w.addStep(edits, outline, stmt, step{name: stepName(text[start:end]), script: w.scripts, group: groups[at.pipe], inFile: inFile})
 	}
-	for i, stmt := range inOrder(outline.revealed) {
-		if outline.revealed[stmt] && !w.plain {
-			edits.around(stmt, 1, "{ "+quietly("agentfix_hold", i)+" && :; ", "; "+quietly("agentfix_reveal", i)+"; }")
+	for i, stmt := range inOrder(outline.needStatus) {
+		if outline.needStatus[stmt] && !w.plain {
+			edits.around(stmt, 1, "{ "+hookCall("agentfix_hold", i)+" && :; ", "; "+hookCall("agentfix_reveal", i)+"; }")
 		}
 	}
 	for _, stmt := range inOrder(outline.retries) {
 		if !w.plain && !stmt.Negated {
-			edits.around(stmt, 2, "{ "+quietly("agentfix_note", "retry")+" && :; ", "; "+quietly("agentfix_note", "retried")+"; }")
+			edits.around(stmt, 2, "{ "+hookCall("agentfix_note", "retry")+" && :; ", "; "+hookCall("agentfix_note", "retried")+"; }")
 		}
 	}
 	if len(edits.list) == 0 {
@@ -104,12 +104,12 @@ func (w *watcher) watch(text string, at position, inFile bool) string {
 	return watched
 }
 
-// quietly calls one of the hooks' functions with the last status, out of the sight of "set -x".
-func quietly[T int | string](function string, argument T) string {
+// hookCall calls one of the hooks' functions with the last status, out of the sight of "set -x".
+func hookCall[T int | string](function string, argument T) string {
 	return fmt.Sprintf("{ %s $? %v; } 2>/dev/null", function, argument)
 }
 
-func (w *watcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt, s step) {
+func (w *stepWatcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt, s step) {
 	at := outline.steps[stmt]
 	role := outline.role(stmt, at.pipe != nil)
 	_, isSubshell := stmt.Cmd.(*syntax.Subshell)
@@ -129,7 +129,7 @@ func (w *watcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt
 	inShell := isSubshell || outline.functions[name] != nil || name == "." || name == "source" || name == "eval"
 	open, join := "{ ", " || "
 	if role == code {
-		open += quietly("agentfix_begin", len(w.steps)) + " && :; "
+		open += hookCall("agentfix_begin", len(w.steps)) + " && :; "
 	}
 	if inShell {
 		// Before "||", set -e would be off for all that the step runs.
@@ -143,7 +143,7 @@ func (w *watcher) addStep(edits *insertions, outline *outline, stmt *syntax.Stmt
 			edits.insert(int(call.Args[i].Pos().Offset()), w.dir+"/watch ")
 		}
 	}
-	edits.around(stmt, 0, open, join+quietly("agentfix_end", len(w.steps))+"; }")
+	edits.around(stmt, 0, open, join+hookCall("agentfix_end", len(w.steps))+"; }")
 	w.steps = append(w.steps, s)
 }
 

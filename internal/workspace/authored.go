@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 // maxUnnamed is the number of new source files in ignored places beyond which a tool must have made them.
@@ -89,7 +91,7 @@ func (c *capture) keeps(name string) bool {
 
 // looksHandWritten judges a file that no command named: source code, which only a .gitignore or a submodule keeps out.
 func (c *capture) looksHandWritten(name string, list listing) bool {
-	if !codeFile.MatchString(name) || toolsPath.MatchString(name) {
+	if !isCode(name) || toolsPath.MatchString(name) {
 		return false
 	}
 	holds := func(place string) bool {
@@ -102,8 +104,8 @@ func (c *capture) looksHandWritten(name string, list listing) bool {
 func (j *junkFilter) isScratch(name string) bool {
 	for _, dir := range parents(name + "x") {
 		base := path.Base(dir)
-		isInstall := !fixtureDir.MatchString(dir) && (j.marked[dir] || installDir.MatchString(base))
-		if isInstall || cacheDir.MatchString(base) || throwawayDir.MatchString(dir) || j.built[dir] && !handWritten.MatchString(name) && !strings.HasSuffix(name, "/") {
+		isInstall := !fixtureDir.MatchString(dir) && (j.marked[dir] || languages.Is(base, lang.InstallDir))
+		if isInstall || languages.Is(base, lang.CacheDir) || throwawayDir.MatchString(dir) || j.built[dir] && !handWritten.MatchString(name) && !strings.HasSuffix(name, "/") {
 			return true
 		}
 	}

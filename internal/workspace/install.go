@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -47,7 +49,7 @@ func (w *Workspace) setUp(ctx context.Context, commit string, plan ecosystem.Pla
 
 	var env []string
 	if len(w.state.Home) > 0 && !how.newInputs {
-		env = []string{"npm_config_prefer_offline=true"}
+		env = languages.Words(func(l *lang.Language) string { return l.Home.ReuseEnv })
 	}
 	err := w.install(ctx, plan, how, env)
 	// Unlike a detected one, a repository's own command may not work on top of what it installed.
@@ -85,14 +87,17 @@ func (w *Workspace) install(ctx context.Context, plan ecosystem.Plan, how setupO
 
 // homeCleaning returns the script that rids the home directory of all that may have been built from other sources.
 func (e *Env) homeCleaning(plan ecosystem.Plan, how setupOptions) string {
-	forget := "forget_checkout " + ecosystem.VenvDir
+	forget := "forget_index\n"
+	for _, language := range languages.All {
+		forget += language.Home.Uninstall
+	}
 	switch {
 	case e.Policy.SetupCommand == "": // Detected commands put nothing else there.
 		return forget
 	case how.newInputs || plan.InstallsByName:
-		return "keep_in_home " + strings.Join(ecosystem.DownloadDirs, " ")
+		return "keep_in_home " + strings.Join(languages.Words(func(l *lang.Language) string { return l.Home.Downloads }), " ")
 	default:
-		return forget + "; keep_in_home " + installDirs()
+		return forget + "\nkeep_in_home " + installDirs()
 	}
 }
 

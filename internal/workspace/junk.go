@@ -9,21 +9,11 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 var (
-	// cacheDir matches directories that only tools write to.
-	cacheDir = regexp.MustCompile(`^(__pycache__|htmlcov|\.(pytest_cache|mypy_cache|ruff_cache|hypothesis|tox|nox|eggs|ipynb_checkpoints|` +
-		`nyc_output|next|turbo|parcel-cache|npm|pnpm-store|gradle|cache))$`)
-	// installDir matches directories of installed packages, which a fixture may imitate.
-	installDir = regexp.MustCompile(`^(node_modules|bower_components|\.venv|.*\.egg-info)$`)
-	// outputDirs gives the manifests beside which a directory is a build's output.
-	outputDirs = map[string][]string{
-		"target":   {"Cargo.toml", "pom.xml"},
-		"build":    {"build.gradle", "build.gradle.kts", "setup.py", "pyproject.toml", "CMakeLists.txt"},
-		"dist":     {"package.json", "setup.py", "pyproject.toml"},
-		"coverage": {"package.json"},
-	}
 	// buildHelper matches what people keep at the top of a build directory, where tools put no such file.
 	buildHelper = regexp.MustCompile(`\.(py|sh|md)$|/Dockerfile$`)
 	// workDir matches what may be output at the top of any repository, or may be a package.
@@ -31,19 +21,19 @@ var (
 	throwawayDir = regexp.MustCompile(`^\.?(tmp|temp|scratch)$`)
 	fixtureDir   = regexp.MustCompile(`(?i)(^|/)(test[-_]?(data|files|cases)|_*fixtures?_*|golden|corpus|samples?|examples?|data|resources)/`)
 
-	// toolFile matches what tools drop wherever they run.
-	toolFile = regexp.MustCompile(`^(\.DS_Store|Thumbs\.db|nohup\.out|\.eslintcache|core\.\d+|\..*\.sw[a-p]|.*\.py[co]|.*\.tsbuildinfo|.*-debug\.log|` +
-		`\.coverage(\..*)?|cover(age)?\.(out|xml|json|txt|html|lcov)|lcov\.info|junit\.xml|.*\.(coverprofile|gcda|gcno|profraw))$`)
+	// toolFile matches what editors and the tools of any language drop wherever they run.
+	toolFile     = regexp.MustCompile(`^(\.DS_Store|Thumbs\.db|nohup\.out|core\.\d+|\..*\.sw[a-p]|cover(age)?\.(out|xml|json|txt|html|lcov)|lcov\.info|junit\.xml)$`)
 	backupSuffix = regexp.MustCompile(`(\.orig|\.rej|\.bak|~)$`)
 	outputFile   = regexp.MustCompile(`\.(log|out|tmp|temp|pid|prof|pprof|o|a|so|dylib|dll|exe|class)$`)
 	// These two match only at the top of the repository.
 	scratchFile   = regexp.MustCompile(`^(\.env|\.env\.(\w+\.)?local|[^/]*\.(patch|diff)|(scratch|tmp)[^/]*\.txt|(temp|debug|out|output|repro|test[-_](output|results?))\d*\.txt)$`)
 	scratchScript = regexp.MustCompile(`^((scratch|tmp|repro|reproduce|reproduction)([-_\d][^/.]*)?)\.(py|sh|[cm]?js|ts|rb)$`)
 
-	codeFile = regexp.MustCompile(`\.(go|py|pyi|[cm]?[jt]sx?|rs|java|kts?|scala|c|h|cc|cpp|hpp|cs|rb|php|swift|sh|sql|proto|vue|svelte|exs?)$`)
 	// programMagic starts ELF and Mach-O programs, Java classes and static libraries.
 	programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "!<arch>\n"}
 )
+
+func isCode(name string) bool { return languages.Is(name, lang.Code, lang.Declarations) }
 
 // junkFilter tells which new files nobody meant to commit. In doubt, a file is
 // not junk: a reviewer can see one too many, but not one that is missing.
@@ -74,7 +64,7 @@ func newJunkFilter(start fs.FS, plan ecosystem.Plan, list listing) *junkFilter {
 
 func (j *junkFilter) noteMarkers(names []string) {
 	for _, name := range names {
-		if base := path.Base(name); base == "pyvenv.cfg" || base == "CACHEDIR.TAG" {
+		if languages.Is(name, lang.CacheMarker) {
 			j.marked[path.Dir(name)] = true
 		}
 	}
@@ -96,19 +86,20 @@ func (j *junkFilter) byName(name string) string {
 func (j *junkFilter) isJunkDir(dir, file string) bool {
 	base := path.Base(dir)
 	switch {
-	case cacheDir.MatchString(base):
+	case languages.Is(base, lang.CacheDir):
 		return true
 	case fixtureDir.MatchString(dir):
 		return false
-	case j.marked[dir], installDir.MatchString(base):
+	case j.marked[dir], languages.Is(base, lang.InstallDir):
 		return true
-	case path.Ext(file) == ".go": // No build writes Go files to these, and each makes a fine name for a package.
+	case languages.Is(file, lang.NeverOutput):
 		return false
 	case base == "build" && path.Dir(file) == dir && buildHelper.MatchString(file):
 		return false
 	}
 	beside := func(manifest string) bool { return j.tracked(path.Join(path.Dir(dir), manifest)) }
-	return throwawayDir.MatchString(dir) || slices.ContainsFunc(outputDirs[base], beside)
+	manifests := languages.Words(func(l *lang.Language) string { return l.Outputs[base] })
+	return throwawayDir.MatchString(dir) || slices.ContainsFunc(manifests, beside)
 }
 
 func (j *junkFilter) isJunkFile(name string) bool {
@@ -116,10 +107,10 @@ func (j *junkFilter) isJunkFile(name string) bool {
 	switch {
 	case fixtureDir.MatchString(name) && j.amongTests(name):
 		return base == ".DS_Store"
-	case toolFile.MatchString(base), installDir.MatchString(base), scratchFile.MatchString(name):
+	case toolFile.MatchString(base), languages.Is(base, lang.ToolOutput, lang.InstallDir), scratchFile.MatchString(name):
 		return true
 	case backupSuffix.MatchString(base):
-		ofCode := codeFile.MatchString(backupSuffix.ReplaceAllString(base, ""))
+		ofCode := isCode(backupSuffix.ReplaceAllString(base, ""))
 		return (ofCode || !j.amongTests(name)) && !j.hasPeer(name)
 	default:
 		return outputFile.MatchString(base) && !j.mayBeFixture(name) && !j.hasPeer(name)
@@ -135,7 +126,7 @@ func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
 		return !j.mayBeLarge(f.Path)
 	case isProgram(f):
 		return !fixtureDir.MatchString(f.Path)
-	case codeFile.MatchString(f.Path), j.amongTests(f.Path):
+	case isCode(f.Path), j.amongTests(f.Path):
 		return false
 	}
 	return inToolsDir || workDir.MatchString(f.Path) && f.stats.NUL && !j.hasPeer(f.Path)
@@ -161,16 +152,15 @@ func (j *junkFilter) isScratchScript(f file, change []file) bool {
 // isStrayLockfile reports the first lockfile of a project, in a change to its
 // code that touches no build file. A package manager wrote it along the way.
 func (j *junkFilter) isStrayLockfile(f file, change []file) bool {
-	// Go, unlike the others, cannot build without its sums.
-	if !ecosystem.IsLockfile(f.Path) || path.Ext(f.Path) == ".sum" || j.mayBeFixture(f.Path) {
+	if !ecosystem.IsLockfile(f.Path) || languages.Is(f.Path, lang.RequiredLockfile) || j.mayBeFixture(f.Path) {
 		return false
 	}
-	return slices.ContainsFunc(change, func(other file) bool { return codeFile.MatchString(other.Path) }) &&
+	return slices.ContainsFunc(change, func(other file) bool { return isCode(other.Path) }) &&
 		!slices.ContainsFunc(change, func(other file) bool { return other.Path != f.Path && ecosystem.IsBuildFile(other.Path) })
 }
 
 func (j *junkFilter) mayBeLarge(name string) bool {
-	return codeFile.MatchString(name) || j.mayBeFixture(name) || j.moved[path.Base(name)]
+	return isCode(name) || j.mayBeFixture(name) || j.moved[path.Base(name)]
 }
 
 func (j *junkFilter) mayBeFixture(name string) bool {

@@ -73,17 +73,9 @@ prune() {
 	done
 }
 
-# forget_checkout VENV removes from the home directory what stands for another checkout: the
-# private index, and the Python packages that were installed from files.
-forget_checkout() {
+# forget_index removes the private index, which stands for another checkout.
+forget_index() {
 	rm -rf "$private"
-	local origin info file
-	for origin in "$home/$1"/lib/*/site-packages/*.dist-info/direct_url.json; do
-		grep -qs '"url": *"file:' "$origin" || continue
-		info=${origin%/*}
-		while IFS= read -r file; do printf '%s\0' "${info%/*}/${file%,*,*}"; done <"$info/RECORD" | xargs -0 rm -f
-		rm -rf "$info"
-	done
 }
 
 # start_afresh undoes all that setup did.

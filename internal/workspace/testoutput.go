@@ -58,7 +58,7 @@ func (w *Workspace) afterTests(ctx context.Context, list listing, filter *junkFi
 	e.testOutput.mu.Unlock()
 	inDoubt := func(name string) bool {
 		_, bySetup := w.state.Residue.Left[name]
-		return !bySetup && !w.state.Residue.rewrote(name) && !codeFile.MatchString(name) && filter.byName(name) == "" && !w.targets.has(name)
+		return !bySetup && !w.state.Residue.rewrote(name) && !isCode(name) && filter.byName(name) == "" && !w.targets.has(name)
 	}
 	if recorded != nil && slices.ContainsFunc(slices.Concat(list.added, list.modified), inDoubt) {
 		var hurry <-chan time.Time

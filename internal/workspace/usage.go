@@ -11,15 +11,13 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 var (
 	// prose is read by installers only to describe the package.
 	prose = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|news)([-_][\w-]+)?(\.(md|rst|txt))?$`)
-	// installerSetting matches what installers and git read beside the manifests.
-	installerSetting = regexp.MustCompile(`(^|/)(\.[^/]+|MANIFEST\.in)$|^\.(husky|yarn|mvn|cargo)/`)
-	// installerOutput matches what installers leave in a checkout without building its code.
-	installerOutput = regexp.MustCompile(`(^|/)(node_modules|\.?venv|[^/]*\.egg-info|\.eggs|__pycache__|\.yarn|\.husky|\.bundle|vendor)/|(^|/)_*version_*\.py$`)
 	// recipeFile matches scripts that may act on a file's time or existence, which is not seen as a read.
 	recipeFile = regexp.MustCompile(`(^|/)((GNUm|M|m)akefile|Rakefile)$|\.(mk|sh|bash)$`)
 	// namePattern matches a file name, or a pattern for one that has more than wildcards.
@@ -119,7 +117,7 @@ func (w *Workspace) watch(ctx context.Context, plan ecosystem.Plan, setUp func()
 }
 
 func installDirs() string {
-	return ecosystem.VenvDir + " " + strings.Join(ecosystem.DownloadDirs, " ")
+	return strings.Join(languages.Words(func(l *lang.Language) string { return l.Home.Prefix + " " + l.Home.Downloads }), " ")
 }
 
 func (o watcher) watched() io.Reader {
@@ -155,12 +153,12 @@ func (o watcher) interpret(report string) usage {
 	slices.Sort(u.Named)
 	u.Named = slices.Compact(u.Named)
 	for _, made := range slices.AppendSeq(slices.Collect(maps.Keys(o.w.state.Residue.Left)), maps.Keys(u.Written)) {
-		u.InstalledOnly = u.InstalledOnly && (installerOutput.MatchString(made) || ecosystem.IsLockfile(made))
+		u.InstalledOnly = u.InstalledOnly && (languages.Is(made, lang.InstallerOutput, lang.Lockfile))
 	}
 	return u
 }
 
 func (o watcher) isSource(name string) bool {
 	_, isManifest := slices.BinarySearch(o.plan.Manifests, name)
-	return !isManifest && !prose.MatchString(name) && !installerSetting.MatchString(name)
+	return !isManifest && !prose.MatchString(name) && !languages.Is(name, lang.InstallerInput)
 }

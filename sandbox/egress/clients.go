@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 // Port is where, on a sandbox's own loopback, programs find the proxy.
@@ -47,26 +50,24 @@ func (p *Proxy) TrustFiles() ([]File, error) {
 
 // Env makes toolchains use the proxy and trust the TrustFiles that lie in dir.
 func (p *Proxy) Env(dir string) []string {
-	port := strconv.Itoa(Port)
-	direct := p.directHosts()
+	proxy := lang.Proxy{
+		Host: "127.0.0.1", Port: strconv.Itoa(Port), Direct: p.directHosts(),
+		PEMFile: path.Join(dir, pemFile), KeyStore: path.Join(dir, javaFile), KeyStorePassword: javaPassword,
+	}
 	var env []string
 	set := func(value string, names ...string) {
 		for _, name := range names {
 			env = append(env, name+"="+value)
 		}
 	}
-	set("http://127.0.0.1:"+port, "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
-	set(strings.Join(direct, ","), "no_proxy", "NO_PROXY")
-	set(path.Join(dir, pemFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
-	set("1", "NODE_USE_ENV_PROXY")
-	set("false", "npm_config_audit") // an audit is a POST, which would only be refused
-	set(strings.Join([]string{
-		"-Dhttp.proxyHost=127.0.0.1", "-Dhttp.proxyPort=" + port, "-Dhttps.proxyHost=127.0.0.1", "-Dhttps.proxyPort=" + port,
-		"-Dhttp.nonProxyHosts=" + strings.ReplaceAll(strings.Join(direct, "|"), "::1", "[::1]"),
-		"-Djavax.net.ssl.trustStore=" + path.Join(dir, javaFile), "-Djavax.net.ssl.trustStorePassword=" + javaPassword,
-		"-Daether.connector.http.useSystemProperties=true", // Maven 3.9
-	}, " "), "JAVA_TOOL_OPTIONS")
+	set("http://"+proxy.Host+":"+proxy.Port, "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+	set(strings.Join(proxy.Direct, ","), "no_proxy", "NO_PROXY")
+	set(proxy.PEMFile, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+	for _, language := range languages.All {
+		if language.ProxyEnv != nil {
+			env = append(env, language.ProxyEnv(proxy)...)
+		}
+	}
 	return env
 }
 

@@ -10,16 +10,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
-var registryHosts = []string{
-	"proxy.golang.org", "sum.golang.org",
-	"registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org",
-	"pypi.org", "pypi.python.org", "files.pythonhosted.org",
-	"crates.io", "index.crates.io", "static.crates.io",
-	"repo.maven.apache.org", "repo1.maven.org",
-	"plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org", "downloads.gradle.org",
-}
+var registryHosts = languages.Words(func(l *lang.Language) string { return l.Hosts })
 
 // redirectHosts hold large Go modules and Gradle's distributions. Anyone can
 // have an account there, so the proxy goes only where a registry sends it.

@@ -9,7 +9,7 @@ export PATH=$1/bin:$PATH
 export MAKEFILES="$1/steps/recipes.mk${MAKEFILES:+ $MAKEFILES}"
 [ ! -e "$1/plain" ] || return 0
 
-export PYTHONPATH=$1/python${PYTHONPATH:+:$PYTHONPATH}
-export NODE_OPTIONS="--require=$1/node/hook.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
-MAVEN_OPTS="${MAVEN_OPTS-} $(<"$1/maven")"
-export MAVEN_OPTS
+for agentfix_hook in "$1"/activate/*.sh; do
+	# shellcheck source=/dev/null
+	. "$agentfix_hook"
+done

@@ -14,17 +14,16 @@ fi
 
 if [ ! -e "$1/plain" ]; then
 	# A tool that is missing must stay missing.
-	for pair in go:go cargo:cargo node:node python:python python3:python pytest:python; do
+	while read -r pair; do
 		if type -P "${pair%:*}" >/dev/null; then
 			printf '#!%s\ntool=%s hooks=%s\n. "$hooks/shims/find.sh"\n. "$hooks/shims/%s.sh"\n' \
 				"$BASH" "${pair%:*}" "$1" "${pair#*:}" >"$1/bin/${pair%:*}"
 		fi
+	done <"$1/shimmed"
+	for hook in "$1"/install/*.sh; do
+		# shellcheck source=/dev/null
+		. "$hook"
 	done
-	# Gradle takes scripts only from its arguments and its home.
-	gradle=${GRADLE_USER_HOME:-${HOME-}/.gradle}
-	if [ -d "$gradle" ] || [ -e gradlew ] || type -P gradle >/dev/null; then
-		{ mkdir -p "$gradle/init.d" && cp "$1/agentfix.gradle" "$gradle/init.d/"; } 2>/dev/null
-	fi
 fi
 chmod -R u+x "$1/bin" "$1/watch"
 

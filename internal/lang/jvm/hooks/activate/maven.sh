@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+MAVEN_OPTS="${MAVEN_OPTS-} $(<"$1/maven")"
+export MAVEN_OPTS

@@ -1,0 +1,56 @@
+package jvm
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/lang"
+)
+
+var jvmCrash = regexp.MustCompile(`The forked VM terminated without|There was an? (timeout|error) (or other error )?in the fork|` +
+	`Process 'Gradle Test Executor \d+' finished with non-zero`)
+
+var (
+	javaClass       = regexp.MustCompile(`^([A-Z]\w*)(\$[\w$]+)?$`)
+	integrationTest = regexp.MustCompile(`^IT|IT$|ITCase$`)
+)
+
+// mavenOptions keeps Maven going after a failing test, and chooses whole classes.
+func mavenOptions(s lang.Selection) string {
+	const goOn = "-Dmaven.test.failure.ignore=true"
+	classes := javaClasses(s)
+	// Naming one of Failsafe's classes would have Surefire run it as well.
+	if len(classes) == 0 || slices.ContainsFunc(classes, integrationTest.MatchString) {
+		return goOn
+	}
+	return goOn + " -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dtest=" + strings.Join(lang.Distinct(classes), "*,") + "*"
+}
+
+// javaClasses is empty unless all that was chosen is a class.
+func javaClasses(s lang.Selection) (classes []string) {
+	for _, test := range s.Tests {
+		if match := javaClass.FindStringSubmatch(test.Name[0]); match != nil && test.Path == "" {
+			classes = append(classes, match[1])
+		}
+	}
+	if len(classes) > 0 && len(classes) == len(s.Tests) {
+		return classes
+	}
+	classes = nil
+	for _, file := range s.Files {
+		class, isJava := strings.CutSuffix(path.Base(file), ".java")
+		if !isJava || !javaClass.MatchString(class) {
+			return nil
+		}
+		classes = append(classes, class)
+	}
+	return classes
+}
+
+// crashed looks for plain words first, since it sees all of a command's output.
+func crashed(output []byte) bool {
+	return (bytes.Contains(output, []byte(" fork")) || bytes.Contains(output, []byte("Gradle Test"))) && jvmCrash.Match(output)
+}

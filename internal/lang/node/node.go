@@ -1,0 +1,67 @@
+// Package node describes JavaScript and TypeScript, as Node.js runs them.
+package node
+
+import (
+	"embed"
+
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/lang/scan"
+)
+
+//go:embed hooks
+var hooks embed.FS
+
+// Language is the entry in package languages.
+var Language = lang.Language{
+	Files: map[lang.Class]string{
+		lang.Code:          "*." + extensions + " *.{vue,svelte}",
+		lang.Script:        "*.{,c,m}[jt]s",
+		lang.TestFile:      lang.TestNames(extensions),
+		lang.SpecCode:      "*." + extensions,
+		lang.IsolatedTests: "*.{test,spec}." + extensions,
+		lang.ProjectRoot:   "package.json",
+		lang.Manifest:      "package.json pnpm-workspace.yaml",
+		lang.Lockfile:      "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
+		lang.Harness: `package.json .npmrc .yarnrc{,.yml} .pnpmfile.cjs {turbo,nx,lerna}.json /.yarn/
+			{jest,vitest,vite,ava,karma,playwright}.{config,conf,workspace}.* .mocharc* mocha.opts .taprc`,
+		lang.LintSettings:    ".{eslint,prettier,stylelint}{,rc,ignore}{,.*} {eslint,prettier}.config.* biome.{json,jsonc}",
+		lang.BuildFile:       "binding.gyp {webpack,rollup,babel,tsup,eslint}.config.* [gG]{ulp,runt}file.*",
+		lang.CacheDir:        ".{nyc_output,next,turbo,parcel-cache,npm,pnpm-store}",
+		lang.InstallDir:      "node_modules bower_components",
+		lang.ToolOutput:      ".eslintcache *.tsbuildinfo *-debug.log",
+		lang.InstallerInput:  "/.{husky,yarn}/",
+		lang.InstallerOutput: "node_modules/ .{husky,yarn}/",
+	},
+	Outputs: map[string]string{"dist": "package.json", "coverage": "package.json"},
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram: `npm|npx|pnpm|yarn|bunx?|deno|node|tsc|eslint|prettier|biome|stylelint`,
+		lang.StartsTests:  `\bnpm test\b|node --test\b|['"]\./(tests?/|[\w/-]+\.test\b)`,
+		lang.NoTestFiles:  `Error: No test files found|No tests found, exiting`,
+		lang.LibraryFrame: `node_modules/|node:`,
+	},
+	Detect:      nodeProjects,
+	SetupOrder:  2,
+	TestScripts: testScripts,
+	Tools: []lang.Tool{{
+		Name: "node", Title: "Node.js", Programs: []string{"node", "npm", "npx"}, Marker: "include/node",
+		RootArgs: []string{"-p", "path.resolve(process.execPath, '../..')"}, Parts: []string{"bin", "include", "lib"},
+	}},
+	Bins: ".nvm/versions/node/*/bin",
+	Home: lang.Home{
+		Downloads: `.npm .cache/yarn .yarn/berry .cache/pnpm .local/share/pnpm/store .bun/install/cache
+			.cache/node .cache/node-gyp .cache/ms-playwright .cache/puppeteer .cache/Cypress`,
+		ReuseEnv: "npm_config_prefer_offline=true",
+	},
+	Hosts: "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org",
+	ProxyEnv: func(p lang.Proxy) []string {
+		url := "http://" + p.Host + ":" + p.Port
+		return []string{
+			"YARN_HTTP_PROXY=" + url, "YARN_HTTPS_PROXY=" + url, "NODE_USE_ENV_PROXY=1", "NODE_EXTRA_CA_CERTS=" + p.PEMFile, "npm_config_cafile=" + p.PEMFile,
+			"npm_config_audit=false", // an audit is a POST, which would only be refused
+		}
+	},
+	Runner:   lang.Runner{Hooks: hooks, Shims: "node:node", Parsers: map[string]lang.Parser{"jest": parseJest, "vitest": parseVitest}},
+	Syntaxes: []*scan.Syntax{&jsSyntax},
+}
+
+const extensions = "{,c,m}[jt]s{,x}"

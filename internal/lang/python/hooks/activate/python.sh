@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+export PYTHONPATH=$1/python${PYTHONPATH:+:$PYTHONPATH}

@@ -1,0 +1,39 @@
+package languages
+
+import "github.com/agentfix/agentfix/internal/lang"
+
+// others holds the little that is known of the languages that have no package.
+var others = lang.Language{
+	Files: map[lang.Class]string{
+		lang.Code:         "*.{cs,dart,ex,exs,lua,swift}",
+		lang.OtherCode:    "*.{erl,fs,hs,jl,m,ml,pl,pm,r,zig}",
+		lang.Declarations: "*.{proto,sql}",
+		lang.Script:       "*.pl",
+		lang.TestFile:     lang.TestNames("{dart,exs,lua,pl}") + "t/**.{t,pl,pm}",
+		lang.SpecCode:     "*.{coffee,cr,exs,lua}",
+		lang.Manifest:     "*.csproj mix.exs Package.swift",
+	},
+	Phrases: map[lang.Phrase]string{lang.CheckProgram: `dotnet|mix|swift`},
+	Home:    lang.Home{Downloads: ".nuget/packages .hex/packages .pub-cache"},
+}
+
+// common holds what belongs to no one language.
+var common = lang.Language{
+	Files: map[lang.Class]string{
+		lang.TestFile:     "*.{snap,golden,expected} expected{,[._-]*}.{txt,out,json}",
+		lang.Harness:      "{GNUm,M,m}akefile *.mk [jJ]ustfile Taskfile.{yml,yaml}",
+		lang.LintSettings: ".markdownlint{,rc,ignore}{,.*}",
+		lang.BuildFile: `Dockerfile* *.[dD]ockerfile Containerfile {,docker-}compose*.{yml,yaml} Jenkinsfile *.{bzl,bazel}
+			.gitmodules .pre-commit-config.yaml .{travis,gitlab-ci}.yml azure-pipelines.yml action.{yml,yaml}`,
+		lang.CacheDir:        ".cache",
+		lang.CacheMarker:     "CACHEDIR.TAG",
+		lang.InstallerInput:  ".?*",
+		lang.InstallerOutput: "vendor/",
+	},
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram: `make|just|task|git|pre-commit|yamllint`,
+		lang.StartsTests:  `\btests?[/_][\w/]*\*|\*[._]test\.`,
+	},
+	Tools: []lang.Tool{{Name: "make", Title: "Make", Programs: []string{"make"}}},
+	Bins:  ".asdf/shims .local/share/mise/shims .volta/bin /usr/local/bin /usr/bin /opt/*/bin",
+}
