@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/outbuf"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -52,7 +52,7 @@ func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]Sy
 	for _, syntax := range syntaxes {
 		script.WriteString(syntax.Check)
 	}
-	var report, log cappedBuffer
+	report, log := outbuf.Capped{Max: maxReport}, outbuf.Capped{Max: maxReport}
 	exit, err := box.Exec(ctx, sandbox.Command{
 		Script: script.String() + syntaxScript,
 		Stdin:  strings.NewReader(request.String()), Stdout: &report, Stderr: &log, Timeout: syntaxTimeout,
@@ -63,12 +63,12 @@ func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]Sy
 	case exit.TimedOut:
 		return nil, fmt.Errorf("checking syntax took more than %s", syntaxTimeout)
 	case exit.Code != 0:
-		return nil, fmt.Errorf("checking syntax ended with status %d: %.500s", exit.Code, cmp.Or(exit.Limit, log.kept.String()))
-	case report.overflowed:
+		return nil, fmt.Errorf("checking syntax ended with status %d: %.500s", exit.Code, cmp.Or(exit.Limit, log.String()))
+	case report.Overflowed:
 		return nil, fmt.Errorf("checking syntax: the files hold more than %d MiB of data", maxReport>>20)
 	}
 	var found []SyntaxError
-	for fields := strings.Split(report.kept.String(), "\x00"); len(fields) > 2; fields = fields[2:] {
+	for fields := strings.Split(report.String(), "\x00"); len(fields) > 2; fields = fields[2:] {
 		name, message := fields[0], fields[1]
 		if parser := dataParsers[path.Ext(name)]; parser != nil {
 			message = dataError(parser, message)
@@ -78,16 +78,4 @@ func CheckSyntax(ctx context.Context, box sandbox.Sandbox, paths []string) ([]Sy
 		}
 	}
 	return found, nil
-}
-
-type cappedBuffer struct {
-	kept       bytes.Buffer
-	overflowed bool
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.overflowed = b.overflowed || b.kept.Len()+len(p) > maxReport; !b.overflowed {
-		b.kept.Write(p)
-	}
-	return len(p), nil
 }

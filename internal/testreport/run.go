@@ -19,6 +19,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/internal/outbuf"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -60,7 +61,7 @@ func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Re
 	if err != nil {
 		return Report{}, fmt.Errorf("installing test hooks: %w", err)
 	}
-	var log logTail
+	log := commandLog{tail: outbuf.Tail{Max: lang.MaxLogBytes}}
 	exit, err := execute(ctx, box, opts, &hookServer{steps: steps, selection: chosen, rounds: map[string]int{}}, &log)
 	if err != nil {
 		return Report{}, fmt.Errorf("running tests: %w", err)
@@ -69,7 +70,7 @@ func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Re
 	if err != nil {
 		return Report{}, fmt.Errorf("reading test results: %w", err)
 	}
-	report := Report{Exit: exit, Log: log.String()}
+	report := Report{Exit: exit, Log: lang.PlainText(log.tail.String())}
 	if !plain {
 		report.addResults(found, chosen, log.crash)
 	}
@@ -165,4 +166,21 @@ func hookArchive(trees []fs.FS, settings map[string]string) (*bytes.Buffer, erro
 		err = errors.Join(err, add(name, []byte(content)))
 	}
 	return &archive, errors.Join(err, writer.Close())
+}
+
+// commandLog keeps the end of a command's output, and looks in all of it for a crash.
+type commandLog struct {
+	tail  outbuf.Tail
+	crash *lang.Crash
+}
+
+func (l *commandLog) Write(p []byte) (int, error) {
+	const overlap = 100 // A message may be split between two writes.
+	recent := slices.Concat(l.tail.Last(overlap), p)
+	for _, language := range languages.All {
+		if crash := language.Runner.Crash; l.crash == nil && crash != nil && crash.Seen(recent) {
+			l.crash = crash
+		}
+	}
+	return l.tail.Write(p)
 }

@@ -37,7 +37,7 @@ func (w *Workspace) readArchive(ctx context.Context, into *spool, pending map[st
 	paths := pathList("./", slices.Sorted(maps.Keys(pending)))
 	var sender sync.WaitGroup
 	sender.Go(func() {
-		_, err := w.call(ctx, "read_files", paths, writer)
+		_, err := w.callScript(ctx, "read_files", paths, writer)
 		writer.CloseWithError(err)
 	})
 	defer sender.Wait()

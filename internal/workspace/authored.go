@@ -10,6 +10,7 @@ import (
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/internal/outbuf"
 )
 
 // maxUnnamed is the number of new source files in ignored places beyond which a tool must have made them.
@@ -21,8 +22,8 @@ var (
 	generatedMark = regexp.MustCompile(`(?i)generated|do not edit`)
 )
 
-// authored returns the files that were left out although the workspace's user may have meant them.
-func (w *Workspace) authored(ctx context.Context, c *capture, list listing) ([]string, error) {
+// authoredFiles returns the files that were left out although the workspace's user may have meant them.
+func (w *Workspace) authoredFiles(ctx context.Context, c *capture, list listing) ([]string, error) {
 	var places []string
 	for _, name := range slices.Concat(c.dropped, list.ignored, list.submodules, c.owned) {
 		if !c.filter.isScratch(name) {
@@ -38,7 +39,7 @@ func (w *Workspace) authored(ctx context.Context, c *capture, list listing) ([]s
 	for _, name := range touched {
 		switch {
 		case c.filter.isScratch(name), c.keeps(name):
-		case w.targets.has(name):
+		case w.writes.has(name):
 			named = append(named, name)
 		case c.looksHandWritten(name, list):
 			unnamed = append(unnamed, name)
@@ -69,19 +70,17 @@ func (w *Workspace) touchedIn(ctx context.Context, places []string) ([]string, e
 	for i, name := range places {
 		places[i] = strings.TrimSuffix(name, "/")
 	}
-	slices.Sort(places)
-	var out cappedBuffer
-	if _, err := w.call(ctx, "list_touched", pathList("./", slices.Compact(places)), &out); err != nil {
+	out := outbuf.Capped{Max: maxListingSize}
+	if _, err := w.callScript(ctx, "list_touched", pathList("./", lang.Distinct(places)), &out); err != nil {
 		return nil, err
 	}
 	var touched []string
-	for row := range strings.SplitSeq(string(out.data), "\x00") {
+	for row := range strings.SplitSeq(out.String(), "\x00") {
 		if name, ok := strings.CutPrefix(row, "./"); ok {
 			touched = append(touched, name)
 		}
 	}
-	slices.Sort(touched)
-	return slices.Compact(touched), nil
+	return lang.Distinct(touched), nil
 }
 
 // keeps reports a file that is in the change, or that has been refused, though others beside it were left out.
@@ -97,7 +96,7 @@ func (c *capture) looksHandWritten(name string, list listing) bool {
 	holds := func(place string) bool {
 		return name == place || strings.HasPrefix(name, strings.TrimSuffix(place, "/")+"/")
 	}
-	return slices.ContainsFunc(list.submodules, holds) || slices.ContainsFunc(list.ignored, holds) && !c.residue.owns(name) && !c.afterTests.owns(name)
+	return slices.ContainsFunc(list.submodules, holds) || slices.ContainsFunc(list.ignored, holds) && !c.residue.excludes(name) && !c.afterTests.excludes(name)
 }
 
 // isScratch reports a path that nobody misses, whoever wrote it.

@@ -32,48 +32,67 @@ type build struct {
 	Expires  time.Time
 }
 
-// holdBuild finds a build that fits the base, or makes one while other turns with the same key wait for it.
-func (e *Env) holdBuild(ctx context.Context) error {
-	keyDir := e.manager.data.path(environmentsDir, e.setupKey())
-	if e.findBuild(ctx, keyDir) {
-		return nil
+// setupKey is the same for two turns that may share the result of setup.
+func (l *launcher) setupKey(inputs string) string {
+	return digest(l.Key) + "-" + digest( // Purge goes by the first part.
+		buildFormat, string(l.data), l.BaseBranch, inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
+		l.engine.Name(), l.Policy.Image, l.toolchain.Fingerprint,
+	)
+}
+
+// buildCache holds the builds of one setup key.
+type buildCache struct {
+	sandboxes *launcher
+	dir       string
+}
+
+// hold finds a build that fits the base, or makes one while other turns with the same key wait for it.
+func (c buildCache) hold(ctx context.Context) (built build, release func(), err error) {
+	if built, release = c.find(ctx); release != nil {
+		return built, release, nil
 	}
-	releaseKey, err := hold(ctx, keyDir, exclusive)
+	releaseKey, err := hold(ctx, c.dir, exclusive)
 	if err != nil {
-		return err
+		return build{}, nil, err
 	}
 	defer releaseKey()
-	if e.findBuild(ctx, keyDir) {
-		return nil
+	if built, release = c.find(ctx); release != nil {
+		return built, release, nil
 	}
 
-	dir := filepath.Join(keyDir, fmt.Sprint(time.Now().UnixNano()))
-	if e.releaseBuild, err = hold(ctx, dir, shared); err != nil {
-		return err
+	dir := filepath.Join(c.dir, fmt.Sprint(time.Now().UnixNano()))
+	if release, err = hold(ctx, dir, shared); err != nil {
+		return build{}, nil, err
 	}
-	if e.built, err = e.build(ctx, dir); err != nil {
-		defer e.releaseBuild()
-		_ = e.manager.data.remove(dir) // It has no state file, so it is never used, and the janitor tries again.
-		return err
+	if built, err = c.build(ctx, dir); err != nil {
+		defer release()
+		_ = c.sandboxes.data.remove(dir) // It has no state file, so it is never used, and the janitor tries again.
+		return build{}, nil, err
 	}
-	return nil
+	return built, release, nil
 }
 
-func (e *Env) findBuild(ctx context.Context, keyDir string) bool {
-	e.built, e.releaseBuild = newestBuild(keyDir, func(built build) bool { return e.fits(ctx, built) })
-	if e.releaseBuild != nil {
-		markUsed(e.built.Dir)
+// find holds the newest build that can be brought to the base by changing files alone.
+func (c buildCache) find(ctx context.Context) (found build, release func()) {
+	source := c.sandboxes.Source
+	found, release = c.newest(func(built build) bool {
+		// This also fails when the mirror no longer has the build's commit.
+		changes, err := source.Repo.Changes(ctx, built.SetUp.Commit, source.Base)
+		return err == nil && len(changes) <= maxDrift && !built.SetUp.outdatedBy(changes, source.Plan)
+	})
+	if release != nil {
+		markUsed(found.Dir)
 	}
-	return e.releaseBuild != nil
+	return found, release
 }
 
-// newestBuild holds the last build that will do. It returns no release if there is none.
-func newestBuild(keyDir string, willDo func(build) bool) (found build, release func()) {
-	for _, dir := range slices.Backward(subdirectories(keyDir)) {
+// newest holds the last suitable build that has not expired. It returns no release if there is none.
+func (c buildCache) newest(suitable func(build) bool) (found build, release func()) {
+	for _, dir := range slices.Backward(subdirectories(c.dir)) {
 		if release, _ = tryHold(dir, shared); release == nil {
 			continue
 		}
-		if built, ok := loadState[build](dir); ok && willDo(built) {
+		if built, ok := loadState[build](dir); ok && time.Now().Before(built.Expires) && suitable(built) {
 			return built, release
 		}
 		release()
@@ -81,40 +100,24 @@ func newestBuild(keyDir string, willDo func(build) bool) (found build, release f
 	return build{}, nil
 }
 
-// fits reports whether changing files is all that it takes to bring a build to the base.
-func (e *Env) fits(ctx context.Context, built build) bool {
-	if time.Now().After(built.Expires) {
-		return false
-	}
-	// This also fails when the mirror no longer has the build's commit.
-	changes, err := e.Repo.Changes(ctx, built.SetUp.Commit, e.Base)
-	return err == nil && len(changes) <= maxDrift && !built.SetUp.outdatedBy(changes, e.Plan)
-}
-
-// earlierBuild holds the newest build with the same manifests, whose downloads serve again. It returns no release if there is none.
-func (e *Env) earlierBuild(keyDir string) (earlier build, release func()) {
-	if e.onHost() {
-		return build{}, nil
-	}
-	return newestBuild(keyDir, func(built build) bool { return time.Now().Before(built.Expires) })
-}
-
-func (e *Env) build(ctx context.Context, dir string) (build, error) {
-	checkout, err := e.checkOut(ctx, e.Base, dir)
+func (c buildCache) build(ctx context.Context, dir string) (build, error) {
+	l := c.sandboxes
+	checkout, err := l.checkOut(ctx, l.Base, dir)
 	if err != nil {
 		return build{}, err
 	}
 	built := build{Dir: dir, Checkout: checkout, Expires: time.Now().Add(maxBuildAge)}
-	if e.Plan.Setup != "" {
-		e.note("Running setup. Later turns reuse its result.")
+	if l.Plan.Setup != "" {
+		l.note("Running setup. Later turns reuse its result.")
 	}
-	if earlier, release := e.earlierBuild(filepath.Dir(dir)); release != nil {
+	// An earlier build had the same manifests, so its downloads serve again.
+	if earlier, release := c.newest(func(build) bool { return l.reusesSetup() }); release != nil {
 		defer release()
 		checkout.Home, built.Expires = earlier.SetUp.Home, earlier.Expires
 	}
-	how := setupOptions{clean: true, watch: e.watches(e.Plan)}
-	built.SetUp, err = e.addLayer(ctx, checkout, filepath.Join(dir, "setup"), copies{files: how.watch, home: true}, func(w *Workspace) error {
-		return w.setUp(ctx, e.Base, e.Plan, how)
+	how := setupOptions{clean: true, watch: l.shouldWatch(l.Plan)}
+	built.SetUp, err = l.addLayer(ctx, checkout, filepath.Join(dir, "setup"), copies{files: how.watch, home: true}, func(w *Workspace) error {
+		return w.setUp(ctx, l.Base, l.Plan, how)
 	})
 	if err != nil {
 		return build{}, err
@@ -125,28 +128,46 @@ func (e *Env) build(ctx context.Context, dir string) (build, error) {
 	return built, errors.Join(os.Mkdir(filepath.Join(dir, resultsDir), 0o700), saveState(dir, built))
 }
 
-// startWarming fills the build caches in the background, so that the model need not wait for it.
-func (e *Env) startWarming(ctx context.Context) {
-	ctx, e.stopWarming = context.WithCancel(context.WithoutCancel(ctx))
-	e.warm, e.warmed = e.built.SetUp, make(chan struct{})
-	dir := filepath.Join(e.built.Dir, "warm")
-	warm, ok := loadState[layer](dir)
-	if ok {
-		e.warm = warm
-	}
-	if ok || e.Plan.Warm == "" || e.onHost() {
-		close(e.warmed)
-		return
-	}
-	go func() {
-		defer close(e.warmed)
-		if warm, err := e.warmUp(ctx, dir); err == nil { // Without it, sandboxes are only slower.
-			e.warm = warm
-		}
-	}()
+// warmer fills a build's compiler caches in the background, so that the model need not wait for it.
+type warmer struct {
+	// setUp is the layer without them. warm is the best that could be made, and is final once done is closed.
+	setUp, warm layer
+	done        chan struct{}
+	cancel      func()
 }
 
-func (e *Env) warmUp(ctx context.Context, dir string) (layer, error) {
+func startWarming(ctx context.Context, l *launcher, built build) *warmer {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	w := &warmer{setUp: built.SetUp, warm: built.SetUp, done: make(chan struct{}), cancel: cancel}
+	dir := filepath.Join(built.Dir, "warm")
+	warm, ok := loadState[layer](dir)
+	if ok {
+		w.warm = warm
+	}
+	if ok || l.Plan.Warm == "" || !l.reusesSetup() {
+		close(w.done)
+		return w
+	}
+	go func() {
+		defer close(w.done)
+		if warm, err := warmUp(ctx, l, built.SetUp, dir); err == nil { // Without it, sandboxes are only slower.
+			w.warm = warm
+		}
+	}()
+	return w
+}
+
+// best returns the best layer that is ready now.
+func (w *warmer) best() layer {
+	select {
+	case <-w.done:
+		return w.warm
+	default:
+		return w.setUp
+	}
+}
+
+func warmUp(ctx context.Context, l *launcher, below layer, dir string) (layer, error) {
 	release, err := hold(ctx, dir, exclusive)
 	if err != nil {
 		return layer{}, err
@@ -159,19 +180,9 @@ func (e *Env) warmUp(ctx context.Context, dir string) (layer, error) {
 	if err := sandbox.RemoveAll(changes); err != nil { // An interrupted turn may have begun it.
 		return layer{}, err
 	}
-	warm, err := e.addLayer(ctx, e.built.SetUp, changes, copies{}, func(w *Workspace) error {
-		// Whatever its exit status, it may have compiled most of the code.
-		if _, err := w.Sandbox.Exec(ctx, sandbox.Command{Script: e.Plan.Warm, Timeout: e.Policy.TestTimeout}); err != nil {
-			return err
-		}
-		return w.recordResidue(ctx)
-	})
+	warm, err := l.addLayer(ctx, below, changes, copies{}, func(w *Workspace) error { return w.warmCaches(ctx, l.Plan) })
 	if err != nil {
 		return layer{}, err
 	}
 	return warm, saveState(dir, warm)
 }
-
-// onHost reports an engine whose sandboxes each have paths of their own. What
-// setup installs often holds those paths, so there each sandbox runs it anew.
-func (e *Env) onHost() bool { return e.manager.engine.Name() == "host" }

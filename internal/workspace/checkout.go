@@ -16,6 +16,8 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/outbuf"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -25,44 +27,44 @@ var checkoutScript string
 //go:embed setup.bash
 var setupScript string
 
-// call runs a function of checkout.bash or setup.bash, and returns what it printed on standard error.
+// callScript runs a function of checkout.bash or setup.bash, and returns what it printed on standard error.
 // All that comes back from it is untrusted.
-func (w *Workspace) call(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
-	var log logTail
+func (w *Workspace) callScript(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
+	log := newLog()
 	exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
 		Script: checkoutScript + setupScript + function,
 		Env: []string{
-			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.env.BaseBranch,
+			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.source.BaseBranch,
 			"AGENTFIX_OBJECTS=" + objectsDir, "AGENTFIX_ATTRIBUTES=" + git.RawAttributes,
 		},
-		Stdin: stdin, Stdout: stdout, Stderr: &log, Timeout: 10 * time.Minute,
+		Stdin: stdin, Stdout: stdout, Stderr: log, Timeout: 10 * time.Minute,
 	})
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("using the checkout: %w", err)
 	case exit.Code == 127:
-		return "", &task.Problem{Reason: "The sandbox lacks git or tar.", Remedy: "Install both, or use an image that has them.", Log: log.String()}
+		return "", &task.Problem{Reason: "The sandbox lacks git or tar.", Remedy: "Install both, or use an image that has them.", Log: markup.Tail(log.String(), maxLog)}
 	case exit.Code != 0:
 		return "", &task.Problem{
 			Reason: strings.TrimSpace("The files in the sandbox could not be read or written. " + exit.Limit),
 			Remedy: "Stop background processes, free some space, and make the repository and the home directory writable.",
-			Log:    log.String(),
+			Log:    markup.Tail(log.String(), maxLog),
 		}
 	}
-	return log.String(), nil
+	return markup.Tail(log.String(), maxLog), nil
 }
 
 // moveTo changes the files, and the checkout's HEAD, to a commit.
 func (w *Workspace) moveTo(ctx context.Context, commit string) error {
-	cutOff, err := os.ReadFile(filepath.Join(w.env.Repo.Dir, "shallow"))
+	cutOff, err := os.ReadFile(filepath.Join(w.source.Repo.Dir, "shallow"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	stdin := bytes.NewReader(slices.Concat(cutOff, []byte{0}, w.state.Tags))
-	if _, err := w.call(ctx, fmt.Sprintf("move_to %q %q", commit, w.env.Base), stdin, io.Discard); err != nil {
+	if _, err := w.callScript(ctx, fmt.Sprintf("move_to %q %q", commit, w.source.Base), stdin, io.Discard); err != nil {
 		return err
 	}
-	changes, err := w.env.Repo.Changes(ctx, w.state.Commit, commit)
+	changes, err := w.source.Repo.Changes(ctx, w.state.Commit, commit)
 	if err != nil {
 		return err
 	}
@@ -71,7 +73,7 @@ func (w *Workspace) moveTo(ctx context.Context, commit string) error {
 	}
 	w.state.Commit = commit
 	if slices.ContainsFunc(changes, func(change git.Change) bool { return isAttributes(change.Path) }) {
-		_, err = w.call(ctx, "renew_line_endings", nil, io.Discard)
+		_, err = w.callScript(ctx, "renew_line_endings", nil, io.Discard)
 	}
 	return err
 }
@@ -84,7 +86,7 @@ func (w *Workspace) restore(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		w.state.Residue = w.state.Residue.without(path)
 	}
-	_, err := w.call(ctx, "restore", pathList("", paths), io.Discard)
+	_, err := w.callScript(ctx, "restore", pathList("", paths), io.Discard)
 	return err
 }
 
@@ -104,12 +106,12 @@ type listing struct {
 }
 
 func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, error) {
-	var out cappedBuffer
-	log, err := w.call(ctx, "list_changes --untracked-files=all --ignored=matching", nil, &out)
-	list := listing{flooded: out.full}
+	out := outbuf.Capped{Max: maxListingSize}
+	log, err := w.callScript(ctx, "list_changes --untracked-files=all --ignored=matching", nil, &out)
+	list := listing{flooded: out.Overflowed}
 	if err == nil && list.flooded {
-		out = cappedBuffer{}
-		log, err = w.call(ctx, "list_changes --untracked-files=no", nil, &out)
+		out = outbuf.Capped{Max: maxListingSize}
+		log, err = w.callScript(ctx, "list_changes --untracked-files=no", nil, &out)
 	}
 	if err != nil {
 		return listing{}, err
@@ -120,7 +122,7 @@ func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, err
 			list.unreachable = append(list.unreachable, name)
 		}
 	}
-	for row := range strings.SplitSeq(string(out.data), "\x00") {
+	for row := range strings.SplitSeq(out.String(), "\x00") {
 		if len(row) < len("XY p") {
 			continue
 		}
@@ -142,19 +144,4 @@ func (w *Workspace) listChanges(ctx context.Context, start git.FS) (listing, err
 		}
 	}
 	return list, nil
-}
-
-// cappedBuffer takes no more once it is full, and then holds nothing.
-type cappedBuffer struct {
-	data []byte
-	full bool
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.full = b.full || len(b.data)+len(p) > maxListingSize; b.full {
-		b.data = nil
-	} else {
-		b.data = append(b.data, p...)
-	}
-	return len(p), nil
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/sandbox"
 )
 
 // Source is a repository as one turn sees it.
@@ -37,33 +34,25 @@ type Source struct {
 type Env struct {
 	Source
 	manager   *Manager
-	toolchain ecosystem.Toolchain
-	baseTree  string
-	// inputs is the digest of all in the base that decides what setup does.
-	inputs string
+	sandboxes *launcher
+	planner   planner
 
 	built        build
 	releaseBuild func()
-	// warm is the best layer to start from. It is final once warmed is closed.
-	warm        layer
-	warmed      chan struct{}
-	stopWarming func()
-
-	redone     redoneLayers
-	testOutput testOutput
-
-	mu    sync.Mutex
-	boxes []sandbox.Sandbox
+	warmer       *warmer
+	reruns       setupReruns
+	testOutput   testOutput
 }
 
 // Prepare runs setup on the base, unless its result is cached. A failed setup
 // or a missing toolchain is a *task.Problem.
 func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	e := &Env{Source: source, manager: m}
+	l := &launcher{Source: &e.Source, engine: m.engine, data: m.data}
 	var err error
-	if m.engine.Name() == "docker" {
-		e.toolchain.Env = []string{"PATH=" + ecosystem.HomePath + ":$PATH"}
-	} else if e.toolchain, err = ecosystem.Toolchains(e.Plan.Tools); err != nil {
+	if !m.engine.Abilities().HostToolchains {
+		l.toolchain.Env = []string{"PATH=" + ecosystem.HomePath + ":$PATH"}
+	} else if l.toolchain, err = ecosystem.Toolchains(e.Plan.Tools); err != nil {
 		return nil, err
 	}
 	files, err := e.Repo.Files(ctx, e.Base)
@@ -71,17 +60,21 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
 	defer files.Close()
-	e.baseTree = files.Tree()
-	if e.inputs, err = setupInputs(files, e.Plan); err != nil {
+	inputs, err := setupInputs(files, e.Plan)
+	if err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
-	if err := e.holdBuild(ctx); err != nil {
+	cache := buildCache{sandboxes: l, dir: m.data.path(environmentsDir, l.setupKey(inputs))}
+	if e.built, e.releaseBuild, err = cache.hold(ctx); err != nil {
 		return nil, err
 	}
 	for _, note := range e.Notes() {
 		e.note(note)
 	}
-	e.startWarming(ctx)
+	e.sandboxes, e.reruns.sandboxes = l, l
+	e.planner = planner{Source: &e.Source, baseTree: files.Tree(), inputs: inputs, built: e.built, reusesSetup: l.reusesSetup()}
+	e.testOutput.dir = e.CacheFile("test output of " + files.Tree())
+	e.warmer = startWarming(ctx, l, e.built)
 	return e, nil
 }
 
@@ -100,14 +93,6 @@ func setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
 		words = append(words, path, string(entry.Mode), entry.ID)
 	}
 	return digest(words...), nil
-}
-
-// setupKey is the same for two turns that may share the result of setup.
-func (e *Env) setupKey() string {
-	return digest(e.Key) + "-" + digest( // Purge goes by the first part.
-		buildFormat, string(e.manager.data), e.BaseBranch, e.inputs, e.Plan.Warm, digest(e.Plan.Env...), digest(e.Policy.AllowHosts...),
-		e.manager.engine.Name(), e.Policy.Image, e.toolchain.Fingerprint,
-	)
 }
 
 // Fingerprint changes whenever the same tree might behave differently in this Env's sandboxes.
@@ -134,25 +119,16 @@ func (e *Env) MissingSubmodules() []string {
 }
 
 // BlockedHosts lists the hosts that were refused to any of this Env's sandboxes.
-func (e *Env) BlockedHosts() []string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var hosts []string
-	for _, box := range e.boxes {
-		hosts = append(hosts, box.BlockedHosts()...)
-	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
-}
+func (e *Env) BlockedHosts() []string { return e.sandboxes.blockedHosts() }
 
-// Close lets go of the caches. Close the Env's workspaces first. It can be called twice.
+// Close releases the caches. Close the Env's workspaces first. It can be called twice.
 func (e *Env) Close() {
-	e.stopWarming()
-	<-e.warmed
-	e.redone.remove()
+	e.warmer.cancel()
+	<-e.warmer.done
+	e.reruns.remove()
 	e.releaseBuild()
 }
 
-func (e *Env) note(text string) {
-	e.Emit.Emit(task.Event{Kind: task.EventNote, Text: text})
+func (s *Source) note(text string) {
+	s.Emit.Emit(task.Event{Kind: task.EventNote, Text: text})
 }

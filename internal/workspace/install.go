@@ -23,16 +23,11 @@ type setupOptions struct {
 	watch, warm bool
 }
 
-// watches reports a setup that may or may not build the sources, and whose reads can tell.
-func (e *Env) watches(plan ecosystem.Plan) bool {
-	return plan.Setup != "" && !plan.InstallsOnly && !plan.ReadsHistory && !e.onHost()
-}
-
 // setUp moves to a commit, runs setup there and records its residue, even after a *commandFailure.
 func (w *Workspace) setUp(ctx context.Context, commit string, plan ecosystem.Plan, how setupOptions) error {
 	reusesHome := how.clean && len(w.state.Home) > 0
 	if reusesHome {
-		if _, err := w.call(ctx, w.env.homeCleaning(plan, how), nil, io.Discard); err != nil {
+		if _, err := w.callScript(ctx, homeCleaning(plan, how, w.source.Policy.SetupCommand != ""), nil, io.Discard); err != nil {
 			return err
 		}
 	}
@@ -53,13 +48,13 @@ func (w *Workspace) setUp(ctx context.Context, commit string, plan ecosystem.Pla
 	}
 	err := w.install(ctx, plan, how, env)
 	// Unlike a detected one, a repository's own command may not work on top of what it installed.
-	if failed, ok := errors.AsType[*commandFailure](err); ok && !failed.timedOut && reusesHome && w.env.Policy.SetupCommand != "" {
-		if _, err := w.call(ctx, "start_afresh", nil, io.Discard); err != nil {
+	if failed, ok := errors.AsType[*commandFailure](err); ok && !failed.timedOut && reusesHome && w.source.Policy.SetupCommand != "" {
+		if _, err := w.callScript(ctx, "start_afresh", nil, io.Discard); err != nil {
 			return err
 		}
 		err = w.install(ctx, plan, how, nil)
 	}
-	if _, failed := errors.AsType[*commandFailure](err); failed {
+	if isCommandFailure(err) {
 		if err := w.recordResidue(ctx); err != nil {
 			return err
 		}
@@ -74,25 +69,31 @@ func (w *Workspace) install(ctx context.Context, plan ecosystem.Plan, how setupO
 	} else {
 		err = run()
 	}
-	warm := how.warm && plan.Warm != ""
-	if err == nil && warm {
-		// Whatever its exit status, it may have compiled most of the code.
-		_, err = w.Sandbox.Exec(ctx, sandbox.Command{Script: plan.Warm, Timeout: w.env.Policy.TestTimeout})
+	switch {
+	case err == nil && how.warm && plan.Warm != "":
+		return w.warmCaches(ctx, plan)
+	case err != nil || how.watch:
+		return err
 	}
-	if err != nil || how.watch && !warm {
+	return w.recordResidue(ctx)
+}
+
+func (w *Workspace) warmCaches(ctx context.Context, plan ecosystem.Plan) error {
+	// Whatever its exit status, it may have compiled most of the code.
+	if _, err := w.Sandbox.Exec(ctx, sandbox.Command{Script: plan.Warm, Timeout: w.source.Policy.TestTimeout}); err != nil {
 		return err
 	}
 	return w.recordResidue(ctx)
 }
 
 // homeCleaning returns the script that rids the home directory of all that may have been built from other sources.
-func (e *Env) homeCleaning(plan ecosystem.Plan, how setupOptions) string {
+func homeCleaning(plan ecosystem.Plan, how setupOptions, customSetup bool) string {
 	forget := "forget_index\n"
 	for _, language := range languages.All {
 		forget += language.Home.Uninstall
 	}
 	switch {
-	case e.Policy.SetupCommand == "": // Detected commands put nothing else there.
+	case !customSetup: // Detected commands put nothing else there.
 		return forget
 	case how.newInputs || plan.InstallsByName:
 		return "keep_in_home " + strings.Join(languages.Words(func(l *lang.Language) string { return l.Home.Downloads }), " ")
@@ -104,7 +105,7 @@ func (e *Env) homeCleaning(plan ecosystem.Plan, how setupOptions) string {
 // backdateSince ages the files that differ from a commit, since Python takes a
 // compiled file for current if its source has the same size and second.
 func (w *Workspace) backdateSince(ctx context.Context, commit string) error {
-	changes, err := w.env.Repo.Changes(ctx, commit, w.state.Commit)
+	changes, err := w.source.Repo.Changes(ctx, commit, w.state.Commit)
 	if err != nil {
 		return err
 	}
@@ -117,6 +118,28 @@ func (w *Workspace) backdateSince(ctx context.Context, commit string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	_, err = w.call(ctx, "backdate "+time.Now().Add(-2*time.Second).UTC().Format("200601021504.05"), pathList("./", paths), io.Discard)
+	_, err = w.callScript(ctx, "backdate "+time.Now().Add(-2*time.Second).UTC().Format("200601021504.05"), pathList("./", paths), io.Discard)
 	return err
+}
+
+// bringTo brings a sandbox that has just started on the target's foundation to the target.
+func (w *Workspace) bringTo(ctx context.Context, to target, how setupOptions) error {
+	if !to.rerunSetup {
+		return w.moveTo(ctx, to.commit)
+	}
+	how.clean, how.newInputs = to.clean, to.inputs != ""
+	setupErr := w.setUp(ctx, to.commit, to.plan, how)
+	if setupErr != nil && !isCommandFailure(setupErr) {
+		return setupErr
+	}
+	var altered []string
+	for path := range w.state.Residue.Rewritten {
+		if !to.mayRegenerate(path) {
+			altered = append(altered, path)
+		}
+	}
+	if err := w.restore(ctx, altered); err != nil {
+		return err
+	}
+	return setupErr
 }

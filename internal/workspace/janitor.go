@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,7 +23,7 @@ const maxKeptAge = 24 * time.Hour
 func (m *Manager) Sweep(ctx context.Context, maxBytes int64) error {
 	var errs []error
 	evict := func(dir string) bool {
-		removed, err := ifIdle(dir, func() error { return m.data.remove(dir) })
+		removed, err := ifUnlocked(dir, func() error { return m.data.remove(dir) })
 		errs = append(errs, err)
 		return removed
 	}
@@ -34,7 +35,7 @@ func (m *Manager) Sweep(ctx context.Context, maxBytes int64) error {
 		if time.Since(lastUsed(dir)) > maxKeptAge && evict(dir) {
 			continue
 		}
-		if saved, ok := loadState[kept](dir); ok {
+		if saved, ok := loadState[savedWorkspace](dir); ok {
 			needed[saved.Build], needed[saved.Mirror] = true, true
 		}
 	}
@@ -61,7 +62,7 @@ func (m *Manager) Sweep(ctx context.Context, maxBytes int64) error {
 		shrink(ctx, caches, maxBytes, func(dir string) bool { return !needed[dir] && evict(dir) })
 	}
 	for _, keyDir := range subdirectories(m.data.path(environmentsDir)) {
-		_, _ = ifIdle(keyDir, func() error { return os.Remove(keyDir) }) // This fails unless it is empty.
+		_, _ = ifUnlocked(keyDir, func() error { return os.Remove(keyDir) }) // This fails unless it is empty.
 	}
 	return errors.Join(append(errs, ctx.Err())...)
 }
@@ -87,8 +88,8 @@ func shrink(ctx context.Context, dirs []string, maxBytes int64, evict func(dir s
 	}
 }
 
-// ifIdle does something to a directory unless it is held.
-func ifIdle(dir string, do func() error) (done bool, err error) {
+// ifUnlocked does something to a directory unless it is held.
+func ifUnlocked(dir string, do func() error) (done bool, err error) {
 	release, err := tryHold(dir, exclusive)
 	if release == nil {
 		return false, err
@@ -117,4 +118,37 @@ func diskUsage(ctx context.Context, dir string) (size int64) {
 		return ctx.Err()
 	})
 	return size
+}
+
+// Purge removes the mirrors, setup results and kept workspaces of the repositories
+// with these keys. It leaves what is in use, and reports whether there was any.
+func Purge(dir string, keys []string) (inUse bool, err error) {
+	data := newDataDir(dir)
+	mirrors, prefixes := map[string]bool{}, map[string]bool{}
+	for _, key := range keys {
+		mirrors[MirrorDir(dir, key)], prefixes[digest(key)] = true, true
+	}
+	evict := func(dir string) {
+		removed, failure := ifUnlocked(dir, func() error { return data.remove(dir) })
+		inUse, err = inUse || !removed, errors.Join(err, failure)
+	}
+	for _, dir := range subdirectories(data.path(keptDir)) {
+		if saved, ok := loadState[savedWorkspace](dir); ok && mirrors[saved.Mirror] {
+			evict(dir)
+		}
+	}
+	for _, keyDir := range subdirectories(data.path(environmentsDir)) {
+		if prefix, _, _ := strings.Cut(filepath.Base(keyDir), "-"); prefixes[prefix] {
+			for _, dir := range subdirectories(keyDir) {
+				evict(dir)
+			}
+			_, _ = ifUnlocked(keyDir, func() error { return os.Remove(keyDir) }) // This fails unless it is empty.
+		}
+	}
+	for _, dir := range subdirectories(data.path(mirrorsDir)) {
+		if mirrors[dir] {
+			evict(dir)
+		}
+	}
+	return inUse, err
 }

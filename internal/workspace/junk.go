@@ -70,8 +70,8 @@ func (j *junkFilter) noteMarkers(names []string) {
 	}
 }
 
-// byName returns the path if it is junk, or the junk directory that holds it, or nothing.
-func (j *junkFilter) byName(name string) string {
+// junkPath returns the path if it is junk, or the junk directory that holds it, or nothing.
+func (j *junkFilter) junkPath(name string) string {
 	for _, dir := range parents(name + "x") {
 		if j.isJunkDir(dir, name) && !j.tracked(dir) {
 			return dir + "/"
@@ -105,20 +105,20 @@ func (j *junkFilter) isJunkDir(dir, file string) bool {
 func (j *junkFilter) isJunkFile(name string) bool {
 	base := path.Base(name)
 	switch {
-	case fixtureDir.MatchString(name) && j.amongTests(name):
+	case fixtureDir.MatchString(name) && j.inTestDir(name):
 		return base == ".DS_Store"
 	case toolFile.MatchString(base), languages.Is(base, lang.ToolOutput, lang.InstallDir), scratchFile.MatchString(name):
 		return true
 	case backupSuffix.MatchString(base):
 		ofCode := isCode(backupSuffix.ReplaceAllString(base, ""))
-		return (ofCode || !j.amongTests(name)) && !j.hasPeer(name)
+		return (ofCode || !j.inTestDir(name)) && !j.hasPeer(name)
 	default:
 		return outputFile.MatchString(base) && !j.mayBeFixture(name) && !j.hasPeer(name)
 	}
 }
 
-// byContent judges a new file whose name raised no doubt. inToolsDir says that setup or the tests made its directory.
-func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
+// hasJunkContent judges a new file whose name raised no doubt. inToolsDir says that setup or the tests made its directory.
+func (j *junkFilter) hasJunkContent(f file, inToolsDir bool) bool {
 	switch {
 	case j.moved[path.Base(f.Path)]:
 		return false
@@ -126,7 +126,7 @@ func (j *junkFilter) byContent(f file, inToolsDir bool) bool {
 		return !j.mayBeLarge(f.Path)
 	case isProgram(f):
 		return !fixtureDir.MatchString(f.Path)
-	case isCode(f.Path), j.amongTests(f.Path):
+	case isCode(f.Path), j.inTestDir(f.Path):
 		return false
 	}
 	return inToolsDir || workDir.MatchString(f.Path) && f.stats.NUL && !j.hasPeer(f.Path)
@@ -164,11 +164,11 @@ func (j *junkFilter) mayBeLarge(name string) bool {
 }
 
 func (j *junkFilter) mayBeFixture(name string) bool {
-	return j.amongTests(name) || fixtureDir.MatchString(name)
+	return j.inTestDir(name) || fixtureDir.MatchString(name)
 }
 
-// amongTests goes by the directory alone, since a name such as test_output.log says nothing.
-func (j *junkFilter) amongTests(name string) bool {
+// inTestDir goes by the directory alone, since a name such as test_output.log says nothing.
+func (j *junkFilter) inTestDir(name string) bool {
 	neighbour := path.Join(path.Dir(name), "file")
 	return j.plan.IsTest(neighbour) || ecosystem.Plan{}.IsTest(neighbour)
 }
@@ -183,4 +183,46 @@ func (j *junkFilter) hasPeer(name string) bool {
 func (j *junkFilter) tracked(name string) bool {
 	_, err := fs.Lstat(j.start, name)
 	return err == nil
+}
+
+var (
+	makeOutputDir = regexp.MustCompile(`^(_?build|obj|out)$`)
+	objectFile    = regexp.MustCompile(`\.(o|a|so|dylib|class)$`)
+	// handWritten matches what people keep in such a directory, and no compiler writes.
+	handWritten = regexp.MustCompile(`\.(go|sh|py|mk|md)$|/(Makefile|Dockerfile)$`)
+)
+
+// noteCompiled marks the new directory beside a Makefile that a compiled file lies in. Make has
+// no directory of its own, so it takes such a file to show that the others there were built too.
+func (j *junkFilter) noteCompiled(name string) {
+	for _, dir := range parents(name) {
+		beside := func(makefile string) bool { return j.tracked(path.Join(path.Dir(dir), makefile)) }
+		if makeOutputDir.MatchString(path.Base(dir)) && !fixtureDir.MatchString(dir) && !j.tracked(dir) &&
+			slices.ContainsFunc([]string{"Makefile", "makefile", "GNUmakefile"}, beside) {
+			j.built[dir] = true
+			return
+		}
+	}
+}
+
+// builtDir returns the marked directory that holds a path, with a final slash, or nothing.
+func (j *junkFilter) builtDir(name string) string {
+	for _, dir := range parents(name) {
+		if j.built[dir] {
+			return dir + "/"
+		}
+	}
+	return ""
+}
+
+// dropBuilt drops what lies beside compiled files, such as lists of dependencies and generated headers.
+func (c *capture) dropBuilt() {
+	c.drop(func(f file) bool {
+		return c.filter.builtDir(f.Path) != "" && !handWritten.MatchString(f.Path) && !c.filter.moved[path.Base(f.Path)]
+	})
+	for i, name := range c.dropped {
+		if dir := c.filter.builtDir(name); dir != "" {
+			c.dropped[i] = dir
+		}
+	}
 }

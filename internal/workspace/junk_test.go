@@ -31,7 +31,7 @@ func TestJunkNames(t *testing.T) {
 		testdata/__pycache__/a.pyc .pytest_cache/v/x src/a.egg-info/PKG-INFO .venv/bin/python rust/target/debug/a.rs dist/bundle.js py/build/lib/a.py
 		coverage/lcov-report/a.js coverage.out tests/.coverage .coverage.host.1 pkg/coverage.txt a.go.orig tests/test_a.py.orig a.c.rej a.py~ .a.py.swp
 		debug.log test_output.log test_output.txt scratch.txt out.txt tmp/try.py scratch/a.js fix.patch .env .env.local nohup.out a.o cpu.prof .DS_Store`) {
-		if filter.byName(name) == "" {
+		if filter.junkPath(name) == "" {
 			t.Errorf("%s is junk, but was kept", name)
 		}
 	}
@@ -40,7 +40,7 @@ func TestJunkNames(t *testing.T) {
 		.env.example .gitignore go.sum package-lock.json cube.obj select.test tests/expected.out tests/app.log tests/a.txt.orig tests/test_repro.py
 		testdata/a.go.orig testdata/coverage.out test/fixtures/node_modules/a/index.js tests/data/a.pyc tests/fixtures/p/dist/a.js examples/run.log
 		answers/2.out action/node_modules/b/index.js logs/server.log`) {
-		if junk := filter.byName(name); junk != "" {
+		if junk := filter.junkPath(name); junk != "" {
 			t.Errorf("%s may be meant, but was dropped as %s", name, junk)
 		}
 	}
@@ -64,7 +64,7 @@ func TestJunkContent(t *testing.T) {
 		{"build/config.yaml", "a: 1", false},
 		{"docs/logo.png", "\x89PNG\x00", false},
 	} {
-		if got := filter.byContent(fileWith(t, c.path, c.content), false); got != c.junk {
+		if got := filter.hasJunkContent(fileWith(t, c.path, c.content), false); got != c.junk {
 			t.Errorf("%s: junk is %t, want %t", c.path, got, c.junk)
 		}
 	}

@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -26,25 +29,45 @@ type layer struct {
 	Commit  string
 	Residue residue
 	// Usage is what setup was seen to do.
-	Usage usage
+	Usage setupUsage
 	// Tags are lines of a packed-refs file.
 	Tags []byte
 	// Missing are the submodules that are not checked out.
 	Missing []submodule
 }
 
+// launcher starts the sandboxes of one turn, and makes layers with them.
+type launcher struct {
+	*Source
+	engine    sandbox.Engine
+	data      dataDir
+	toolchain ecosystem.Toolchain
+
+	mu    sync.Mutex
+	boxes []sandbox.Sandbox
+}
+
+// reusesSetup reports whether one sandbox can use what setup installed in another.
+// That often holds absolute paths, so where those differ each sandbox runs setup anew.
+func (l *launcher) reusesSetup() bool { return l.engine.Abilities().StablePaths }
+
+// shouldWatch reports a setup that may or may not build the sources, and whose reads can tell.
+func (l *launcher) shouldWatch(plan ecosystem.Plan) bool {
+	return plan.Setup != "" && !plan.InstallsOnly && !plan.ReadsHistory && l.reusesSetup()
+}
+
 // checkOut writes a commit into dir, with the submodules that the host can get.
-func (e *Env) checkOut(ctx context.Context, commit, dir string) (layer, error) {
+func (l *launcher) checkOut(ctx context.Context, commit, dir string) (layer, error) {
 	files := filepath.Join(dir, "checkout")
-	entries, err := e.Repo.Export(ctx, commit, files)
+	entries, err := l.Repo.Export(ctx, commit, files)
 	if err != nil {
 		return layer{}, fmt.Errorf("checking out the repository: %w", err)
 	}
-	tags, err := e.Repo.PackedTags(ctx, commit)
+	tags, err := l.Repo.PackedTags(ctx, commit)
 	if err != nil {
 		return layer{}, err
 	}
-	missing := cloneSubmodules(ctx, superproject{repo: e.Repo, url: e.Remote.URL, commit: commit, entries: entries, dir: files})
+	missing := cloneSubmodules(ctx, superproject{repo: l.Repo, url: l.Remote.URL, commit: commit, entries: entries, dir: files})
 	return layer{Files: []string{files}, Commit: commit, Tags: tags, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
 }
 
@@ -63,34 +86,34 @@ func backdate(dir string) error {
 type copies struct{ files, home bool }
 
 // start runs a sandbox on top of below. What it writes goes to dir.
-func (e *Env) start(ctx context.Context, below layer, dir string, copied copies) (*Workspace, error) {
-	objects, err := filepath.Abs(e.Repo.ObjectsDir())
+func (l *launcher) start(ctx context.Context, below layer, dir string, copied copies) (*Workspace, error) {
+	objects, err := filepath.Abs(l.Repo.ObjectsDir())
 	if err != nil {
 		return nil, err
 	}
-	box, err := e.manager.engine.Start(ctx, sandbox.Spec{
+	box, err := l.engine.Start(ctx, sandbox.Spec{
 		Dir: Dir,
 		Volumes: []sandbox.Volume{
 			{Target: Dir, Layers: below.Files, Changes: filepath.Join(dir, "files"), Copy: copied.files},
 			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home"), Copy: copied.home},
 		},
-		Mounts:     append(slices.Clip(e.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
-		Env:        slices.Concat(e.toolchain.Env, e.Plan.Env),
-		AllowHosts: e.Policy.AllowHosts,
-		Image:      e.Policy.Image,
+		Mounts:     append(slices.Clip(l.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
+		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env),
+		AllowHosts: l.Policy.AllowHosts,
+		Image:      l.Policy.Image,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting a sandbox: %w", err)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.boxes = append(e.boxes, box)
-	return &Workspace{Sandbox: box, env: e, state: below, release: func() error { return nil }}, nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.boxes = append(l.boxes, box)
+	return &Workspace{Sandbox: box, source: l.Source, data: l.data, state: below, release: func() error { return nil }}, nil
 }
 
 // addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.
-func (e *Env) addLayer(ctx context.Context, below layer, dir string, copied copies, fill func(*Workspace) error) (layer, error) {
-	w, err := e.start(ctx, below, dir, copied)
+func (l *launcher) addLayer(ctx context.Context, below layer, dir string, copied copies, fill func(*Workspace) error) (layer, error) {
+	w, err := l.start(ctx, below, dir, copied)
 	if err != nil {
 		return layer{}, err
 	}
@@ -104,4 +127,29 @@ func (e *Env) addLayer(ctx context.Context, below layer, dir string, copied copi
 	top.Files = append(slices.Clip(below.Files), filepath.Join(dir, "files"))
 	top.Home = append(slices.Clip(below.Home), filepath.Join(dir, "home"))
 	return top, nil
+}
+
+// startingLayer returns the layer to start from.
+func (l *launcher) startingLayer(ctx context.Context, to target, dir string) (below layer, err error) {
+	if !to.clean {
+		return to.below, nil
+	}
+	below = to.checkout
+	if to.newCheckout {
+		below, err = l.checkOut(ctx, to.commit, dir)
+	}
+	if l.reusesSetup() {
+		below.Home = to.below.Home
+	}
+	return below, err
+}
+
+func (l *launcher) blockedHosts() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var hosts []string
+	for _, box := range l.boxes {
+		hosts = append(hosts, box.BlockedHosts()...)
+	}
+	return lang.Distinct(hosts)
 }

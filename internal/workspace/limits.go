@@ -22,22 +22,22 @@ const (
 	largeFileSize = 5 << 20
 )
 
-// cause is why a part of a change cannot be taken. In its reason, %s stands for the paths.
-type cause struct{ reason, remedy string }
+// refusalCause is why a part of a change cannot be taken. In its reason, %s stands for the paths.
+type refusalCause struct{ reason, remedy string }
 
 const removeRemedy = "Delete what is not meant to be committed, or add it to `.gitignore`."
 
 var (
-	tooManyFiles   = cause{fmt.Sprintf("The change touches more than %d files, which is the limit, so it lacks %%s.", maxChangedFiles), removeRemedy}
-	changeTooLarge = cause{fmt.Sprintf("The changed files hold more than %d MiB, which is the limit, so the change lacks %%s.", maxChangeSize>>20), removeRemedy}
-	fileTooLarge   = cause{
+	tooManyFiles   = refusalCause{fmt.Sprintf("The change touches more than %d files, which is the limit, so it lacks %%s.", maxChangedFiles), removeRemedy}
+	changeTooLarge = refusalCause{fmt.Sprintf("The changed files hold more than %d MiB, which is the limit, so the change lacks %%s.", maxChangeSize>>20), removeRemedy}
+	fileTooLarge   = refusalCause{
 		fmt.Sprintf("%%s is larger than %d MiB, which is the limit for a file.", git.MaxFileSize>>20), "Make it smaller, or have the test generate it.",
 	}
-	unreadableFile   = cause{"%s cannot be read.", "Make it readable again."}
-	unreadableDir    = cause{"A directory of the repository cannot be read, so the change lacks any edit to %s.", "Make it readable again."}
-	nestedRepository = cause{"%s is a git repository of its own, which cannot be committed.", "Delete its `.git`, or have the test create the repository."}
-	lostSubmodule    = cause{"The change would remove the submodule %s.", "Put its directory back. Submodules have to stay as they are."}
-	lfsContent       = cause{
+	unreadableFile   = refusalCause{"%s cannot be read.", "Make it readable again."}
+	unreadableDir    = refusalCause{"A directory of the repository cannot be read, so the change lacks any edit to %s.", "Make it readable again."}
+	nestedRepository = refusalCause{"%s is a git repository of its own, which cannot be committed.", "Delete its `.git`, or have the test create the repository."}
+	lostSubmodule    = refusalCause{"The change would remove the submodule %s.", "Put its directory back. Submodules have to stay as they are."}
+	lfsContent       = refusalCause{
 		"The change writes to %s, which the repository stores in Git LFS. agentfix cannot upload to LFS.",
 		"Restore each such file with `git checkout`, or delete it if it is new. A person has to make that part of the change.",
 	}
@@ -45,17 +45,17 @@ var (
 
 // refusals gathers the parts of a change that cannot be taken.
 type refusals struct {
-	causes  []cause
-	byCause map[cause][]string
+	causes  []refusalCause
+	byCause map[refusalCause][]string
 	paths   []string
 }
 
-func (r *refusals) add(why cause, paths ...string) {
+func (r *refusals) add(why refusalCause, paths ...string) {
 	if len(paths) == 0 {
 		return
 	}
 	if r.byCause == nil {
-		r.byCause = map[cause][]string{}
+		r.byCause = map[refusalCause][]string{}
 	}
 	if r.byCause[why] == nil {
 		r.causes = append(r.causes, why)
@@ -70,7 +70,7 @@ func (r *refusals) problem() *task.Problem {
 	}
 	var reasons, remedies []string
 	for _, why := range r.causes {
-		reasons = append(reasons, fmt.Sprintf(why.reason, listOf(r.byCause[why])))
+		reasons = append(reasons, fmt.Sprintf(why.reason, codeList(r.byCause[why])))
 		if !slices.Contains(remedies, why.remedy) {
 			remedies = append(remedies, why.remedy)
 		}
@@ -116,7 +116,7 @@ func (c *capture) limitSize() {
 }
 
 // refuse takes files out of the change.
-func (c *capture) refuse(why cause, paths ...string) {
+func (c *capture) refuse(why refusalCause, paths ...string) {
 	c.refused.add(why, paths...)
 	c.files = slices.DeleteFunc(c.files, func(f file) bool { return slices.Contains(paths, f.Path) })
 }

@@ -1,15 +1,10 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
-
-	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/git"
 )
 
 // Open returns a throwaway sandbox that holds a tree or commit, set up and with
@@ -18,16 +13,16 @@ import (
 // service, the error is a *SetupError. Open waits for the build caches to be warm.
 func (e *Env) Open(ctx context.Context, tree string) (*Workspace, error) {
 	select {
-	case <-e.warmed:
+	case <-e.warmer.done:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	to, err := e.aim(ctx, tree, e.warm)
-	if err == nil && to.redo && !e.onHost() {
-		to, err = e.redone.share(ctx, e, to)
+	to, err := e.planner.targetFor(ctx, tree, e.warmer.best())
+	if err == nil && to.rerunSetup && e.sandboxes.reusesSetup() {
+		to, err = e.reruns.apply(ctx, to)
 	}
 	if err != nil {
-		return nil, to.blame(err)
+		return nil, to.attributeFailure(err)
 	}
 	dir, remove, err := e.manager.data.scratch(ctx)
 	if err != nil {
@@ -37,15 +32,15 @@ func (e *Env) Open(ctx context.Context, tree string) (*Workspace, error) {
 	if err != nil {
 		return nil, errors.Join(err, remove())
 	}
-	w.release = remove
+	w.release, w.testOutput = remove, &e.testOutput
 	if w.SetupErr != nil {
 		return nil, errors.Join(w.SetupErr, w.Close())
 	}
 	return w, nil
 }
 
-// kept is what it takes to reattach a workspace.
-type kept struct {
+// savedWorkspace is what it takes to reattach a workspace.
+type savedWorkspace struct {
 	State layer
 	// Build and Mirror are the caches that it cannot do without.
 	Build  string
@@ -65,11 +60,12 @@ func (e *Env) Resume(ctx context.Context, name, tree string) (*Workspace, error)
 	}
 	w, err := e.reattach(ctx, dir)
 	if w == nil && err == nil {
-		w, err = e.begin(ctx, dir, tree)
+		w, err = e.startFresh(ctx, dir, tree)
 	}
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
+	w.testOutput = &e.testOutput
 	releaseBuild := w.release
 	w.release = func() error { return errors.Join(releaseBuild(), release()) }
 	return w, nil
@@ -98,7 +94,7 @@ func (m *Manager) claim(ctx context.Context, name string) (dir string, release f
 
 // reattach returns no workspace if dir lacks one that can be carried on.
 func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
-	saved, ok := loadState[kept](dir)
+	saved, ok := loadState[savedWorkspace](dir)
 	if !ok || !e.Repo.Has(ctx, saved.State.Commit) {
 		return nil, nil
 	}
@@ -106,31 +102,25 @@ func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
 	if release == nil {
 		return nil, err
 	}
-	w, err := e.start(ctx, saved.State, dir, copies{})
+	w, err := e.sandboxes.start(ctx, saved.State, dir, copies{})
 	if err != nil {
 		release()
 		return nil, err
 	}
 	w.Reattached = true
 	w.release = func() error { release(); return nil }
-	// The model has been at the files, so a service that fails is its to mend.
-	if err := w.startService(ctx); err != nil && !errors.As(target{changed: true}.blame(err), &w.SetupErr) {
+	// The model has been at the files, so a service that fails is its to fix.
+	if err := w.startService(ctx); err != nil && !errors.As(target{changed: true}.attributeFailure(err), &w.SetupErr) {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
 }
 
-func (e *Env) begin(ctx context.Context, dir, tree string) (*Workspace, error) {
-	if err := empty(dir); err != nil {
+func (e *Env) startFresh(ctx context.Context, dir, tree string) (*Workspace, error) {
+	if err := clearDir(dir); err != nil {
 		return nil, err
 	}
-	best := e.built.SetUp
-	select {
-	case <-e.warmed:
-		best = e.warm
-	default:
-	}
-	to, err := e.aim(ctx, tree, best)
+	to, err := e.planner.targetFor(ctx, tree, e.warmer.best())
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +128,7 @@ func (e *Env) begin(ctx context.Context, dir, tree string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := saveState(dir, kept{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir}); err != nil {
+	if err := saveState(dir, savedWorkspace{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir}); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
@@ -146,58 +136,25 @@ func (e *Env) begin(ctx context.Context, dir, tree string) (*Workspace, error) {
 
 // launch starts a sandbox that holds the target, with its service running.
 func (e *Env) launch(ctx context.Context, to target, dir string) (*Workspace, error) {
-	below, err := e.foundation(ctx, to, dir)
+	below, err := e.sandboxes.startingLayer(ctx, to, dir)
 	if err != nil {
 		return nil, err
 	}
-	w, err := e.start(ctx, below, dir, copies{})
+	w, err := e.sandboxes.start(ctx, below, dir, copies{})
 	if err != nil {
 		return nil, err
 	}
-	err = w.reach(ctx, to, setupOptions{})
+	err = w.bringTo(ctx, to, setupOptions{})
 	if err == nil && e.Policy.ServiceCommand != "" {
 		err = errors.Join(w.startService(ctx), w.recordServiceFiles(ctx))
 	}
-	if to.redo || e.Policy.ServiceCommand != "" {
-		if _, markErr := w.call(ctx, "hand_over", nil, io.Discard); markErr != nil {
+	if to.rerunSetup || e.Policy.ServiceCommand != "" {
+		if _, markErr := w.callScript(ctx, "hand_over", nil, io.Discard); markErr != nil {
 			return nil, errors.Join(markErr, w.Close())
 		}
 	}
-	if err = to.blame(err); err != nil && !errors.As(err, &w.SetupErr) {
+	if err = to.attributeFailure(err); err != nil && !errors.As(err, &w.SetupErr) {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
-}
-
-// commitFor returns a commit that has the tree, for the sandbox's HEAD, and whether that tree is not the base's.
-func (e *Env) commitFor(ctx context.Context, rev string) (commit string, changed bool, err error) {
-	if rev == e.Base || rev == e.baseTree {
-		return e.Base, false, nil
-	}
-	tree, err := e.Repo.Tree(ctx, rev)
-	if err != nil || tree != rev {
-		return rev, tree != e.baseTree, err
-	}
-	if e.Head != "" {
-		if headTree, err := e.Repo.Tree(ctx, e.Head); err != nil || headTree == tree {
-			return e.Head, true, err
-		}
-	}
-	commit, err = e.Repo.Commit(ctx, git.CommitSpec{Tree: tree, Parents: []string{cmp.Or(e.Head, e.Base)}, Message: "The change so far", When: time.Now()})
-	if err != nil {
-		return "", false, fmt.Errorf("committing the tree: %w", err)
-	}
-	return commit, true, nil
-}
-
-// blame turns a problem into a *SetupError if the base does not have it.
-func (t target) blame(err error) error {
-	if failed, ok := errors.AsType[*commandFailure](err); ok && t.changed {
-		return &SetupError{task.Problem{
-			Reason: failed.Reason,
-			Remedy: "It works on the base, so look at what the change does to dependencies and scripts." + failed.hostsRemedy(),
-			Log:    failed.Log,
-		}}
-	}
-	return err
 }

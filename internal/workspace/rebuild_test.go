@@ -179,7 +179,7 @@ func TestACachedBuildThatRecordedNothingServesOnlyItsOwnTree(t *testing.T) {
 	f := newFixture(t, files{"gen.sh": "cp source built", "source": "1\n"})
 	f.Policy.SetupCommand = "sh gen.sh"
 	old := f.prepare().built
-	old.SetUp.Usage = usage{}
+	old.SetUp.Usage = setupUsage{}
 	check(t, saveState(old.Dir, old))
 	equal(t, f.run(f.open(f.prepare(), f.change(files{"source": "2\n"})), "cat built"), "2")
 }

@@ -42,8 +42,8 @@ func (r residue) without(path string) residue {
 	return r
 }
 
-// owns reports a path that stays out of the change whatever happens to it.
-func (r residue) owns(name string) bool {
+// excludes reports a path that stays out of the change whatever happens to it.
+func (r residue) excludes(name string) bool {
 	if entry, ok := r.Left[name]; ok {
 		return entry.ID == ""
 	}
@@ -53,8 +53,8 @@ func (r residue) owns(name string) bool {
 	})
 }
 
-// explains reports whether a file is still as setup left it.
-func (r residue) explains(now file) bool {
+// matches reports whether a file is still as setup left it.
+func (r residue) matches(now file) bool {
 	then, ok := r.Rewritten[now.Path]
 	if !ok {
 		then = r.Left[now.Path]
@@ -64,7 +64,7 @@ func (r residue) explains(now file) bool {
 
 // recordResidue notes how the files differ from the commit now, so that no snapshot takes that for a change.
 func (w *Workspace) recordResidue(ctx context.Context) error {
-	start, err := w.env.Repo.Files(ctx, w.state.Commit)
+	start, err := w.source.Repo.Files(ctx, w.state.Commit)
 	if err != nil {
 		return err
 	}
@@ -80,11 +80,11 @@ func (w *Workspace) recordResidue(ctx context.Context) error {
 	for _, name := range slices.Concat(list.ignored, list.submodules) {
 		found.Left[name] = git.Entry{}
 	}
-	watched := found.addNew(list.added, newJunkFilter(start, w.env.Plan, list))
+	watched := found.addNew(list.added, newJunkFilter(start, w.source.Plan, list))
 
 	// Rewritten content is kept in order to tell it from the model's own edit of the same file.
 	var mergeable []git.Content
-	contents := w.env.newSpool()
+	contents := &spool{dir: string(w.data)}
 	defer contents.close()
 	_, err = w.readFiles(ctx, contents, slices.Concat(list.modified, watched), func(string) int64 { return git.MaxFileSize }, func(f file) (keep bool) {
 		committed, _ := start.Entry(f.Path) // Listing the changes has read its directory already.
@@ -105,7 +105,7 @@ func (w *Workspace) recordResidue(ctx context.Context) error {
 		return err
 	}
 	w.state.Residue = found
-	_, err = w.env.Repo.StreamBlobs(ctx, mergeable)
+	_, err = w.source.Repo.StreamBlobs(ctx, mergeable)
 	return err
 }
 
@@ -126,7 +126,7 @@ func (w *Workspace) recordServiceFiles(ctx context.Context) error {
 // addNew records new paths, and returns the files among them that the model might mean to change and commit.
 func (r residue) addNew(added []string, filter *junkFilter) (watched []string) {
 	for _, name := range added {
-		if junk := filter.byName(name); junk != "" {
+		if junk := filter.junkPath(name); junk != "" {
 			r.Left[junk] = git.Entry{}
 			continue
 		}

@@ -3,11 +3,13 @@ package workspace
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/outbuf"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -18,14 +20,14 @@ func (w *Workspace) runSetup(ctx context.Context, script string, env []string) e
 	if script == "" {
 		return nil
 	}
-	return w.runOwn(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env})
+	return w.runConfigured(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env})
 }
 
 func (w *Workspace) startService(ctx context.Context) error {
-	if w.env.Policy.ServiceCommand == "" {
+	if w.source.Policy.ServiceCommand == "" {
 		return nil
 	}
-	return w.runOwn(ctx, "The service", "service_command", sandbox.Command{Script: serviceScript, Stdin: strings.NewReader(w.env.Policy.ServiceCommand)})
+	return w.runConfigured(ctx, "The service", "service_command", sandbox.Command{Script: serviceScript, Stdin: strings.NewReader(w.source.Policy.ServiceCommand)})
 }
 
 // commandFailure is a failure of one of the repository's own commands.
@@ -34,6 +36,8 @@ type commandFailure struct {
 	blocked  []string
 	timedOut bool
 }
+
+func isCommandFailure(err error) bool { return errors.As(err, new(*commandFailure)) }
 
 func (f *commandFailure) Unwrap() error { return &f.Problem }
 
@@ -45,10 +49,10 @@ func (f *commandFailure) hostsRemedy() string {
 		markup.Code(`allow_hosts: ["`+strings.Join(f.blocked, `", "`)+`"]`))
 }
 
-// runOwn runs a command that the repository can set under key.
-func (w *Workspace) runOwn(ctx context.Context, title, key string, command sandbox.Command) error {
-	var log logTail
-	command.Stdout, command.Timeout = &log, w.env.Policy.TestTimeout
+// runConfigured runs a command that the repository can set under key.
+func (w *Workspace) runConfigured(ctx context.Context, title, key string, command sandbox.Command) error {
+	log := newLog()
+	command.Stdout, command.Timeout = log, w.source.Policy.TestTimeout
 	exit, err := w.Sandbox.Exec(ctx, command)
 	if err != nil {
 		return fmt.Errorf("running %s: %w", strings.ToLower(title), err)
@@ -57,7 +61,7 @@ func (w *Workspace) runOwn(ctx context.Context, title, key string, command sandb
 		return nil
 	}
 
-	failure := &commandFailure{Problem: task.Problem{Log: log.String()}, blocked: w.BlockedHosts(), timedOut: exit.TimedOut}
+	failure := &commandFailure{Problem: task.Problem{Log: markup.Tail(log.String(), maxLog)}, blocked: w.BlockedHosts(), timedOut: exit.TimedOut}
 	reasons := []string{fmt.Sprintf("%s failed with exit status %d.", title, exit.Code)}
 	failure.Remedy = fmt.Sprintf("Fix what its log shows, or set `%s` in `.ai/config.yaml` to a command that works.", key)
 	switch {
@@ -71,15 +75,15 @@ func (w *Workspace) runOwn(ctx context.Context, title, key string, command sandb
 		failure.Remedy = fmt.Sprintf("Install that program where agentfix runs, or change `%s` in `.ai/config.yaml`.", key)
 	}
 	if len(failure.blocked) > 0 {
-		reasons = append(reasons, "The sandbox was refused access to "+listOf(failure.blocked)+".")
+		reasons = append(reasons, "The sandbox was refused access to "+codeList(failure.blocked)+".")
 	}
 	failure.Reason = strings.Join(append(reasons, missingNotes(w.state.Missing)...), " ")
 	failure.Remedy += failure.hostsRemedy()
 	return failure
 }
 
-// listOf names the first few items, as code.
-func listOf(items []string) string {
+// codeList names the first few items, as code.
+func codeList(items []string) string {
 	const most = 5
 	var names []string
 	for _, item := range items[:min(len(items), most)] {
@@ -91,15 +95,7 @@ func listOf(items []string) string {
 	return strings.Join(names, ", ")
 }
 
-// logTail keeps the end of a command's output.
-type logTail struct{ end []byte }
+// maxLog is how much of a command's output a problem shows.
+const maxLog = 4 << 10
 
-const logTailSize = 4 << 10
-
-func (l *logTail) Write(p []byte) (int, error) {
-	l.end = append(l.end, p...)
-	l.end = l.end[max(0, len(l.end)-2*logTailSize):]
-	return len(p), nil
-}
-
-func (l *logTail) String() string { return markup.Tail(string(l.end), logTailSize) }
+func newLog() *outbuf.Tail { return &outbuf.Tail{Max: 2 * maxLog} }

@@ -10,6 +10,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // Snapshot is a workspace's files as a tree.
@@ -32,7 +33,7 @@ type Snapshot struct {
 func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	w.index.Lock()
 	defer w.index.Unlock()
-	start, err := w.env.Repo.Files(ctx, w.state.Commit)
+	start, err := w.source.Repo.Files(ctx, w.state.Commit)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -41,15 +42,15 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	c := &capture{repo: w.env.Repo, start: start, filter: newJunkFilter(start, w.env.Plan, list), residue: w.state.Residue, spool: w.env.newSpool()}
+	c := &capture{repo: w.source.Repo, start: start, filter: newJunkFilter(start, w.source.Plan, list), residue: w.state.Residue, spool: &spool{dir: string(w.data)}}
 	defer c.spool.close()
 	c.afterTests = w.afterTests(ctx, list, c.filter)
-	unread, err := w.readFiles(ctx, c.spool, c.choose(list), c.maxSize, c.take)
+	unread, err := w.readFiles(ctx, c.spool, c.pathsToRead(list), c.maxSize, c.addFile)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	for _, name := range unread {
-		if c.isNew(name) && !w.targets.has(name) {
+		if c.isNew(name) && !w.writes.has(name) {
 			c.dropped = append(c.dropped, name)
 		} else {
 			c.refuse(unreadableFile, name)
@@ -59,18 +60,17 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err := c.normalize(ctx); err != nil {
 		return Snapshot{}, err
 	}
-	c.dropByProducts()
+	c.dropIncidental()
 	tree, err := c.write(ctx)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	authored, err := w.authored(ctx, c, list)
+	authored, err := w.authoredFiles(ctx, c, list)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	dropped := slices.Concat(c.dropped, authored, c.refused.paths)
-	slices.Sort(dropped)
-	return Snapshot{Tree: tree, Dropped: slices.Compact(dropped), Authored: authored, Refused: c.refused.problem()}, nil
+	dropped := lang.Distinct(slices.Concat(c.dropped, authored, c.refused.paths))
+	return Snapshot{Tree: tree, Dropped: dropped, Authored: authored, Refused: c.refused.problem()}, nil
 }
 
 // capture gathers one snapshot.
@@ -90,34 +90,34 @@ type capture struct {
 	refused refusals
 }
 
-// choose settles all that a name can settle, and returns the paths whose content has to be read.
-func (c *capture) choose(list listing) []string {
+// pathsToRead settles all that a name can settle, and returns the paths whose content has to be read.
+func (c *capture) pathsToRead(list listing) []string {
 	c.refused.add(unreadableDir, list.unreachable...)
 	if list.flooded {
 		c.refused.add(tooManyFiles, "./")
 	}
 	for _, name := range list.deleted {
-		if gone := (file{Entry: git.Entry{Path: name, Mode: git.ModeAbsent}}); !c.residue.explains(gone) {
+		if gone := (file{Entry: git.Entry{Path: name, Mode: git.ModeAbsent}}); !c.residue.matches(gone) {
 			c.files = append(c.files, gone)
 		}
 	}
 	for _, name := range slices.Concat(list.submodules, list.ignored) {
 		// Nobody is surprised that ignored junk stays out.
-		if !c.residue.owns(name) && c.filter.byName(name) == "" {
+		if !c.residue.excludes(name) && c.filter.junkPath(name) == "" {
 			c.dropped = append(c.dropped, name)
 		}
 	}
 	paths := list.modified
 	for _, name := range list.added {
-		if c.residue.owns(name) {
+		if c.residue.excludes(name) {
 			c.owned = append(c.owned, name)
 			continue
 		}
 		nested := strings.HasSuffix(name, "/")
-		switch junk := c.filter.byName(name); {
+		switch junk := c.filter.junkPath(name); {
 		case junk != "":
 			c.dropped = append(c.dropped, junk)
-		case nested && c.filter.amongTests(name):
+		case nested && c.filter.inTestDir(name):
 			c.refuse(nestedRepository, name)
 		case nested, !git.ValidPath(name):
 			c.dropped = append(c.dropped, name)
@@ -142,13 +142,13 @@ func (c *capture) maxSize(name string) int64 {
 	return largeFileSize
 }
 
-func (c *capture) take(f file) (kept bool) {
+func (c *capture) addFile(f file) (kept bool) {
 	if isProgram(f) {
 		c.filter.noteCompiled(f.Path)
 	}
 	switch {
-	case c.residue.explains(f), f.Entry == c.old(f.Path):
-	case c.testsWrote(f), c.isNew(f.Path) && c.unwanted(f):
+	case c.residue.matches(f), f.Entry == c.old(f.Path):
+	case c.testsWrote(f), c.isNew(f.Path) && c.isUnwanted(f):
 		c.dropped = append(c.dropped, f.Path)
 	case f.tooLarge:
 		c.refuse(fileTooLarge, f.Path)
@@ -160,17 +160,17 @@ func (c *capture) take(f file) (kept bool) {
 	return false
 }
 
-// unwanted judges a new file by what it is.
-func (c *capture) unwanted(f file) bool {
+// isUnwanted judges a new file by what it is.
+func (c *capture) isUnwanted(f file) bool {
 	if f.Mode == git.ModeAbsent || f.Mode == git.ModeSymlink && strings.EqualFold(path.Base(f.Path), ".gitmodules") {
 		return true // Git cannot store it.
 	}
 	dir := path.Dir(f.Path)
-	return c.filter.byContent(f, c.residue.Made[dir] || c.afterTests.Made[dir])
+	return c.filter.hasJunkContent(f, c.residue.Made[dir] || c.afterTests.Made[dir])
 }
 
-// dropByProducts drops the new files that only the rest of the change shows to be junk.
-func (c *capture) dropByProducts() {
+// dropIncidental drops the new files that only the rest of the change shows to be junk.
+func (c *capture) dropIncidental() {
 	all := slices.Clone(c.files)
 	c.drop(func(f file) bool {
 		return c.isNew(f.Path) && (c.filter.isScratchScript(f, all) || c.filter.isStrayLockfile(f, all))

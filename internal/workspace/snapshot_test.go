@@ -71,7 +71,8 @@ func TestModesLinksAndTypesAreKept(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte("canary"), 0o600))
 	f := newFixture(t, files{"plain": "1", "script": "#!x", "dir/a": "1", "file": "1", "pipe": "1", "x": "x", "y": "y"})
-	w := f.open(f.prepare(), f.Base)
+	env := f.prepare()
+	w := f.open(env, f.Base)
 	f.run(w, `chmod +x plain; echo y >>script; ln -s `+secret+` link; rm -r dir; ln -s /etc dir; rm file; mkdir file; cp plain file/copy
 		rm pipe; mkfifo pipe other-pipe; echo h >hard1; ln hard1 hard2; ln hard1 hard3; mkdir empty; mv x z; mv y x; mv z y`)
 	snapshot := must(w.Snapshot(t.Context()))
@@ -87,7 +88,7 @@ func TestModesLinksAndTypesAreKept(t *testing.T) {
 		"plain": "1", "script": "#!xy\n", "file/copy": "1", "link": secret, "dir": "/etc", "hard1": "h\n", "hard2": "h\n", "hard3": "h\n", "x": "y", "y": "x",
 	})
 
-	again := f.open(w.env, snapshot.Tree)
+	again := f.open(env, snapshot.Tree)
 	equal(t, f.run(again, "git status --porcelain; readlink dir; cat file/copy x"), "/etc\n1y")
 	equal(t, must(again.Snapshot(t.Context())).Tree, snapshot.Tree)
 }

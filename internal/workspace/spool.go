@@ -89,5 +89,3 @@ func (s *spool) close() {
 		_ = s.disk.Close() // Nothing more is read from it.
 	}
 }
-
-func (e *Env) newSpool() *spool { return &spool{dir: string(e.manager.data)} }

@@ -110,8 +110,8 @@ func subdirectories(dir string) []string {
 	return paths
 }
 
-// empty clears a workspace's directory, and keeps the lock on it.
-func empty(dir string) error {
+// clearDir clears a workspace's directory, and keeps the lock on it.
+func clearDir(dir string) error {
 	err := os.RemoveAll(filepath.Join(dir, stateFile))
 	for _, path := range subdirectories(dir) {
 		err = errors.Join(err, sandbox.RemoveAll(path))

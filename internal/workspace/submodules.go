@@ -147,7 +147,7 @@ func (w *Workspace) fetchSubmodules(ctx context.Context) {
 		exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
 			Script:  `git -C "$(dirname "./$SUBMODULE")" --literal-pathspecs submodule update --init --recursive --depth 1 -- "${SUBMODULE##*/}"`,
 			Env:     []string{"SUBMODULE=" + module.Path},
-			Timeout: w.env.Policy.TestTimeout,
+			Timeout: w.source.Policy.TestTimeout,
 		})
 		return err == nil && exit.Code == 0
 	})

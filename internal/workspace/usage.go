@@ -13,19 +13,20 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/internal/outbuf"
 )
 
 var (
-	// prose is read by installers only to describe the package.
-	prose = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|news)([-_][\w-]+)?(\.(md|rst|txt))?$`)
+	// packageDescription is read by installers only to describe the package.
+	packageDescription = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|news)([-_][\w-]+)?(\.(md|rst|txt))?$`)
 	// recipeFile matches scripts that may act on a file's time or existence, which is not seen as a read.
 	recipeFile = regexp.MustCompile(`(^|/)((GNUm|M|m)akefile|Rakefile)$|\.(mk|sh|bash)$`)
 	// namePattern matches a file name, or a pattern for one that has more than wildcards.
 	namePattern = regexp.MustCompile(`[\w*%+-]*\.[\w*%.+-]*\w`)
 )
 
-// usage is what setup was seen to do with the tracked files. The zero value means that it may depend on any of them.
-type usage struct {
+// setupUsage is what setup was seen to do with the tracked files. The zero value means that it may depend on any of them.
+type setupUsage struct {
 	Seen bool
 	// Read has the files that were read, linked or written, and Written the last of those.
 	Read, Written map[string]bool
@@ -46,14 +47,14 @@ func (e *Env) SetupBuilds() bool {
 }
 
 // dependsOn reports whether setup might have had another result after a change.
-func (u usage) dependsOn(change git.Change, isTest bool) bool {
+func (u setupUsage) dependsOn(change git.Change, isTest bool) bool {
 	readSources := len(u.SourceDirs) > 0
 	builds := readSources && !u.InstalledOnly
 	switch {
 	case !u.Seen, builds && (!isTest || change.Status != 'M'):
 		return true
 	case u.Read[change.Path]:
-		return readSources || !u.InstalledOnly || !prose.MatchString(change.Path)
+		return readSources || !u.InstalledOnly || !packageDescription.MatchString(change.Path)
 	case u.names(change.Path):
 		return true
 	case change.Status == 'M':
@@ -67,16 +68,16 @@ func (u usage) dependsOn(change git.Change, isTest bool) bool {
 	return u.Listed[dir] && (!u.InstalledOnly || u.SourceDirs[dir])
 }
 
-func (u usage) names(file string) bool {
+func (u setupUsage) names(file string) bool {
 	return slices.ContainsFunc(u.Named, func(pattern string) bool {
 		matches, _ := path.Match(pattern, path.Base(file)) // namePattern lets no bracket in.
 		return matches
 	})
 }
 
-// watcher learns from access times what setup does in a sandbox. An overlay
+// accessWatcher learns from access times what setup does in a sandbox. An overlay
 // does not record them, so the sandbox needs a copy of the files.
-type watcher struct {
+type accessWatcher struct {
 	w     *Workspace
 	files git.FS
 	plan  ecosystem.Plan
@@ -86,15 +87,15 @@ type watcher struct {
 }
 
 // watch runs setup, and returns what it was seen to do. The sandbox's residue is current afterwards.
-func (w *Workspace) watch(ctx context.Context, plan ecosystem.Plan, setUp func() error) (usage, error) {
-	files, err := w.env.Repo.Files(ctx, w.state.Commit)
+func (w *Workspace) watch(ctx context.Context, plan ecosystem.Plan, setUp func() error) (setupUsage, error) {
+	files, err := w.source.Repo.Files(ctx, w.state.Commit)
 	if err != nil {
-		return usage{}, err
+		return setupUsage{}, err
 	}
 	defer files.Close()
-	o := watcher{w: w, files: files, plan: plan, dirs: map[string]bool{".": false}}
+	o := accessWatcher{w: w, files: files, plan: plan, dirs: map[string]bool{".": false}}
 	if o.paths, err = files.Paths(); err != nil {
-		return usage{}, err
+		return setupUsage{}, err
 	}
 	for _, name := range o.paths {
 		for _, dir := range parents(name) {
@@ -102,31 +103,31 @@ func (w *Workspace) watch(ctx context.Context, plan ecosystem.Plan, setUp func()
 		}
 	}
 	// Where the tools or the file system do not allow watching, nothing is seen, which is safe.
-	_, watchErr := w.call(ctx, "begin_watch", o.watched(), io.Discard)
+	_, watchErr := w.callScript(ctx, "begin_watch", o.watched(), io.Discard)
 	if err := setUp(); err != nil {
-		return usage{}, err
+		return setupUsage{}, err
 	}
-	var report cappedBuffer
+	report := outbuf.Capped{Max: maxListingSize}
 	if watchErr == nil {
-		_, watchErr = w.call(ctx, "end_watch "+installDirs(), o.watched(), &report)
+		_, watchErr = w.callScript(ctx, "end_watch "+installDirs(), o.watched(), &report)
 	}
-	if err := w.recordResidue(ctx); err != nil || watchErr != nil || report.full {
-		return usage{}, err
+	if err := w.recordResidue(ctx); err != nil || watchErr != nil || report.Overflowed {
+		return setupUsage{}, err
 	}
-	return o.interpret(string(report.data)), nil
+	return o.parseReport(report.String()), nil
 }
 
 func installDirs() string {
 	return strings.Join(languages.Words(func(l *lang.Language) string { return l.Home.Prefix + " " + l.Home.Downloads }), " ")
 }
 
-func (o watcher) watched() io.Reader {
+func (o accessWatcher) watched() io.Reader {
 	return pathList("", slices.AppendSeq(slices.Clip(o.paths), maps.Keys(o.dirs)))
 }
 
-// interpret reads the report of end_watch.
-func (o watcher) interpret(report string) usage {
-	u := usage{Seen: true, Read: map[string]bool{}, Written: map[string]bool{}, Listed: o.dirs, SourceDirs: map[string]bool{}}
+// parseReport reads the report of end_watch.
+func (o accessWatcher) parseReport(report string) setupUsage {
+	u := setupUsage{Seen: true, Read: map[string]bool{}, Written: map[string]bool{}, Listed: o.dirs, SourceDirs: map[string]bool{}}
 	for row := range strings.SplitSeq(report, "\x00") {
 		kind, name, _ := strings.Cut(row, " ./")
 		switch _, isDir := o.dirs[name]; {
@@ -150,15 +151,14 @@ func (o watcher) interpret(report string) usage {
 			}
 		}
 	}
-	slices.Sort(u.Named)
-	u.Named = slices.Compact(u.Named)
+	u.Named = lang.Distinct(u.Named)
 	for _, made := range slices.AppendSeq(slices.Collect(maps.Keys(o.w.state.Residue.Left)), maps.Keys(u.Written)) {
 		u.InstalledOnly = u.InstalledOnly && (languages.Is(made, lang.InstallerOutput, lang.Lockfile))
 	}
 	return u
 }
 
-func (o watcher) isSource(name string) bool {
+func (o accessWatcher) isSource(name string) bool {
 	_, isManifest := slices.BinarySearch(o.plan.Manifests, name)
-	return !isManifest && !prose.MatchString(name) && !languages.Is(name, lang.InstallerInput)
+	return !isManifest && !packageDescription.MatchString(name) && !languages.Is(name, lang.InstallerInput)
 }

@@ -42,15 +42,17 @@ type Workspace struct {
 	// Reattached says that Resume found the files of an earlier sandbox.
 	Reattached bool
 	// SetupErr is set when Resume's tree broke setup or the service. The
-	// workspace is usable all the same, so that the model can mend it.
+	// workspace is usable all the same, so that the model can fix it.
 	SetupErr *SetupError
 
-	env *Env
+	source     *Source
+	data       dataDir
+	testOutput *testOutput
 	// state describes the files as they were handed to the workspace's user.
 	state layer
 	// index lets one script at a time use the private index.
-	index   sync.Mutex
-	targets targets
+	index  sync.Mutex
+	writes namedWrites
 
 	beforeClose func()
 	release     func() error

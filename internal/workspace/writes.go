@@ -25,17 +25,17 @@ var (
 
 // Exec runs a command, and notes the files that it sets out to write.
 func (w *Workspace) Exec(ctx context.Context, command sandbox.Command) (sandbox.Exit, error) {
-	w.targets.add(targetsOf(command))
+	w.writes.add(writesOf(command))
 	return w.Sandbox.Exec(ctx, command)
 }
 
-// targets are globs for the files that a workspace's user wrote by name, unlike those that a build or a test wrote.
-type targets struct {
+// namedWrites are globs for the files that a workspace's user wrote by name, unlike those that a build or a test wrote.
+type namedWrites struct {
 	mu    sync.Mutex
 	globs map[string]bool
 }
 
-func (t *targets) add(globs []string) {
+func (t *namedWrites) add(globs []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.globs == nil {
@@ -46,7 +46,7 @@ func (t *targets) add(globs []string) {
 	}
 }
 
-func (t *targets) has(name string) bool {
+func (t *namedWrites) has(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for glob := range t.globs {
@@ -57,8 +57,8 @@ func (t *targets) has(name string) bool {
 	return false
 }
 
-// targetFinder reads one script.
-type targetFinder struct {
+// writeFinder reads one script.
+type writeFinder struct {
 	script string
 	env    []string
 	// dir is where the last cd led.
@@ -66,12 +66,12 @@ type targetFinder struct {
 	globs []string
 }
 
-func targetsOf(command sandbox.Command) []string {
+func writesOf(command sandbox.Command) []string {
 	script, err := syntax.NewParser().Parse(strings.NewReader(command.Script), "")
 	if err != nil {
 		return nil
 	}
-	t := targetFinder{script: command.Script, env: command.Env, dir: Dir}
+	t := writeFinder{script: command.Script, env: command.Env, dir: Dir}
 	syntax.Walk(script, func(node syntax.Node) bool {
 		if statement, ok := node.(*syntax.Stmt); ok {
 			t.read(statement)
@@ -81,7 +81,7 @@ func targetsOf(command sandbox.Command) []string {
 	return t.globs
 }
 
-func (t *targetFinder) read(statement *syntax.Stmt) {
+func (t *writeFinder) read(statement *syntax.Stmt) {
 	sources := []string{t.source(statement)}
 	for _, redirect := range statement.Redirs {
 		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrClob}, redirect.Op) {
@@ -112,24 +112,24 @@ func (t *targetFinder) read(statement *syntax.Stmt) {
 	}
 }
 
-func (t *targetFinder) source(node syntax.Node) string {
+func (t *writeFinder) source(node syntax.Node) string {
 	end := min(node.End().Offset(), uint(len(t.script)))
 	return t.script[min(node.Pos().Offset(), end):end]
 }
 
 // glob spells a word with a wildcard for what only the shell knows.
-func (t *targetFinder) glob(parts []syntax.WordPart, quoted bool) string {
+func (t *writeFinder) glob(parts []syntax.WordPart, quoted bool) string {
 	var glob strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			if quoted {
-				glob.WriteString(literally(part.Value))
+				glob.WriteString(escapeGlob(part.Value))
 			} else {
 				glob.WriteString(part.Value)
 			}
 		case *syntax.SglQuoted:
-			glob.WriteString(literally(part.Value))
+			glob.WriteString(escapeGlob(part.Value))
 		case *syntax.DblQuoted:
 			glob.WriteString(t.glob(part.Parts, true))
 		default:
@@ -139,24 +139,24 @@ func (t *targetFinder) glob(parts []syntax.WordPart, quoted bool) string {
 	return glob.String()
 }
 
-func (t *targetFinder) variable(reference string) string {
+func (t *writeFinder) variable(reference string) string {
 	for _, pair := range append([]string{"PWD=" + t.dir}, t.env...) {
 		if name, value, _ := strings.Cut(pair, "="); reference == "$"+name {
-			return literally(value)
+			return escapeGlob(value)
 		}
 	}
 	return "*"
 }
 
-func literally(text string) string { return globMark.ReplaceAllString(text, `\$0`) }
+func escapeGlob(text string) string { return globMark.ReplaceAllString(text, `\$0`) }
 
-func (t *targetFinder) addMatches(pattern *regexp.Regexp, text string) {
+func (t *writeFinder) addMatches(pattern *regexp.Regexp, text string) {
 	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		t.add(literally(match[1]))
+		t.add(escapeGlob(match[1]))
 	}
 }
 
-func (t *targetFinder) add(globs ...string) {
+func (t *writeFinder) add(globs ...string) {
 	for _, glob := range globs {
 		// A subshell may have left its directory again.
 		for _, dir := range []string{Dir, t.dir} {

@@ -7,8 +7,10 @@ import (
 	"time"
 )
 
-// redoneLayers holds the results of running setup again, for one turn's sandboxes alone.
-type redoneLayers struct {
+// setupReruns holds the results of running setup again, for one turn's sandboxes alone.
+type setupReruns struct {
+	sandboxes *launcher
+
 	mu      sync.Mutex
 	slots   map[string]*slot
 	removes []func() error
@@ -23,9 +25,9 @@ type slot struct {
 	failedAt time.Time
 }
 
-// share returns a target that starts from setup's result for its tree.
-func (r *redoneLayers) share(ctx context.Context, e *Env, to target) (target, error) {
-	tree, err := e.Repo.Tree(ctx, to.commit)
+// apply returns a target that starts from setup's result for its tree.
+func (r *setupReruns) apply(ctx context.Context, to target) (target, error) {
+	tree, err := r.sandboxes.Repo.Tree(ctx, to.commit)
 	if err != nil {
 		return to, err
 	}
@@ -36,8 +38,8 @@ func (r *redoneLayers) share(ctx context.Context, e *Env, to target) (target, er
 		if s.failedAt.After(asked) {
 			return to, s.failure
 		}
-		done, err := r.serve(ctx, e, to)
-		if _, failed := errors.AsType[*commandFailure](err); failed {
+		done, err := r.layerFor(ctx, to)
+		if isCommandFailure(err) {
 			s.failure, s.failedAt = err, time.Now()
 		}
 		if err != nil {
@@ -48,30 +50,30 @@ func (r *redoneLayers) share(ctx context.Context, e *Env, to target) (target, er
 	return target{commit: to.commit, changed: true, below: *s.layer}, nil
 }
 
-// serve returns a layer that fits the target. Dependencies are installed for the first
+// layerFor returns a layer that fits the target. Dependencies are installed for the first
 // tree with its manifests, and the others use that result as they would the base's.
-func (r *redoneLayers) serve(ctx context.Context, e *Env, to target) (layer, error) {
+func (r *setupReruns) layerFor(ctx context.Context, to target) (layer, error) {
 	if to.inputs == "" {
-		return r.build(ctx, e, to, false)
+		return r.build(ctx, to, false)
 	}
-	first, err := r.first(ctx, e, to)
+	first, err := r.firstWithInputs(ctx, to)
 	if err != nil {
 		return layer{}, err
 	}
-	changes, err := e.Repo.Changes(ctx, first.Commit, to.commit)
+	changes, err := r.sandboxes.Repo.Changes(ctx, first.Commit, to.commit)
 	if err != nil || !first.outdatedBy(changes, to.plan) {
 		return first, err
 	}
 	to.below = first
-	return r.build(ctx, e, to, false)
+	return r.build(ctx, to, false)
 }
 
-func (r *redoneLayers) first(ctx context.Context, e *Env, to target) (layer, error) {
+func (r *setupReruns) firstWithInputs(ctx context.Context, to target) (layer, error) {
 	s := r.slot("inputs " + to.inputs)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.layer == nil {
-		done, err := r.build(ctx, e, to, e.watches(to.plan))
+		done, err := r.build(ctx, to, r.sandboxes.shouldWatch(to.plan))
 		if err != nil {
 			return layer{}, err
 		}
@@ -80,17 +82,17 @@ func (r *redoneLayers) first(ctx context.Context, e *Env, to target) (layer, err
 	return *s.layer, nil
 }
 
-func (r *redoneLayers) build(ctx context.Context, e *Env, to target, watch bool) (layer, error) {
-	dir, remove, err := e.manager.data.scratch(ctx)
+func (r *setupReruns) build(ctx context.Context, to target, watch bool) (layer, error) {
+	dir, remove, err := r.sandboxes.data.scratch(ctx)
 	if err != nil {
 		return layer{}, err
 	}
-	below, err := e.foundation(ctx, to, dir)
+	below, err := r.sandboxes.startingLayer(ctx, to, dir)
 	if err != nil {
 		return layer{}, errors.Join(err, remove())
 	}
-	done, err := e.addLayer(ctx, below, dir, copies{files: watch}, func(w *Workspace) error {
-		return w.reach(ctx, to, setupOptions{watch: watch, warm: e.startsClean(to)})
+	done, err := r.sandboxes.addLayer(ctx, below, dir, copies{files: watch}, func(w *Workspace) error {
+		return w.bringTo(ctx, to, setupOptions{watch: watch, warm: to.clean})
 	})
 	if err != nil {
 		return layer{}, errors.Join(err, remove())
@@ -101,7 +103,7 @@ func (r *redoneLayers) build(ctx context.Context, e *Env, to target, watch bool)
 	return done, nil
 }
 
-func (r *redoneLayers) slot(key string) *slot {
+func (r *setupReruns) slot(key string) *slot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.slots == nil {
@@ -113,7 +115,7 @@ func (r *redoneLayers) slot(key string) *slot {
 	return r.slots[key]
 }
 
-func (r *redoneLayers) remove() {
+func (r *setupReruns) remove() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, remove := range r.removes {
