@@ -5,21 +5,6 @@ import (
 	"strings"
 )
 
-// Balanced moves past the bracket that matches the one here.
-func (s *Scanner) Balanced(open, closing byte) {
-	for depth := 0; !s.Done(); {
-		switch s.Pos++; s.Peek(-1) {
-		case '\\':
-			s.Skip(1)
-		case open:
-			depth++
-		case closing:
-			if depth--; depth == 0 {
-				return
-			}
-		}
-	}
-}
 
 // MaxNesting bounds strings within strings. What lies deeper ends the scan.
 const MaxNesting = 100
@@ -71,8 +56,8 @@ type Scanner struct {
 	Nesting int
 	// Heredocs are the words that end the documents which start on the next line.
 	Heredocs []string
-	// wasted counts the bytes that were scanned on a wrong guess.
-	wasted int
+	// wasted counts the bytes that were scanned in vain by Try, and trying the calls of it that are under way.
+	wasted, trying int
 }
 
 // Rest returns the text that is still to scan.
@@ -231,6 +216,22 @@ func (s *Scanner) EmbeddedCode(open, closing string) (found bool) {
 	return found
 }
 
+// Balanced moves past the bracket that matches the one here.
+func (s *Scanner) Balanced(open, closing byte) {
+	for depth := 0; !s.Done(); {
+		switch s.Pos++; s.Peek(-1) {
+		case '\\':
+			s.Skip(1)
+		case open:
+			depth++
+		case closing:
+			if depth--; depth == 0 {
+				return
+			}
+		}
+	}
+}
+
 // Quoting describes a kind of string.
 type Quoting struct {
 	Open, Close    string
@@ -272,18 +273,26 @@ var (
 	SingleQuoted = Quoting{Open: "'", Close: "'"}
 )
 
+
 // Try scans what may turn out to be something else, and then goes back. Once
 // wrong guesses have cost several passes over the text it makes no more.
 func (s *Scanner) Try(scan func() bool) Kind {
-	if s.wasted > 4*len(s.Text)+1000 {
+	budget := 4*len(s.Text) + 1000
+	if s.wasted > budget {
 		return None
 	}
 	start, comments, newline := s.Pos, len(s.Comments), s.Newline
-	if scan() {
+	s.trying++
+	found := scan()
+	if s.trying--; found {
 		return Literal
 	}
 	s.wasted += s.Pos - start
 	s.Pos, s.Comments, s.Newline = start, s.Comments[:comments], newline
+	if s.wasted > budget && s.trying > 0 {
+		s.Pos = len(s.Text) // The guesses around this one fail too, or each would scan the rest again.
+		return Skipped
+	}
 	return None
 }
 
