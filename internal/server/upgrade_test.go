@@ -38,37 +38,26 @@ type modelCalls struct{ Coder, Grader int }
 // The README in testdata/0d37859 says what the data holds.
 func TestDataOfRelease0d37859OpensWholeAndItsTurnsGoOn(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		dir  string
-		load func(*upgrade)
-	}{
-		"sqlite":   {"sqlite", (*upgrade).loadDump},
-		"postgres": {"postgres", (*upgrade).loadDump},
-		"backup":   {"sqlite", (*upgrade).restoreBackup},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, kind := range []string{"sqlite", "postgres"} {
+		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			u := newUpgrade(t, c.dir)
-			c.load(u)
-			u.keepFresh()
-
-			rows := u.rowCounts()
-			web := u.serve("AGENTFIX_ROLE=web")
-			u.checkAnswers(web)
-			for table, after := range u.rowCounts() {
-				if after < rows[table] {
-					t.Errorf("%s had %d rows and has %d", table, rows[table], after)
-				}
-			}
-			web.Terminate()
+			u := newUpgrade(t, kind)
+			u.exec(u.read("database.sql"))
+			u.checkOpensWhole()
 
 			u.Play(scripted.Forever(servertest.Steady))
 			u.serve()
-			u.Idle()
 			u.checkUnfinishedTurns()
 			u.checkFinishedRunsGoOn()
 		})
 	}
+}
+
+func TestBackupOfRelease0d37859RestoresWhole(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t, "sqlite")
+	u.restoreBackup()
+	u.checkOpensWhole()
 }
 
 // upgrade is today's server on what the release left in the database and on GitHub.
@@ -175,8 +164,6 @@ func (u *upgrade) exec(statement string, args ...any) {
 	u.Must(err)
 }
 
-func (u *upgrade) loadDump() { u.exec(u.read("database.sql")) }
-
 func (u *upgrade) restoreBackup() {
 	unzipped, err := gzip.NewReader(strings.NewReader(u.read("backup.db.gz")))
 	u.Must(err)
@@ -214,6 +201,18 @@ func (u *upgrade) rowCounts() map[string]int {
 func (u *upgrade) serve(env ...string) *servertest.Process {
 	return u.Spawn(append(env, "GITHUB_APP_ID=", "GITHUB_APP_PRIVATE_KEY=", "GITHUB_WEBHOOK_SECRET=", "OPENAI_API_KEY=",
 		"AGENTFIX_RETENTION=876000h")...)
+}
+
+// checkOpensWhole uses a server with no worker, so that nothing moves while it is read.
+func (u *upgrade) checkOpensWhole() {
+	u.keepFresh()
+	before := u.rowCounts()
+	web := u.serve("AGENTFIX_ROLE=web")
+	defer web.Terminate()
+	u.checkAnswers(web)
+	if diff := cmp.Diff(before, u.rowCounts()); diff != "" {
+		u.Errorf("rows (-release +today):\n%s", diff)
+	}
 }
 
 var loopbackURL = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
@@ -295,8 +294,11 @@ func (u *upgrade) callsAbout(name string) modelCalls {
 }
 
 func (u *upgrade) checkUnfinishedTurns() {
-	for name, want := range unfinishedFirstTurns {
+	for name := range unfinishedFirstTurns {
 		u.Outcome(u.issues[name], 1, task.Satisfied)
+	}
+	u.Idle()
+	for name, want := range unfinishedFirstTurns {
 		equal(u, name+": comments", len(u.Repo.Comments(u.issues[name])), 1)
 		u.pullOf(name, 1)
 		if got := u.callsAbout(name); got != want {
