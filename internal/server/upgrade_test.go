@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"compress/gzip"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -28,10 +29,13 @@ import (
 // unfinishedFirstTurns names the issues whose first turn the release left unfinished,
 // and says how many calls to the coder and the grader each still needs.
 var unfinishedFirstTurns = map[string]modelCalls{
-	"unadmitted": {2, 1}, "flood": {2, 1}, "queued": {2, 1}, "waiting": {2, 1}, "announced": {2, 1}, "briefed": {2, 1},
+	"queued": {2, 1}, "announced": {2, 1}, "briefed": {2, 1},
 	"working": {1, 1}, "proving": {0, 1}, "grading": {0, 1},
 	"result": {}, "committed": {}, "pushing": {}, "pushed": {}, "opening": {}, "opened": {}, "settled": {},
 }
+
+// notBegun names more such issues, in which the coder finds nothing to change. That spares the test their proofs.
+var notBegun = []string{"unadmitted", "flood", "waiting"}
 
 type modelCalls struct{ Coder, Grader int }
 
@@ -45,7 +49,12 @@ func TestDataOfRelease0d37859OpensWholeAndItsTurnsGoOn(t *testing.T) {
 			u.exec(u.read("database.sql"))
 			u.checkOpensWhole()
 
-			u.Play(scripted.Forever(servertest.Steady))
+			u.Play(scripted.Forever(scripted.Func(func(_ context.Context, req scripted.Request) scripted.Step {
+				if slices.ContainsFunc(append(notBegun, "question"), func(name string) bool { return isAbout(req, name) }) {
+					return alreadyFixed
+				}
+				return servertest.Steady
+			})))
 			u.serve()
 			u.checkUnfinishedTurns()
 			u.checkFinishedRunsGoOn()
@@ -281,12 +290,13 @@ func (u *upgrade) pullOf(name string, commits int) localhub.Pull {
 	equal(u, name+": branch", pull.Head, fmt.Sprint("agent-fix-", u.issues[name]))
 	equal(u, name+": commits", u.Repo.Git("rev-list", "--count", "main.."+pull.Head), fmt.Sprint(commits))
 	equal(u, name+": calc.sh", content(u.Rig, pull.Head, "calc.sh"), servertest.Fixed)
-	equal(u, name+": check runs", len(u.Repo.Checks(pull.Head)), 1)
 	return pull
 }
 
+func isAbout(r scripted.Request, name string) bool { return strings.Contains(r.Text(), "["+name+"]") }
+
 func (u *upgrade) requestsAbout(name, actor string) []scripted.Request {
-	return slices.DeleteFunc(u.Requests(actor), func(r scripted.Request) bool { return !strings.Contains(r.Text(), "["+name+"]") })
+	return slices.DeleteFunc(u.Requests(actor), func(r scripted.Request) bool { return !isAbout(r, name) })
 }
 
 func (u *upgrade) callsAbout(name string) modelCalls {
@@ -298,9 +308,18 @@ func (u *upgrade) checkUnfinishedTurns() {
 		u.Outcome(u.issues[name], 1, task.Satisfied)
 	}
 	u.Idle()
+	for _, name := range notBegun {
+		u.Outcome(u.issues[name], 1, task.NoChange)
+		equal(u, name+": comments", len(u.Repo.Comments(u.issues[name])), 1)
+	}
 	for name, want := range unfinishedFirstTurns {
 		equal(u, name+": comments", len(u.Repo.Comments(u.issues[name])), 1)
-		u.pullOf(name, 1)
+		// Turns that end in the same second make the same commit, so a check is told by its turn.
+		status := u.Statuses(u.issues[name])[0]
+		checks := slices.DeleteFunc(u.Repo.Checks(u.pullOf(name, 1).Head), func(c localhub.Check) bool {
+			return !strings.Contains(status.Body, "turn="+c.ExternalID+" ")
+		})
+		equal(u, name+": check runs", len(checks), 1)
 		if got := u.callsAbout(name); got != want {
 			u.Errorf("%s: got the model calls %+v, want %+v", name, got, want)
 		}
@@ -327,7 +346,7 @@ func (u *upgrade) checkFinishedRunsGoOn() {
 
 	u.Outcome(reviewed.Number, 2, task.NoChange)
 	equal(u, "comments in the thread that was answered before", len(u.Repo.Threads(reviewed.Number)[0].Comments), 2)
-	u.Outcome(u.issues["question"], 2, task.Satisfied)
+	u.Outcome(u.issues["question"], 2, task.NoChange)
 	u.Has(u.requestsAbout("question", "worker")[0].Text(), "Should add take negative numbers?", "Yes, it should.")
 	u.Outcome(u.issues["held"], 2, task.Satisfied)
 	u.Has(content(u.Rig, u.pullOf("held", 1).Head, "Makefile"), "./upload")
