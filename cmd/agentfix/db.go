@@ -14,13 +14,13 @@ import (
 func newDBCommand() *cobra.Command {
 	db := &cobra.Command{Use: "db", Short: "Back up, restore or move the server's database"}
 	db.AddCommand(
-		dbCommand("backup FILE", "Write the database to a new file, while the server runs", "Backed up to", (*store.Store).Backup),
-		dbCommand("restore FILE", "Fill an unused database, SQLite or PostgreSQL, from a backup", "Restored from", (*store.Store).Restore),
+		dbCommand("backup FILE", "Write the database to a new file, while the server runs", "Backed up to", store.Backups.Backup),
+		dbCommand("restore FILE", "Fill an unused database, SQLite or PostgreSQL, from a backup", "Restored from", store.Backups.Restore),
 	)
 	return db
 }
 
-func dbCommand(use, short, done string, do func(*store.Store, context.Context, string) error) *cobra.Command {
+func dbCommand(use, short, done string, do func(store.Backups, context.Context, string) error) *cobra.Command {
 	return &cobra.Command{
 		Use:   use,
 		Short: short,
@@ -38,7 +38,7 @@ func dbCommand(use, short, done string, do func(*store.Store, context.Context, s
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(do(db, cmd.Context(), args[0]), db.Close()); err != nil {
+			if err := errors.Join(do(db.Backups, cmd.Context(), args[0]), db.Close()); err != nil {
 				return err
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), done, args[0])

@@ -29,7 +29,7 @@ const Freshness = 5 * time.Minute
 // Where a person has to sign in again, its errors are [github.ErrSignedOut].
 type Keeper struct {
 	settings config.GitHub
-	db       *store.Store
+	db       store.Accounts
 	seal     cipher.AEAD
 	checking singleflight.Group
 }
@@ -40,7 +40,7 @@ func New(settings config.GitHub, db *store.Store) *Keeper {
 	key := sha256.Sum256([]byte("agentfix account tokens\x00" + settings.ClientSecret))
 	block, _ := aes.NewCipher(key[:]) // both fail only for a key of another size or kind
 	seal, _ := cipher.NewGCMWithRandomNonce(block)
-	return &Keeper{settings: settings, db: db, seal: seal}
+	return &Keeper{settings: settings, db: db.Accounts, seal: seal}
 }
 
 // Admit stores the account behind a token that a sign-in has just produced.

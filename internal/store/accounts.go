@@ -7,12 +7,15 @@ import (
 	"time"
 )
 
+// Accounts are the people who have signed in with GitHub, and their access to repositories.
+type Accounts struct{ db *database }
+
 // Account is a person who has signed in with GitHub.
 type Account struct {
 	User
 	// SealedToken is opaque here.
 	SealedToken []byte
-	// OpensPulls is their wish to be the author of the pull requests that they ask for.
+	// OpensPulls is set when they have chosen to be the author of the pull requests that they ask for.
 	OpensPulls bool
 	// Checked is when their grants were read from GitHub.
 	Checked time.Time
@@ -25,48 +28,42 @@ type Grant struct {
 }
 
 // Account returns one account.
-func (s *Store) Account(ctx context.Context, userID int64) (Account, error) {
-	scan := func(rows *sql.Rows) (a Account, err error) {
-		var checked int64
-		err = rows.Scan(&a.ID, &a.Login, &a.SealedToken, &a.OpensPulls, &checked)
-		a.Checked = moment(checked)
-		return a, err
-	}
-	return first(all(ctx, s.reads, scan,
+func (s Accounts) Account(ctx context.Context, userID int64) (Account, error) {
+	scan := into(func(a *Account) []any {
+		return []any{&a.ID, &a.Login, &a.SealedToken, &a.OpensPulls, timeColumn{&a.Checked}}
+	})
+	return first(all(ctx, s.db.reads, scan,
 		`SELECT user_id, login, sealed_token, opens_pulls, checked_at FROM accounts WHERE user_id = $1`, userID))
 }
 
 // SaveAccount adds an account, or gives it a new login and token, which ends any claim to renew the old one.
-func (s *Store) SaveAccount(ctx context.Context, user User, sealedToken []byte) error {
-	_, err := s.writes.ExecContext(ctx, `INSERT INTO accounts (user_id, login, sealed_token) VALUES ($1, $2, $3)
+func (s Accounts) SaveAccount(ctx context.Context, user User, sealedToken []byte) error {
+	return s.db.exec(ctx, `INSERT INTO accounts (user_id, login, sealed_token) VALUES ($1, $2, $3)
 		ON CONFLICT (user_id) DO UPDATE SET login = excluded.login, sealed_token = excluded.sealed_token, renewing_until = 0`,
 		user.ID, user.Login, sealedToken)
-	return err
 }
 
 // ClaimRenewal makes the caller the only one to renew the account's token, until a time.
 // It reports false while someone else is, or once that token has been replaced.
-func (s *Store) ClaimRenewal(ctx context.Context, a Account, until time.Time) (bool, error) {
-	claimed, err := all(ctx, s.writes, column[int64], `UPDATE accounts SET renewing_until = $3
+func (s Accounts) ClaimRenewal(ctx context.Context, a Account, until time.Time) (bool, error) {
+	claimed, err := all(ctx, s.db.writes, column[int64], `UPDATE accounts SET renewing_until = $3
 		WHERE user_id = $1 AND sealed_token = $2 AND renewing_until <= $4 RETURNING user_id`, a.ID, a.SealedToken, millis(until), now())
 	return len(claimed) > 0, err
 }
 
 // AbandonRenewal gives up a claim that brought no new token.
-func (s *Store) AbandonRenewal(ctx context.Context, a Account) error {
-	_, err := s.writes.ExecContext(ctx, `UPDATE accounts SET renewing_until = 0 WHERE user_id = $1 AND sealed_token = $2`, a.ID, a.SealedToken)
-	return err
+func (s Accounts) AbandonRenewal(ctx context.Context, a Account) error {
+	return s.db.exec(ctx, `UPDATE accounts SET renewing_until = 0 WHERE user_id = $1 AND sealed_token = $2`, a.ID, a.SealedToken)
 }
 
 // SetOpensPulls stores [Account.OpensPulls].
-func (s *Store) SetOpensPulls(ctx context.Context, userID int64, opens bool) error {
-	_, err := s.writes.ExecContext(ctx, `UPDATE accounts SET opens_pulls = $2 WHERE user_id = $1`, userID, opens)
-	return err
+func (s Accounts) SetOpensPulls(ctx context.Context, userID int64, opens bool) error {
+	return s.db.exec(ctx, `UPDATE accounts SET opens_pulls = $2 WHERE user_id = $1`, userID, opens)
 }
 
 // SetGrants replaces a person's grants. It writes only those that differ, since thousands may be read again every few minutes.
-func (s *Store) SetGrants(ctx context.Context, userID int64, grants []Grant) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+func (s Accounts) SetGrants(ctx context.Context, userID int64, grants []Grant) error {
+	return s.db.write(ctx, func(tx *sql.Tx) error {
 		// This also locks the account, so that two checks cannot mix their grants.
 		if _, err := tx.ExecContext(ctx, `UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now()); err != nil {
 			return err
@@ -102,42 +99,11 @@ func without(grants, unwanted []Grant) []Grant {
 
 const selectGrants = `SELECT repo_id, repo_owner, repo_name, installation_id, can_write FROM grants WHERE user_id = $1 `
 
-func scanGrant(rows *sql.Rows) (g Grant, err error) {
-	err = rows.Scan(&g.Repo.ID, &g.Repo.Owner, &g.Repo.Name, &g.Repo.InstallationID, &g.CanWrite)
-	return g, err
-}
+var scanGrant = into(func(g *Grant) []any {
+	return []any{&g.Repo.ID, &g.Repo.Owner, &g.Repo.Name, &g.Repo.InstallationID, &g.CanWrite}
+})
 
 // Grants returns a person's grants, by repository name.
-func (s *Store) Grants(ctx context.Context, userID int64) ([]Grant, error) {
-	return all(ctx, s.reads, scanGrant, selectGrants+`ORDER BY repo_owner, repo_name`, userID)
-}
-
-// AddSession stores a session under the digest of its cookie, and drops those that have expired.
-// A userID of zero is the operator.
-func (s *Store) AddSession(ctx context.Context, digest string, userID int64, expires time.Time) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE expires_at < $1`, now()); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO sessions (digest, user_id, expires_at) VALUES ($1, $2, $3)`,
-			digest, sql.Null[int64]{V: userID, Valid: userID != 0}, millis(expires))
-		return err
-	})
-}
-
-// Session returns the user of a session that has not expired.
-func (s *Store) Session(ctx context.Context, digest string) (userID int64, err error) {
-	return one[int64](ctx, s.reads, `SELECT COALESCE(user_id, 0) FROM sessions WHERE digest = $1 AND expires_at > $2`, digest, now())
-}
-
-// DropSession ends a session.
-func (s *Store) DropSession(ctx context.Context, digest string) error {
-	_, err := s.writes.ExecContext(ctx, `DELETE FROM sessions WHERE digest = $1`, digest)
-	return err
-}
-
-// DropSessionsOf ends all of a person's sessions.
-func (s *Store) DropSessionsOf(ctx context.Context, userID int64) error {
-	_, err := s.writes.ExecContext(ctx, `DELETE FROM sessions WHERE user_id = $1`, userID)
-	return err
+func (s Accounts) Grants(ctx context.Context, userID int64) ([]Grant, error) {
+	return all(ctx, s.db.reads, scanGrant, selectGrants+`ORDER BY repo_owner, repo_name`, userID)
 }

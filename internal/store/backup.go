@@ -12,9 +12,12 @@ import (
 	"strings"
 )
 
+// Backups copies the whole database to a file and back.
+type Backups struct{ db *database }
+
 // Backup writes all that the database holds at one instant to a new SQLite file,
 // whichever kind the database is. The server can keep running meanwhile.
-func (s *Store) Backup(ctx context.Context, path string) (err error) {
+func (s Backups) Backup(ctx context.Context, path string) (err error) {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists already; name a new file", path)
 	}
@@ -24,7 +27,7 @@ func (s *Store) Backup(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	err = copyAll(ctx, backup, s, backup)
+	err = copyAll(ctx, backup, s.db, backup)
 	if err == nil {
 		// Without a write-ahead log, it can be read from a place that cannot be written to.
 		_ = backup.reads.Close()
@@ -38,13 +41,13 @@ func (s *Store) Backup(ctx context.Context, path string) (err error) {
 
 // Restore fills this database, which must be unused, from a backup, or from the SQLite
 // file of a server that has stopped. The file may be from an older release, and is not changed.
-func (s *Store) Restore(ctx context.Context, path string) (err error) {
+func (s Backups) Restore(ctx context.Context, path string) (err error) {
 	if info, err := os.Stat(path); err != nil {
 		return err
 	} else if info.Size() == 0 {
 		return fmt.Errorf("%s is empty", path)
 	}
-	used, err := one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM requests)`)
+	used, err := one[bool](ctx, s.db.reads, `SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM requests)`)
 	if err != nil {
 		return err
 	}
@@ -61,11 +64,11 @@ func (s *Store) Restore(ctx context.Context, path string) (err error) {
 		return fmt.Errorf("%s is not a backup that can be read: %w", path, err)
 	}
 	defer func() { err = errors.Join(err, backup.Close()) }()
-	return copyAll(ctx, backup, backup, s)
+	return copyAll(ctx, backup, backup, s.db)
 }
 
 // openCopy leaves the file as it is, since opening a database migrates it.
-func openCopy(ctx context.Context, path, to string) (*Store, error) {
+func openCopy(ctx context.Context, path, to string) (*database, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -86,7 +89,7 @@ func openCopy(ctx context.Context, path, to string) (*Store, error) {
 
 // copyAll copies our tables, all or none. The queue's jobs stay behind, since Work
 // gives one to each unfinished row. The catalogue is whichever of the two is SQLite.
-func copyAll(ctx context.Context, catalogue, from, to *Store) error {
+func copyAll(ctx context.Context, catalogue, from, to *database) error {
 	// In the order of their creation, no table refers to a later one.
 	tables, err := all(ctx, catalogue.reads, column[string], `SELECT name FROM sqlite_schema WHERE type = 'table'
 		AND name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY rowid`)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -32,7 +31,7 @@ func (l *Lease) AddEvents(ctx context.Context, runID string, events []Event) err
 			return err
 		}
 		for _, e := range events {
-			data, err := json.Marshal(e.Event)
+			data, err := encode[eventRecord](e.Event)
 			if err != nil {
 				return err
 			}
@@ -47,18 +46,19 @@ func (l *Lease) AddEvents(ctx context.Context, runID string, events []Event) err
 	})
 }
 
-// Events returns up to limit of a run's events that come after seq, in order.
-func (s *Store) Events(ctx context.Context, runID string, seq int64, limit int) ([]Event, error) {
-	scan := func(rows *sql.Rows) (e Event, err error) {
-		var at int64
-		var data []byte
-		if err := rows.Scan(&e.Seq, &e.TurnID, &at, &data); err != nil {
-			return e, err
+// SaveScreenshots replaces those of the leased turn.
+func (l *Lease) SaveScreenshots(ctx context.Context, shots []task.Screenshot) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM screenshots WHERE turn_id = $1`, l.ID); err != nil {
+			return err
 		}
-		e.At = moment(at)
-		err = json.Unmarshal(data, &e.Event)
-		return e, err
-	}
-	return all(ctx, s.reads, scan,
-		`SELECT seq, turn_id, created_at, data FROM events WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`, runID, seq, limit)
+		for i, shot := range shots {
+			_, err := tx.ExecContext(ctx, `INSERT INTO screenshots (turn_id, seq, name, media_type, data) VALUES ($1, $2, $3, $4, $5)`,
+				l.ID, i, shot.Name, shot.MediaType, shot.Data)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+
+	"github.com/agentfix/agentfix/internal/queue"
 )
 
 // place is where a turn stands in the queue. Each installation has one turn that is next,
@@ -14,11 +16,13 @@ const (
 	behind place = "behind"
 )
 
-func (p place) priority() int {
-	if p == behind {
-		return 2
+// enqueue gives the row a new job, which supersedes any that it had.
+func (d *database) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string, in place) error {
+	priority := queue.High
+	if in == behind {
+		priority = queue.Low
 	}
-	return 1
+	return d.queue.Enqueue(ctx, tx, string(table), id, priority)
 }
 
 // hasNext matches a row named "ours" whose installation has a turn that is next.
@@ -26,7 +30,7 @@ const hasNext = `EXISTS (SELECT 1 FROM turns other
 	WHERE other.installation_id = ours.installation_id AND other.place = 'next' AND other.finished_at = 0)`
 
 // moveUp takes a turn that starts or ends out of its place, and gives that to the oldest behind it.
-func (s *Store) moveUp(ctx context.Context, tx *sql.Tx, turnID string) error {
+func (d *database) moveUp(ctx context.Context, tx *sql.Tx, turnID string) error {
 	left, err := all(ctx, tx, column[int64], `UPDATE turns SET place = '' WHERE id = $1 AND place <> '' RETURNING installation_id`, turnID)
 	if err != nil || len(left) == 0 {
 		return err
@@ -37,5 +41,5 @@ func (s *Store) moveUp(ctx context.Context, tx *sql.Tx, turnID string) error {
 	if err != nil || len(moved) == 0 {
 		return err
 	}
-	return s.enqueue(ctx, tx, Turns, moved[0], ahead)
+	return d.enqueue(ctx, tx, Turns, moved[0], ahead)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"time"
 )
 
 // The triggers that concern whole repositories, which are listed in Request.Repos.
@@ -29,18 +28,19 @@ func (l *Lease) saveRequest(ctx context.Context, tx *sql.Tx, r Request) error {
 	return err
 }
 
+// Installations says which repositories and turns a change to an installation concerns.
+type Installations struct{ db *sql.DB }
+
+var scanRepo = into(func(r *Repo) []any { return []any{&r.ID, &r.Owner, &r.Name, &r.InstallationID} })
+
 // ReposOf returns the repositories that have runs under an installation. One may come under several names.
-func (s *Store) ReposOf(ctx context.Context, installationID int64) ([]Repo, error) {
-	scan := func(rows *sql.Rows) (r Repo, err error) {
-		err = rows.Scan(&r.ID, &r.Owner, &r.Name, &r.InstallationID)
-		return r, err
-	}
-	return all(ctx, s.reads, scan, `SELECT DISTINCT repo_id, repo_owner, repo_name, installation_id FROM runs WHERE installation_id = $1`, installationID)
+func (s Installations) ReposOf(ctx context.Context, installationID int64) ([]Repo, error) {
+	return all(ctx, s.db, scanRepo, `SELECT DISTINCT repo_id, repo_owner, repo_name, installation_id FROM runs WHERE installation_id = $1`, installationID)
 }
 
 // HasRuns reports whether agentfix has ever been asked for work in a repository.
-func (s *Store) HasRuns(ctx context.Context, repoID int64) (bool, error) {
-	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1)`, repoID)
+func (s Installations) HasRuns(ctx context.Context, repoID int64) (bool, error) {
+	return one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1)`, repoID)
 }
 
 // MoveRepo gives a repository's runs its present name and installation.
@@ -76,7 +76,7 @@ func (l *Lease) stopRuns(ctx context.Context, tx *sql.Tx, r Request, repoID int6
 	}
 	for _, run := range runs {
 		r.Repo = run.Repo
-		if _, err := l.store.join(ctx, tx, r, run, 0); err != nil {
+		if _, err := l.db.join(ctx, tx, r, run, 0); err != nil {
 			return err
 		}
 	}
@@ -84,37 +84,7 @@ func (l *Lease) stopRuns(ctx context.Context, tx *sql.Tx, r Request, repoID int6
 }
 
 // OpenTurnsOf returns the turns that a request has joined and that have not ended.
-func (s *Store) OpenTurnsOf(ctx context.Context, requestID string) ([]string, error) {
-	return all(ctx, s.reads, column[string],
+func (s Installations) OpenTurnsOf(ctx context.Context, requestID string) ([]string, error) {
+	return all(ctx, s.db, column[string],
 		`SELECT id FROM turns JOIN turn_requests ON turn_id = turns.id WHERE finished_at = 0 AND request_id = $1`, requestID)
-}
-
-// removedSince selects the repositories lost since $1, except those that are at work or have been asked for work again.
-const removedSince = `SELECT repo_id FROM removals WHERE removed_at >= $1 AND NOT EXISTS (
-	SELECT 1 FROM runs JOIN turns ON run_id = runs.id
-	WHERE runs.repo_id = removals.repo_id AND (finished_at = 0 OR turns.created_at > removed_at AND (brief <> '' OR patch IS NOT NULL)))`
-
-// Purge deletes the patches and transcripts of the repositories lost since a time.
-// It returns those repositories and all their turns, whose files are the caller's to delete.
-func (s *Store) Purge(ctx context.Context, since time.Time) (repoIDs []int64, turnIDs []string, err error) {
-	const theirTurns = `SELECT turns.id FROM turns JOIN runs ON runs.id = run_id WHERE repo_id IN (` + removedSince + `)`
-	whole, err := all(ctx, s.reads, column[string], theirTurns+` AND (brief <> '' OR patch IS NOT NULL)`, millis(since))
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, id := range whole {
-		err := s.write(ctx, func(tx *sql.Tx) error {
-			if _, err := tx.ExecContext(ctx, `UPDATE turns SET patch = NULL WHERE id = $1`, id); err != nil {
-				return err
-			}
-			return pruneTurn(ctx, tx, id)
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	if repoIDs, err = all(ctx, s.reads, column[int64], removedSince, millis(since)); err == nil {
-		turnIDs, err = all(ctx, s.reads, column[string], theirTurns, millis(since))
-	}
-	return repoIDs, turnIDs, err
 }

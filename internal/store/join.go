@@ -21,7 +21,7 @@ func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Dura
 			return err
 		}
 		for _, run := range runs {
-			turnID, err := l.store.join(ctx, tx, r, run, quiet)
+			turnID, err := l.db.join(ctx, tx, r, run, quiet)
 			if err != nil {
 				return err
 			}
@@ -29,10 +29,10 @@ func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Dura
 		}
 		return l.finish(ctx, tx)
 	})
-	return turnIDs, l.ended(err)
+	return turnIDs, l.noteFinished(err)
 }
 
-func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
+func (d *database) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
 	if run.ID, err = ensureRun(ctx, tx, r, run); err != nil {
 		return "", err
 	}
@@ -46,7 +46,7 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		return "", err
 	}
 
-	if err := showAsked(ctx, tx, r, run.ID); err != nil {
+	if err := markQueued(ctx, tx, r, run.ID); err != nil {
 		return "", err
 	}
 
@@ -55,7 +55,7 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		Scan(&turnID, &dueAt, &createdAt)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		turnID, err = s.startTurn(ctx, tx, run.ID, seq, due(r, quiet))
+		turnID, err = d.startTurn(ctx, tx, run.ID, seq, due(r, quiet))
 	case err != nil, dueAt == 0:
 	case r.Intent == Wake:
 		dueAt = min(due(r, quiet), createdAt+longestQuiet*quiet.Milliseconds())
@@ -65,7 +65,7 @@ func (s *Store) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet 
 		var free bool
 		err = tx.QueryRowContext(ctx, `UPDATE turns SET due_at = 0 WHERE id = $1 RETURNING lease_until = 0`, turnID).Scan(&free)
 		if free {
-			err = s.enqueue(ctx, tx, Turns, turnID, ahead)
+			err = d.enqueue(ctx, tx, Turns, turnID, ahead)
 		}
 	}
 	if err != nil {
@@ -97,18 +97,17 @@ func ensureRun(ctx context.Context, tx *sql.Tx, r Request, run Run) (id string, 
 	return id, err
 }
 
-// showAsked has a run that is asked for work show as queued, unless it is at work.
-func showAsked(ctx context.Context, tx *sql.Tx, r Request, runID string) error {
+// markQueued has a run that is asked for work show as queued, unless it is at work.
+func markQueued(ctx context.Context, tx *sql.Tx, r Request, runID string) error {
 	if r.Intent != Ask {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `UPDATE runs SET updated_at = $2,
+	return exec(ctx, tx, `UPDATE runs SET updated_at = $2,
 		title = CASE WHEN title = '' THEN $3 ELSE title END,
 		state = CASE WHEN state = 'working' THEN state ELSE 'queued' END WHERE id = $1`, runID, now(), r.title())
-	return err
 }
 
-func (s *Store) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, dueAt int64) (string, error) {
+func (d *database) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, dueAt int64) (string, error) {
 	id := newID()
 	var in place
 	err := tx.QueryRowContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at, installation_id, place)
@@ -118,7 +117,7 @@ func (s *Store) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, du
 	if err != nil {
 		return "", err
 	}
-	return id, s.enqueue(ctx, tx, Turns, id, in)
+	return id, d.enqueue(ctx, tx, Turns, id, in)
 }
 
 // Ending is what a finished turn leaves to its run.
@@ -136,7 +135,7 @@ type Ending struct {
 
 // FinishTurn ends the leased turn, and starts the next one if anything is left to do.
 func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error {
-	return l.ended(l.writeRun(ctx, runID, func(tx *sql.Tx) error {
+	return l.noteFinished(l.writeRun(ctx, runID, func(tx *sql.Tx) error {
 		var seq int64
 		err := tx.QueryRowContext(ctx, `UPDATE runs SET last_seq = last_seq + 1 WHERE id = $1 RETURNING last_seq`, runID).Scan(&seq)
 		if err != nil {
@@ -151,14 +150,15 @@ func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error 
 				return err
 			}
 		}
-		if err := l.store.moveUp(ctx, tx, l.ID); err != nil {
+		if err := l.db.moveUp(ctx, tx, l.ID); err != nil {
 			return err
 		}
-		return l.passOn(ctx, tx, runID, seq, end)
+		return l.startNextTurn(ctx, tx, runID, seq, end)
 	}))
 }
 
-func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64, end Ending) error {
+// startNextTurn sets the run's state, and starts a turn for the requests that the leased one has not dealt with.
+func (l *Lease) startNextTurn(ctx context.Context, tx *sql.Tx, runID string, seq int64, end Ending) error {
 	left, err := all(ctx, tx, scanRequest, joinedRequests+`WHERE turn_id = $1`, l.ID)
 	if err != nil {
 		return err
@@ -181,7 +181,7 @@ func (l *Lease) passOn(ctx context.Context, tx *sql.Tx, runID string, seq int64,
 		}
 		dueAt = max(dueAt, due(r, end.Quiet))
 	}
-	next, err := l.store.startTurn(ctx, tx, runID, seq, dueAt)
+	next, err := l.db.startTurn(ctx, tx, runID, seq, dueAt)
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,8 @@ type journal struct {
 }
 
 func (j journal) Load(ctx context.Context) ([]task.Entry, error) {
-	scan := func(rows *sql.Rows) (e task.Entry, err error) {
-		err = rows.Scan(&e.Kind, (*[]byte)(&e.Data))
-		return e, err
-	}
-	return all(ctx, j.lease.store.reads, scan,
+	scan := into(func(e *task.Entry) []any { return []any{&e.Kind, (*[]byte)(&e.Data)} })
+	return all(ctx, j.lease.db.reads, scan,
 		`SELECT kind, data FROM journal WHERE turn_id = $1 AND round = $2 ORDER BY seq`, j.lease.ID, j.round)
 }
 

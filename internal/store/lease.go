@@ -44,7 +44,7 @@ type Lease struct {
 	// Crashes counts the leases before this one whose holders were never heard from again.
 	Crashes int
 
-	store *Store
+	db    *database
 	table Table
 	fence int64
 	// until is a time before which nobody else can take the row.
@@ -58,9 +58,9 @@ type waitError struct{ wait time.Duration }
 func (e waitError) Error() string { return "not due for " + e.wait.String() }
 
 // claim takes the row for its current job. Job zero takes it whatever its job and due time.
-func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*Lease, error) {
-	lease := &Lease{ID: id, store: s, table: table}
-	err := s.write(ctx, func(tx *sql.Tx) error {
+func (d *database) claim(ctx context.Context, table Table, id string, job int64) (*Lease, error) {
+	lease := &Lease{ID: id, db: d, table: table}
+	err := d.write(ctx, func(tx *sql.Tx) error {
 		var currentJob, leaseUntil, dueAt int64
 		err := tx.QueryRowContext(ctx, table.sql(
 			`UPDATE %s SET fence = fence + 1 WHERE id = $1 AND finished_at = 0
@@ -84,14 +84,14 @@ func (s *Store) claim(ctx context.Context, table Table, id string, job int64) (*
 		if err != nil || table != Turns || job == 0 {
 			return err
 		}
-		return s.moveUp(ctx, tx, id)
+		return d.moveUp(ctx, tx, id)
 	})
 	return lease, err
 }
 
 // write renews the lease and makes the change, or does neither.
 func (l *Lease) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return l.store.write(ctx, func(tx *sql.Tx) error {
+	return l.db.write(ctx, func(tx *sql.Tx) error {
 		if err := l.renew(ctx, tx); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (l *Lease) write(ctx context.Context, change func(*sql.Tx) error) error {
 
 // writeRun is write for a change to the run. Whoever locks both a run and its turn takes the run first.
 func (l *Lease) writeRun(ctx context.Context, runID string, change func(*sql.Tx) error) error {
-	return l.store.write(ctx, func(tx *sql.Tx) error {
+	return l.db.write(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE runs SET last_seq = last_seq WHERE id = $1`, runID); err != nil {
 			return err
 		}
@@ -124,10 +124,7 @@ func (l *Lease) renew(ctx context.Context, tx *sql.Tx) error {
 }
 
 func (l *Lease) exec(ctx context.Context, statement string, args ...any) error {
-	return l.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, statement, args...)
-		return err
-	})
+	return l.write(ctx, func(tx *sql.Tx) error { return exec(ctx, tx, statement, args...) })
 }
 
 // Renew extends the lease. It returns ErrLeaseLost when it is too late.
@@ -135,7 +132,7 @@ func (l *Lease) Renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
 	defer cancel()
 	until := millis(time.Now().Add(LeaseTime))
-	err := l.store.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
+	err := l.db.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
 	if err == nil {
 		l.until.Store(until)
 	}
@@ -153,11 +150,11 @@ func (l *Lease) Check(ctx context.Context) error {
 
 // Finish ends a request that joins no run.
 func (l *Lease) Finish(ctx context.Context) error {
-	return l.ended(l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) }))
+	return l.noteFinished(l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) }))
 }
 
-// ended takes the result of a write that finishes the row.
-func (l *Lease) ended(err error) error {
+// noteFinished takes the result of a write that finishes the row, and passes it on.
+func (l *Lease) noteFinished(err error) error {
 	if err == nil {
 		l.finished.Store(true)
 	}
@@ -165,8 +162,7 @@ func (l *Lease) ended(err error) error {
 }
 
 func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, l.table.sql(`UPDATE %s SET finished_at = $2, lease_until = 0 WHERE id = $1`), l.ID, now())
-	return err
+	return exec(ctx, tx, l.table.sql(`UPDATE %s SET finished_at = $2, lease_until = 0 WHERE id = $1`), l.ID, now())
 }
 
 // release hands the row back. If another has taken it meanwhile, that one counted
@@ -174,13 +170,10 @@ func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
 func (l *Lease) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), LeaseTime)
 	defer cancel()
-	return l.store.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, l.table.sql(`UPDATE %s SET
-			lease_until = CASE WHEN fence = $2 THEN 0 ELSE lease_until END,
-			crashes = CASE WHEN fence = $2 OR crashes = 0 THEN crashes ELSE crashes - 1 END
-			WHERE id = $1 AND finished_at = 0`), l.ID, l.fence)
-		return err
-	})
+	return l.db.exec(ctx, l.table.sql(`UPDATE %s SET
+		lease_until = CASE WHEN fence = $2 THEN 0 ELSE lease_until END,
+		crashes = CASE WHEN fence = $2 OR crashes = 0 THEN crashes ELSE crashes - 1 END
+		WHERE id = $1 AND finished_at = 0`), l.ID, l.fence)
 }
 
 // hold runs work while it renews the lease, then releases whatever is left of it.
@@ -225,17 +218,4 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 		}
 	}
 	return err
-}
-
-// Borrow runs work on a turn that is waiting in the queue, and leaves its place there.
-// It does nothing when a worker has the turn, or when the turn has ended.
-func (s *Store) Borrow(ctx context.Context, turnID string, work func(context.Context, *Lease) error) error {
-	lease, err := s.claim(ctx, Turns, turnID, 0)
-	if errors.Is(err, ErrLeaseLost) || errors.As(err, &waitError{}) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return lease.hold(ctx, func(ctx context.Context) error { return work(ctx, lease) })
 }

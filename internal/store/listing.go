@@ -6,7 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
 )
+
+// Listings lists and adds up the runs that a Viewer may see.
+type Listings struct{ db *sql.DB }
 
 // Viewer is whom a listing is for. The operator sees every run, a person those in the
 // repositories of their grants, and the zero value none.
@@ -71,28 +76,27 @@ func (v Viewer) sees(repoID string) conditions {
 }
 
 // Summaries returns up to limit runs, newest first.
-func (s *Store) Summaries(ctx context.Context, v Viewer, f Filter, limit int) ([]Summary, error) {
+func (s Listings) Summaries(ctx context.Context, v Viewer, f Filter, limit int) ([]Summary, error) {
 	where := v.sees("repo_id")
 	where.and(f.ID != "", "id =", f.ID, "")
 	where.and(f.LinkID != "", "link_id <> '' AND link_id =", f.LinkID, "")
 	in(&where, "repo_id", f.RepoIDs)
 	where.and(f.State != "", "state =", f.State, "")
 	where.and(f.Before != "", "id <", f.Before, "")
-	scan := func(rows *sql.Rows) (r Summary, err error) {
-		var created, updated int64
-		err = rows.Scan(&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.BaseBranch, &r.Branch,
-			&r.Pull, &r.Title, &r.State, &r.CostUSD, &r.PullState, &r.LinkID, &created, &updated)
-		r.Created, r.Updated = moment(created), moment(updated)
-		return r, err
-	}
+	scan := into(func(r *Summary) []any {
+		return []any{
+			&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.BaseBranch, &r.Branch,
+			&r.Pull, &r.Title, &r.State, &r.CostUSD, &r.PullState, &r.LinkID, timeColumn{&r.Created}, timeColumn{&r.Updated},
+		}
+	})
 	// The page is picked from an index alone, and only then are its rows read.
-	return all(ctx, s.reads, scan, `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0),
+	return all(ctx, s.db, scan, `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0),
 		base_branch, branch, pull_number, title, state, cost_usd, pull_state, link_id, created_at, updated_at FROM runs
 		WHERE id IN (SELECT id FROM runs `+where.sql+` ORDER BY id DESC LIMIT `+strconv.Itoa(limit)+`) ORDER BY id DESC`, where.args...)
 }
 
 // Summary returns one run, or ErrNotFound if the viewer may not see it.
-func (s *Store) Summary(ctx context.Context, v Viewer, id string) (Summary, error) {
+func (s Listings) Summary(ctx context.Context, v Viewer, id string) (Summary, error) {
 	if id == "" {
 		return Summary{}, ErrNotFound
 	}
@@ -100,15 +104,11 @@ func (s *Store) Summary(ctx context.Context, v Viewer, id string) (Summary, erro
 }
 
 // ReposWithRuns returns the repositories in which the viewer can see a run, as their newest run names them.
-func (s *Store) ReposWithRuns(ctx context.Context, v Viewer) ([]Repo, error) {
+func (s Listings) ReposWithRuns(ctx context.Context, v Viewer) ([]Repo, error) {
 	where := v.sees("known")
-	scan := func(rows *sql.Rows) (r Repo, err error) {
-		err = rows.Scan(&r.ID, &r.Owner, &r.Name, &r.InstallationID)
-		return r, err
-	}
 	// DISTINCT would read every run. This hops from one repository's newest to the next's.
 	const row, newestFirst = `SELECT repo_id, repo_owner, repo_name, installation_id FROM `, ` ORDER BY repo_id DESC, id DESC LIMIT 1)`
-	return all(ctx, s.reads, scan, `WITH RECURSIVE hops (known, owner, name, installation) AS (`+
+	return all(ctx, s.db, scanRepo, `WITH RECURSIVE hops (known, owner, name, installation) AS (`+
 		row+`runs WHERE id = (SELECT id FROM runs`+newestFirst+` UNION ALL `+
 		row+`hops JOIN runs ON id = (SELECT id FROM runs WHERE repo_id < known`+newestFirst+`)
 		SELECT known, owner, name, installation FROM hops `+where.sql+` ORDER BY owner, name`, where.args...)
@@ -126,7 +126,7 @@ type Tally struct {
 }
 
 // Tallies covers the days from that of since.
-func (s *Store) Tallies(ctx context.Context, v Viewer, since time.Time) ([]Tally, error) {
+func (s Listings) Tallies(ctx context.Context, v Viewer, since time.Time) ([]Tally, error) {
 	const dayMillis = 86400000
 	where := v.sees("+repo_id") // the plus keeps SQLite on runs_by_day
 	where.and(true, "created_at / 86400000 >=", since.UnixMilli()/dayMillis, "")
@@ -136,6 +136,32 @@ func (s *Store) Tallies(ctx context.Context, v Viewer, since time.Time) ([]Tally
 		t.Day, t.PullWait = time.UnixMilli(day*dayMillis).UTC(), time.Duration(wait)*time.Millisecond
 		return t, err
 	}
-	return all(ctx, s.reads, scan, `SELECT created_at / 86400000, state, pull_state, COUNT(*), SUM(cost_usd), SUM(pull_wait)
+	return all(ctx, s.db, scan, `SELECT created_at / 86400000, state, pull_state, COUNT(*), SUM(cost_usd), SUM(pull_wait)
 		FROM runs `+where.sql+` GROUP BY created_at / 86400000, state, pull_state`, where.args...)
+}
+
+// Score is the part of a turn's result that a list of runs shows.
+type Score struct {
+	RunID    string
+	Usage    task.Usage
+	Criteria []task.Judgement
+}
+
+// Scores returns those of the finished turns of some runs, each run's oldest first.
+func (s Listings) Scores(ctx context.Context, runIDs []string) ([]Score, error) {
+	if len(runIDs) == 0 {
+		return nil, nil
+	}
+	where := conditions{sql: "WHERE finished_at <> 0"}
+	in(&where, "run_id", runIDs)
+	scan := func(rows *sql.Rows) (score Score, err error) {
+		var runID string
+		var result sql.RawBytes
+		if err = rows.Scan(&runID, &result); err == nil {
+			score, err = decode[scoreRecord, Score](result)
+		}
+		score.RunID = runID
+		return score, err
+	}
+	return all(ctx, s.db, scan, `SELECT run_id, result FROM turns `+where.sql+` ORDER BY run_id, seq`, where.args...)
 }

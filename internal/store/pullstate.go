@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/github"
 )
 
 // PullState is how a run's pull request stands. It is empty while there is none.
@@ -26,6 +28,11 @@ type PullStatus struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
+// StatusOf takes the status from GitHub's answer.
+func StatusOf(pull github.Pull) PullStatus {
+	return PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt}
+}
+
 func (p PullStatus) state() PullState {
 	switch {
 	case p.Merged:
@@ -41,22 +48,20 @@ func (p PullStatus) state() PullState {
 
 // NotePull stores how a run's pull request stands, unless something later is known.
 // For anyone else's pull request it writes nothing.
-func (s *Store) NotePull(ctx context.Context, repoID int64, number int, p PullStatus) error {
+func (s *Intake) NotePull(ctx context.Context, repoID int64, number int, p PullStatus) error {
 	const ours = `WHERE repo_id = $1 AND pull_number = $2 AND pull_number <> 0
 		AND pull_state <> 'merged' AND (pull_updated_at < $4 OR pull_updated_at = $4 AND pull_state <> $3)`
 	args := []any{repoID, number, string(p.state()), millis(p.UpdatedAt)}
-	if behind, err := all(ctx, s.reads, column[string], `SELECT id FROM runs `+ours, args...); err != nil || len(behind) == 0 {
+	if behind, err := all(ctx, s.db.reads, column[string], `SELECT id FROM runs `+ours, args...); err != nil || len(behind) == 0 {
 		return err
 	}
-	_, err := s.writes.ExecContext(ctx, `UPDATE runs SET pull_state = $3, pull_updated_at = $4 `+ours, args...)
-	return err
+	return s.db.exec(ctx, `UPDATE runs SET pull_state = $3, pull_updated_at = $4 `+ours, args...)
 }
 
 // NoteOpened stores how the pull request that the leased turn has just opened stands, and how long it took.
 func (l *Lease) NoteOpened(ctx context.Context, runID string, p PullStatus, wait time.Duration) error {
 	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE runs SET pull_state = $2, pull_updated_at = $3, pull_wait = $4 WHERE id = $1`,
+		return exec(ctx, tx, `UPDATE runs SET pull_state = $2, pull_updated_at = $3, pull_wait = $4 WHERE id = $1`,
 			runID, string(p.state()), millis(p.UpdatedAt), wait.Milliseconds())
-		return err
 	})
 }

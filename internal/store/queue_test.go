@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -101,13 +100,12 @@ func TestBusyInstallationDoesNotStarveAnother(t *testing.T) {
 
 func TestEveryRequestOfAFloodIsAdmittedOnce(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		const events = 3 * flood
-		batch := make([]*arrival, 2*events)
-		for i := range batch {
-			batch[i] = &arrival{request: Request{Identity: fmt.Sprint(i % events)}, data: []byte("{}")}
+		const events = 24
+		var group sync.WaitGroup
+		for i := range 2 * events {
+			group.Go(func() { must(f.Add(f.Context(), Request{Identity: fmt.Sprint(i % events)})) })
 		}
-		f.ok(f.write(f.Context(), func(tx *sql.Tx) error { return f.insertBatch(f.Context(), tx, batch) }))
-		same(f, "jobs", must(one[int](f.Context(), f.reads, `SELECT count(*) FROM river_job`)), 1)
+		group.Wait()
 
 		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
 		defer cancel()
@@ -121,68 +119,5 @@ func TestEveryRequestOfAFloodIsAdmittedOnce(t *testing.T) {
 		}}))
 		same(f, "admitted", admitted.Load(), events)
 		same(f, "left", must(f.Backlog(f.Context())), Backlog{})
-	})
-}
-
-func TestAdmissionGivesWayToAFloodButNeverStops(t *testing.T) {
-	var in intake
-	admittedOf := func(tries int, gap time.Duration) (admitted int) {
-		for range tries {
-			if in.flooded = in.flooded.Add(gap); in.mayAdmit(in.flooded) {
-				admitted++
-			}
-		}
-		return admitted
-	}
-	in.flooded = time.Now()
-	if got := admittedOf(100, floodPace/10); got != 10 {
-		t.Errorf("%d of 100 were admitted in ten paces of a flood", got)
-	}
-	for range 3 {
-		if !in.mayAdmit(in.flooded.Add(floodEnds)) {
-			t.Fatal("admission was held back after the flood")
-		}
-	}
-}
-
-func TestARequestThatGivesWayIsNotTakenForAbandoned(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		must(f.Add(f.Context(), Request{}))
-		f.intake.flooded = time.Now().Add(time.Hour)
-		f.intake.admitted = f.intake.flooded
-		job := func() int64 { return must(one[int64](f.Context(), f.reads, `SELECT job_id FROM requests`)) }
-		held := func() bool { return must(one[int64](f.Context(), f.reads, `SELECT lease_until FROM requests`)) != 0 }
-		first, requests := job(), reviver{store: f.Store, table: Requests}
-
-		ctx, cancel := context.WithCancel(f.Context())
-		var working sync.WaitGroup
-		defer working.Wait()
-		defer cancel()
-		working.Go(func() {
-			_ = f.Work(ctx, Workers{Turns: 1, Admit: func(context.Context, *Lease) (time.Duration, error) {
-				f.Error("it was admitted during the flood")
-				return time.Hour, nil
-			}})
-		})
-		for tick := time.Tick(10 * time.Millisecond); !held() && job() == first; {
-			<-tick
-		}
-		f.ok(errors.Join(requests.revive(ctx), requests.revive(ctx)))
-		same(f, "its job", job(), first)
-	})
-}
-
-func TestAJobThatIsAboutToTakeItsRowIsNotReplaced(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		id, turns := f.admit(1, 7, Ask), reviver{store: f.Store, table: Turns}
-		job := func() int64 {
-			return must(one[int64](f.Context(), f.reads, `SELECT job_id FROM turns WHERE id = $1`, id))
-		}
-		first := job()
-		f.exec(`UPDATE river_job SET state = 'running' WHERE queue = 'turns'`)
-		f.ok(turns.revive(f.Context()))
-		same(f, "its job after one look", job(), first)
-		f.ok(turns.revive(f.Context()))
-		same(f, "replaced after two", job() != first, true)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -120,37 +119,6 @@ const (
 	Wake Intent = "wake"
 )
 
-// add is Add within a transaction. It returns errStoredAlready where Add reports false.
-func (s *Store) add(ctx context.Context, tx *sql.Tx, r Request) (err error) {
-	a := &arrival{request: r}
-	if a.data, err = json.Marshal(r); err != nil {
-		return err
-	}
-	if err := s.insertBatch(ctx, tx, []*arrival{a}); err != nil {
-		return err
-	}
-	return a.err
-}
-
-// Submit stores a request from the API for a run, which is created if it has no ID.
-// With an Identity that was used before, it stores nothing and returns that request's run.
-func (s *Store) Submit(ctx context.Context, r Request, run Run) (runID string, err error) {
-	r.Trigger, r.Number = API, run.Issue
-	err = s.write(ctx, func(tx *sql.Tx) (err error) {
-		if r.RunID, err = ensureRun(ctx, tx, r, run); err != nil {
-			return err
-		}
-		if err := showAsked(ctx, tx, r, r.RunID); err != nil {
-			return err
-		}
-		return s.add(ctx, tx, r)
-	})
-	if errors.Is(err, errStoredAlready) {
-		r, err = first(all(ctx, s.reads, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE identity = $1`, r.Identity))
-	}
-	return r.RunID, err
-}
-
 // title names the run that a request starts.
 func (r Request) title() string {
 	var text string
@@ -162,22 +130,25 @@ func (r Request) title() string {
 	return markup.Head(strings.ReplaceAll(text, "\x00", ""), 256)
 }
 
+// RequestReader finds stored requests.
+type RequestReader struct{ db *sql.DB }
+
 // Request returns one stored request.
-func (s *Store) Request(ctx context.Context, id string) (Request, error) {
-	return first(all(ctx, s.reads, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE id = $1`, id))
+func (s RequestReader) Request(ctx context.Context, id string) (Request, error) {
+	return first(all(ctx, s.db, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE id = $1`, id))
 }
 
 // HasEarlier reports whether a request on the same issue or pull request
 // arrived before this one and is still to be admitted.
-func (s *Store) HasEarlier(ctx context.Context, r Request) (bool, error) {
-	return one[bool](ctx, s.reads,
+func (s RequestReader) HasEarlier(ctx context.Context, r Request) (bool, error) {
+	return one[bool](ctx, s.db,
 		`SELECT EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND id < $3 AND finished_at = 0)`,
 		r.Repo.ID, r.Number, r.ID)
 }
 
 // Submitted returns the requests from the API for a run that are still to be admitted, in order.
-func (s *Store) Submitted(ctx context.Context, run Run) ([]Request, error) {
-	waiting, err := all(ctx, s.reads, scanRequest,
+func (s RequestReader) Submitted(ctx context.Context, run Run) ([]Request, error) {
+	waiting, err := all(ctx, s.db, scanRequest,
 		`SELECT id, data, created_at, 0 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, run.Repo.ID, run.Issue)
 	return slices.DeleteFunc(waiting, func(r Request) bool { return r.RunID != run.ID }), err
 }
@@ -186,22 +157,42 @@ const joinedRequests = `SELECT requests.id, data, created_at, seq
 	FROM turn_requests JOIN requests ON requests.id = request_id `
 
 // TurnRequests returns those of a turn's requests that joined after seq, in order.
-func (s *Store) TurnRequests(ctx context.Context, turnID string, seq int64) ([]Request, error) {
-	return all(ctx, s.reads, scanRequest, joinedRequests+`WHERE turn_id = $1 AND seq > $2 ORDER BY seq`, turnID, seq)
+func (s RequestReader) TurnRequests(ctx context.Context, turnID string, seq int64) ([]Request, error) {
+	return all(ctx, s.db, scanRequest, joinedRequests+`WHERE turn_id = $1 AND seq > $2 ORDER BY seq`, turnID, seq)
 }
 
 // RunRequests returns every request that joined a run, in order.
-func (s *Store) RunRequests(ctx context.Context, runID string) ([]Request, error) {
-	return all(ctx, s.reads, scanRequest, joinedRequests+`WHERE run_id = $1 ORDER BY seq`, runID)
+func (s RequestReader) RunRequests(ctx context.Context, runID string) ([]Request, error) {
+	return all(ctx, s.db, scanRequest, joinedRequests+`WHERE run_id = $1 ORDER BY seq`, runID)
 }
 
 func scanRequest(rows *sql.Rows) (r Request, err error) {
 	var data []byte
-	var received int64
-	if err := rows.Scan(&r.ID, &data, &received, &r.Seq); err != nil {
-		return r, err
+	if err = rows.Scan(&r.ID, &data, timeColumn{&r.Received}, &r.Seq); err == nil {
+		err = json.Unmarshal(data, &r)
 	}
-	r.Received = moment(received)
-	err = json.Unmarshal(data, &r)
 	return r, err
+}
+
+// Backlog is the work that is stored and not finished.
+type Backlog struct {
+	Requests, Turns int
+	// Age is how long the oldest of them that is due has waited for a worker.
+	Age time.Duration
+}
+
+// Backlog reads it at one instant.
+func (s RequestReader) Backlog(ctx context.Context) (Backlog, error) {
+	scan := func(rows *sql.Rows) (b Backlog, err error) {
+		var since int64
+		if err = rows.Scan(&b.Requests, &b.Turns, &since); since != 0 {
+			b.Age = time.Since(moment(since))
+		}
+		return b, err
+	}
+	return first(all(ctx, s.db, scan, `SELECT
+		(SELECT count(*) FROM requests WHERE finished_at = 0), (SELECT count(*) FROM turns WHERE finished_at = 0),
+		(SELECT COALESCE(MIN(created_at), 0) FROM (
+			SELECT created_at FROM requests WHERE finished_at = 0 AND lease_until < $1 UNION ALL
+			SELECT created_at FROM turns WHERE finished_at = 0 AND lease_until < $1 AND due_at <= $1) waiting)`, now()))
 }

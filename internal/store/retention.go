@@ -12,11 +12,14 @@ const (
 	redeliveryWindow = 8 * 24 * time.Hour
 )
 
+// Cleaner deletes what is past its time, and what belongs to repositories that the App has lost.
+type Cleaner struct{ db *database }
+
 // Prune deletes the transcripts of the turns that ended before a time: their task, conversation, timeline and screenshots.
 // Outcomes, proofs, costs and patches stay.
-func (s *Store) Prune(ctx context.Context, before time.Time) error {
+func (s Cleaner) Prune(ctx context.Context, before time.Time) error {
 	for {
-		old, err := all(ctx, s.reads, column[string],
+		old, err := all(ctx, s.db.reads, column[string],
 			`SELECT id FROM turns WHERE brief <> '' AND finished_at > 0 AND finished_at < $1 LIMIT $2`, millis(before), pruneBatch)
 		if err != nil {
 			return err
@@ -25,19 +28,18 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 			break
 		}
 		for _, id := range old {
-			if err := s.write(ctx, func(tx *sql.Tx) error { return pruneTurn(ctx, tx, id) }); err != nil {
+			if err := s.db.write(ctx, func(tx *sql.Tx) error { return pruneTurn(ctx, tx, id) }); err != nil {
 				return err
 			}
 		}
 	}
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.db.write(ctx, func(tx *sql.Tx) error {
 		past := min(millis(before), millis(time.Now().Add(-redeliveryWindow)))
 		if _, err := tx.ExecContext(ctx, `DELETE FROM marks WHERE name LIKE $1 AND at < $2`, unlabeledPrefix+"%", past); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM requests WHERE finished_at > 0 AND finished_at < $1
+		return exec(ctx, tx, `DELETE FROM requests WHERE finished_at > 0 AND finished_at < $1
 			AND NOT EXISTS (SELECT 1 FROM turn_requests WHERE request_id = requests.id)`, past)
-		return err
 	})
 }
 
@@ -53,4 +55,34 @@ func pruneTurn(ctx context.Context, tx *sql.Tx, id string) error {
 		}
 	}
 	return nil
+}
+
+// removedSince selects the repositories lost since $1, except those that are at work or have been asked for work again.
+const removedSince = `SELECT repo_id FROM removals WHERE removed_at >= $1 AND NOT EXISTS (
+	SELECT 1 FROM runs JOIN turns ON run_id = runs.id
+	WHERE runs.repo_id = removals.repo_id AND (finished_at = 0 OR turns.created_at > removed_at AND (brief <> '' OR patch IS NOT NULL)))`
+
+// Purge deletes the patches and transcripts of the repositories lost since a time.
+// It returns those repositories and all their turns, whose files are the caller's to delete.
+func (s Cleaner) Purge(ctx context.Context, since time.Time) (repoIDs []int64, turnIDs []string, err error) {
+	const theirTurns = `SELECT turns.id FROM turns JOIN runs ON runs.id = run_id WHERE repo_id IN (` + removedSince + `)`
+	whole, err := all(ctx, s.db.reads, column[string], theirTurns+` AND (brief <> '' OR patch IS NOT NULL)`, millis(since))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, id := range whole {
+		err := s.db.write(ctx, func(tx *sql.Tx) error {
+			if _, err := tx.ExecContext(ctx, `UPDATE turns SET patch = NULL WHERE id = $1`, id); err != nil {
+				return err
+			}
+			return pruneTurn(ctx, tx, id)
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if repoIDs, err = all(ctx, s.db.reads, column[int64], removedSince, millis(since)); err == nil {
+		turnIDs, err = all(ctx, s.db.reads, column[string], theirTurns, millis(since))
+	}
+	return repoIDs, turnIDs, err
 }

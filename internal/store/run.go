@@ -49,6 +49,9 @@ func (r Run) OrNext(ctx context.Context, issue int, isOpen func(ctx context.Cont
 	return Run{Issue: issue, Generation: r.Generation + 1}, nil
 }
 
+// RunReader finds runs. Changing one takes a Lease.
+type RunReader struct{ db *sql.DB }
+
 const selectRuns = `SELECT id, repo_id, repo_owner, repo_name, installation_id, COALESCE(issue_number, 0), generation,
 	base_branch, branch, head_sha, pull_number, pull_closed, reviewed, asked_at FROM runs `
 
@@ -56,46 +59,45 @@ const selectRuns = `SELECT id, repo_id, repo_owner, repo_name, installation_id, 
 const opening = `pull_number = 0 AND branch <> ''
 	AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0)`
 
-func scanRun(rows *sql.Rows) (r Run, err error) {
-	var asked int64
-	err = rows.Scan(&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.Generation,
-		&r.BaseBranch, &r.Branch, &r.Head, &r.Pull, &r.PullClosed, &r.Reviewed, &asked)
-	r.Asked = moment(asked)
-	return r, err
-}
+var scanRun = into(func(r *Run) []any {
+	return []any{
+		&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.Generation,
+		&r.BaseBranch, &r.Branch, &r.Head, &r.Pull, &r.PullClosed, &r.Reviewed, timeColumn{&r.Asked},
+	}
+})
 
 // Run returns one run.
-func (s *Store) Run(ctx context.Context, id string) (Run, error) {
-	return first(all(ctx, s.reads, scanRun, selectRuns+`WHERE id = $1`, id))
+func (s RunReader) Run(ctx context.Context, id string) (Run, error) {
+	return first(all(ctx, s.db, scanRun, selectRuns+`WHERE id = $1`, id))
 }
 
 // RunAt returns the run that opened this pull request, else the newest one asked for on this number.
-func (s *Store) RunAt(ctx context.Context, repoID int64, number int) (Run, error) {
-	return first(all(ctx, s.reads, scanRun,
+func (s RunReader) RunAt(ctx context.Context, repoID int64, number int) (Run, error) {
+	return first(all(ctx, s.db, scanRun,
 		selectRuns+`WHERE repo_id = $1 AND pull_number = $2 UNION ALL `+
 			selectRuns+`WHERE repo_id = $1 AND issue_number = $2 ORDER BY generation DESC LIMIT 1`, repoID, number))
 }
 
 // RunsAtHead returns the runs whose last push was this commit.
-func (s *Store) RunsAtHead(ctx context.Context, repoID int64, commit string) ([]Run, error) {
-	return all(ctx, s.reads, scanRun, selectRuns+`WHERE repo_id = $1 AND head_sha = $2 AND NOT pull_closed`, repoID, commit)
+func (s RunReader) RunsAtHead(ctx context.Context, repoID int64, commit string) ([]Run, error) {
+	return all(ctx, s.db, scanRun, selectRuns+`WHERE repo_id = $1 AND head_sha = $2 AND NOT pull_closed`, repoID, commit)
 }
 
 // ReviewedRunsOn returns the runs with an open, reviewed pull request against this branch.
-func (s *Store) ReviewedRunsOn(ctx context.Context, repoID int64, branch string) ([]Run, error) {
-	return all(ctx, s.reads, scanRun,
+func (s RunReader) ReviewedRunsOn(ctx context.Context, repoID int64, branch string) ([]Run, error) {
+	return all(ctx, s.db, scanRun,
 		selectRuns+`WHERE repo_id = $1 AND base_branch = $2 AND reviewed AND NOT pull_closed`, repoID, branch)
 }
 
 // IsOpeningPull reports whether a run in the repository is between its first push
 // and storing the number of its pull request.
-func (s *Store) IsOpeningPull(ctx context.Context, repoID int64) (bool, error) {
-	return one[bool](ctx, s.reads, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`)`, repoID)
+func (s RunReader) IsOpeningPull(ctx context.Context, repoID int64) (bool, error) {
+	return one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`)`, repoID)
 }
 
 // Follows reports whether anything here could want a plain comment, review or close on this number.
-func (s *Store) Follows(ctx context.Context, r Request) (bool, error) {
-	return one[bool](ctx, s.reads, `SELECT
+func (s RunReader) Follows(ctx context.Context, r Request) (bool, error) {
+	return one[bool](ctx, s.db, `SELECT
 		EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND pull_number = $2)
 		OR EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND issue_number = $2 AND ($3 OR asked_at > $4))
 		OR ($3 AND EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0))
@@ -112,16 +114,15 @@ func (l *Lease) SetPullClosed(ctx context.Context, runID string, closed bool) er
 // SaveRun stores what a turn has learnt of its run's branch, pull request and question.
 func (l *Lease) SaveRun(ctx context.Context, r Run) error {
 	return l.writeRun(ctx, r.ID, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
+		return exec(ctx, tx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
 			reviewed = $6, asked_at = $7 WHERE id = $1`,
 			r.ID, r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
-		return err
 	})
 }
 
 // Handled returns the feedback and failures that a run has dealt with.
-func (s *Store) Handled(ctx context.Context, runID string) ([]string, error) {
-	return all(ctx, s.reads, column[string], `SELECT item FROM handled WHERE run_id = $1`, runID)
+func (s RunReader) Handled(ctx context.Context, runID string) ([]string, error) {
+	return all(ctx, s.db, column[string], `SELECT item FROM handled WHERE run_id = $1`, runID)
 }
 
 // DropQuestion stops a run from waiting for an answer.
@@ -135,6 +136,5 @@ func (l *Lease) SetState(ctx context.Context, runID, state string) error {
 }
 
 func setState(ctx context.Context, tx *sql.Tx, runID, state string) error {
-	_, err := tx.ExecContext(ctx, `UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 AND state <> $2`, runID, state, now())
-	return err
+	return exec(ctx, tx, `UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 AND state <> $2`, runID, state, now())
 }

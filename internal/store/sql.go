@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 )
 
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
-	tx, err := s.writes.BeginTx(ctx, nil)
+func (d *database) write(ctx context.Context, change func(*sql.Tx) error) error {
+	tx, err := d.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return Error{err}
 	}
@@ -18,8 +18,18 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 		return Error{err}
 	}
 	err = tx.Commit()
-	s.unwritable.Store(err != nil)
+	d.unwritable.Store(err != nil)
 	return fault(err)
+}
+
+// exec writes with one statement.
+func (d *database) exec(ctx context.Context, statement string, args ...any) error {
+	return d.write(ctx, func(tx *sql.Tx) error { return exec(ctx, tx, statement, args...) })
+}
+
+func exec(ctx context.Context, tx *sql.Tx, statement string, args ...any) error {
+	_, err := tx.ExecContext(ctx, statement, args...)
+	return err
 }
 
 func fault(err error) error {
@@ -69,6 +79,24 @@ func one[T any](ctx context.Context, db querier, query string, args ...any) (T, 
 func column[T any](rows *sql.Rows) (value T, err error) {
 	err = rows.Scan(&value)
 	return value, err
+}
+
+// into returns a scanner for all that fills the given fields of a T.
+func into[T any](fields func(*T) []any) func(*sql.Rows) (T, error) {
+	return func(rows *sql.Rows) (value T, err error) {
+		err = rows.Scan(fields(&value)...)
+		return value, err
+	}
+}
+
+// timeColumn scans Unix milliseconds into a time.
+type timeColumn struct{ to *time.Time }
+
+func (c timeColumn) Scan(value any) error {
+	var ms sql.NullInt64
+	err := ms.Scan(value)
+	*c.to = moment(ms.Int64)
+	return err
 }
 
 // newID returns an id that sorts after those made before it.

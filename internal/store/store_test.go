@@ -43,7 +43,7 @@ func TestPruningKeepsOutcomesAndPatches(t *testing.T) {
 		turn := f.filledTurn()
 		lease := must(f.claim(ctx, Turns, turn.ID, 0))
 		transcript := func() int {
-			return len(must(lease.Journal(0).Load(ctx))) + len(must(f.Events(ctx, turn.RunID, 0, 10)))
+			return len(must(lease.Journal(0).Load(ctx))) + len(must(f.History.Events(ctx, turn.RunID, 0, 10)))
 		}
 		f.ok(f.Prune(ctx, time.Now().Add(time.Hour)))
 		same(f, "under way", transcript(), 2)
@@ -62,18 +62,18 @@ func TestBackupRestoresIntoEitherDatabaseWithItsWorkStillToDo(t *testing.T) {
 	onBoth(t, func(from fixture) {
 		ctx, turn := from.Context(), from.filledTurn()
 		file := filepath.Join(from.TempDir(), "backup.db")
-		from.ok(from.Backup(ctx, file))
-		if from.Backup(ctx, file) == nil || from.Restore(ctx, file) == nil {
+		from.ok(from.Backups.Backup(ctx, file))
+		if from.Backups.Backup(ctx, file) == nil || from.Backups.Restore(ctx, file) == nil {
 			from.Fatal("a backup or a database in use was overwritten")
 		}
 		for _, kind := range []string{"sqlite", "postgres"} {
 			from.T.Run("into "+kind, func(t *testing.T) {
 				to := newFixture(t, kind)
-				to.ok(to.Restore(ctx, file))
+				to.ok(to.Backups.Restore(ctx, file))
 				same(to, "run", must(to.Store.Run(ctx, turn.RunID)), must(from.Store.Run(ctx, turn.RunID)))
 				same(to, "turn", must(to.Turn(ctx, turn.ID)), turn)
 				same(to, "patch", must(to.Patch(ctx, turn.ID)), latin1Patch)
-				same(to, "events", must(to.Events(ctx, turn.RunID, 0, 9)), must(from.Events(ctx, turn.RunID, 0, 9)))
+				same(to, "events", must(to.History.Events(ctx, turn.RunID, 0, 9)), must(from.History.Events(ctx, turn.RunID, 0, 9)))
 				same(to, "spend", must(to.Spend(ctx, 1, time.Now())), 0.75)
 				same(to, "turns taken", to.work(1, func(*Lease) {}), []string{turn.ID})
 			})

@@ -27,5 +27,5 @@ func (l *Lease) EndWrite(ctx context.Context, name, result string) error {
 
 // WriteResult returns the result of a write that worked, or ErrNotFound.
 func (l *Lease) WriteResult(ctx context.Context, name string) (string, error) {
-	return one[string](ctx, l.store.reads, `SELECT result FROM github_writes WHERE name = $1 AND done`, name)
+	return one[string](ctx, l.db.reads, `SELECT result FROM github_writes WHERE name = $1 AND done`, name)
 }

@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-func (d *Dashboard) downloadPatch(v *visit) error {
+func (p runPages) downloadPatch(v *visit) error {
 	id := v.r.PathValue("id")
-	patch, err := d.runs.Patch(v.ctx(), v.viewer, id, v.r.FormValue("turn"))
+	patch, err := p.history.Patch(v.ctx(), v.viewer, id, v.r.FormValue("turn"))
 	if err != nil {
 		return err
 	}
@@ -18,14 +18,14 @@ func (d *Dashboard) downloadPatch(v *visit) error {
 	return nil
 }
 
-func (d *Dashboard) showScreenshot(v *visit) error {
+func (p runPages) showScreenshot(v *visit) error {
 	id, turn := v.r.PathValue("id"), v.r.PathValue("turn")
-	names, err := d.runs.Screenshots(v.ctx(), v.viewer, id, turn)
+	names, err := p.history.Screenshots(v.ctx(), v.viewer, id, turn)
 	index, notNumber := strconv.Atoi(v.r.PathValue("n"))
 	if err != nil || notNumber != nil || index < 0 || index >= len(names) {
 		return cmp.Or[error](err, errNoPage)
 	}
-	image, err := d.db.Screenshot(v.ctx(), turn, index)
+	image, err := p.images.Screenshot(v.ctx(), turn, index)
 	if err != nil {
 		return err
 	}

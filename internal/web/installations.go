@@ -1,14 +1,33 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
+
+// installationPages show and check the App's installations.
+type installationPages struct {
+	app      *github.App
+	grants   grantReader
+	spending spendReader
+	dailyCap float64
+}
+
+type grantReader interface {
+	Grants(ctx context.Context, userID int64) ([]store.Grant, error)
+}
+
+type spendReader interface {
+	Spend(ctx context.Context, installationID int64, at time.Time) (float64, error)
+}
 
 type installationsPage struct {
 	frame
@@ -29,42 +48,42 @@ type installation struct {
 	Verdict, Tone string
 }
 
-func (d *Dashboard) installationsPage(v *visit) (installationsPage, error) {
+func (p installationPages) load(v *visit) (installationsPage, error) {
 	page := installationsPage{frame: v.frame("installations", "Installations")}
-	app, err := d.app.Info(v.ctx())
+	app, err := p.app.Info(v.ctx())
 	if err != nil {
 		return page, err
 	}
 	page.InstallURL = app.URL + "/installations/new"
 	if v.viewer.Operator {
-		page.Installations, err = d.allInstallations(v)
+		page.Installations, err = p.allInstallations(v)
 	} else {
-		page.Installations, err = d.ownInstallations(v)
+		page.Installations, err = p.ownInstallations(v)
 	}
 	return page, err
 }
 
-func (d *Dashboard) allInstallations(v *visit) (all []installation, err error) {
-	listed, err := d.app.Installations(v.ctx())
+func (p installationPages) allInstallations(v *visit) (all []installation, err error) {
+	listed, err := p.app.Installations(v.ctx())
 	if err != nil {
 		return nil, err
 	}
 	for _, in := range listed {
-		usd, err := d.db.Spend(v.ctx(), in.ID, time.Now())
+		usd, err := p.spending.Spend(v.ctx(), in.ID, time.Now())
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, installation{
 			ID: in.ID, Account: in.Account.Login, Covers: label(in.Selection) + " repositories", Suspended: !in.SuspendedAt.IsZero(),
-			CanCheck: true, Spend: dollars(usd) + " of " + dollars(d.settings.Limits.MaxDailyCost),
+			CanCheck: true, Spend: dollars(usd) + " of " + dollars(p.dailyCap),
 		})
 	}
 	return all, nil
 }
 
-func (d *Dashboard) ownInstallations(v *visit) (own []installation, err error) {
+func (p installationPages) ownInstallations(v *visit) (own []installation, err error) {
 	const named = 5
-	grants, err := d.db.Grants(v.ctx(), v.viewer.ID)
+	grants, err := p.grants.Grants(v.ctx(), v.viewer.ID)
 	names := map[int64][]string{}
 	for _, grant := range grants {
 		id := grant.Repo.InstallationID
@@ -84,16 +103,16 @@ func (d *Dashboard) ownInstallations(v *visit) (own []installation, err error) {
 	return own, err
 }
 
-func (d *Dashboard) showInstallations(v *visit) error {
-	page, err := d.installationsPage(v)
+func (p installationPages) show(v *visit) error {
+	page, err := p.load(v)
 	if err != nil {
 		return err
 	}
 	return v.render("installations", page)
 }
 
-func (d *Dashboard) checkInstallation(v *visit) error {
-	page, err := d.installationsPage(v)
+func (p installationPages) check(v *visit) error {
+	page, err := p.load(v)
 	if err != nil {
 		return err
 	}
@@ -102,9 +121,9 @@ func (d *Dashboard) checkInstallation(v *visit) error {
 		return &runs.Refusal{Status: http.StatusForbidden, Message: "Checking an installation takes write access to one of its repositories."}
 	}
 	checked := &page.Installations[i]
-	switch missing, err := d.app.CheckInstallation(v.ctx(), checked.ID); {
+	switch missing, err := p.app.CheckInstallation(v.ctx(), checked.ID); {
 	case err != nil:
-		checked.Tone, checked.Verdict = "bad", "It issued no token. "+d.runs.Explain(err).Message
+		checked.Tone, checked.Verdict = "bad", "It issued no token. "+v.redactor.Explain(err).Message
 	case len(missing) > 0:
 		checked.Tone, checked.Verdict = "warn", "It issued a token that cannot write: "+strings.Join(missing, ", ")+
 			". An owner of the account can grant that in the installation's settings."

@@ -11,6 +11,14 @@ import (
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
+// listPages list the runs.
+type listPages struct {
+	reader   *runs.Reader
+	service  *runs.Service
+	listings store.Listings
+	sessions sessions
+}
+
 type listPage struct {
 	frame
 	runs.Page
@@ -21,17 +29,17 @@ type listPage struct {
 	Refresh, Newest, Older string
 }
 
-func (d *Dashboard) showList(v *visit) error {
+func (p listPages) show(v *visit) error {
 	query := v.r.URL.Query()
 	page := listPage{
 		frame: v.frame("runs", "Runs"), Repository: query.Get("repository"), State: query.Get("state"),
 		States: runs.States, Refresh: "/refresh?" + query.Encode(),
 	}
-	repos, err := d.db.ReposWithRuns(v.ctx(), v.viewer)
+	repos, err := p.listings.ReposWithRuns(v.ctx(), v.viewer)
 	if err != nil {
 		return err
 	}
-	if page.Page, err = d.runs.ListAmong(v.ctx(), v.viewer, query, repos); err != nil {
+	if page.Page, err = p.reader.List(v.ctx(), v.viewer, query); err != nil {
 		return err
 	}
 	page.Repositories = namesOf(repos)
@@ -61,15 +69,19 @@ func namesOf(repos []store.Repo) []string {
 func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Encode(), "?") }
 
 // refresh asks GitHub what the viewer may see, and how the listed pull requests stand.
-func (d *Dashboard) refresh(v *visit) error {
+func (p listPages) refresh(v *visit) error {
 	if !v.viewer.Operator {
-		if err := d.accounts.Check(v.ctx(), v.viewer.ID); errors.Is(err, github.ErrSignedOut) {
-			return d.signOut(v)
+		if err := p.sessions.accounts.Check(v.ctx(), v.viewer.ID); errors.Is(err, github.ErrSignedOut) {
+			return p.sessions.signOut(v)
 		} else if err != nil {
 			return err
 		}
 	}
-	if err := d.runs.RefreshPulls(v.ctx(), v.viewer, v.r.URL.Query()); err != nil {
+	page, err := p.reader.List(v.ctx(), v.viewer, v.r.URL.Query())
+	if err != nil {
+		return err
+	}
+	if err := p.service.RefreshPulls(v.ctx(), page); err != nil {
 		return err
 	}
 	return v.redirect(listAt(v.r.URL.Query()))

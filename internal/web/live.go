@@ -19,14 +19,14 @@ type liveStep struct {
 	HTML string `json:"html"`
 }
 
-// streamRun sends a page the steps that it lacks, and tells it when the rest of it is out of date.
-func (d *Dashboard) streamRun(v *visit) error {
+// stream sends a page the steps that it lacks, and tells it when the rest of it is out of date.
+func (p runPages) stream(v *visit) error {
 	after, err := runs.Number("after", cmp.Or(v.r.Header.Get("Last-Event-ID"), v.r.FormValue("after")), 0, 0, math.MaxInt64)
 	if err != nil {
 		return err
 	}
 	began := time.Now()
-	return d.runs.Stream(v.w, v.r, v.viewer, v.r.PathValue("id"), after, func(stream *sse.Stream, update runs.Update) (bool, error) {
+	return p.history.Stream(v.w, v.r, v.viewer, v.r.PathValue("id"), after, func(stream *sse.Stream, update runs.Update) (bool, error) {
 		if update.Version != v.r.FormValue("version") {
 			return false, stream.Send("changed", 0, update.State)
 		}

@@ -17,6 +17,9 @@ const day = 24 * time.Hour
 // periods are the numbers of days that the overview offers. The second is the default.
 var periods = []int{7, 30, 90}
 
+// overviewPages plot the runs of the last days.
+type overviewPages struct{ listings store.Listings }
+
 type overviewPage struct {
 	frame
 	Days     int
@@ -103,13 +106,13 @@ func ratio(colour string, sum float64, count int) []part {
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-func (d *Dashboard) showOverview(v *visit) error {
+func (p overviewPages) show(v *visit) error {
 	page := overviewPage{frame: v.frame("overview", "Overview"), Days: periods[1], Periods: periods}
 	if days, _ := strconv.Atoi(v.r.FormValue("days")); slices.Contains(periods, days) {
 		page.Days = days
 	}
 	first := time.Now().UTC().Truncate(day).AddDate(0, 0, 1-page.Days)
-	tallies, err := d.db.Tallies(v.ctx(), v.viewer, first)
+	tallies, err := p.listings.Tallies(v.ctx(), v.viewer, first)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rs/zerolog"
+
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/assets"
 	"github.com/agentfix/agentfix/internal/web/runs"
@@ -30,7 +32,8 @@ type visit struct {
 	r      *http.Request
 	viewer store.Viewer
 	// session is the cookie's value.
-	session string
+	session  string
+	redactor runs.Redactor
 }
 
 func (v *visit) ctx() context.Context { return v.r.Context() }
@@ -92,16 +95,16 @@ func (v *visit) render(name string, data interface{ status() int }) error {
 	return nil
 }
 
-// page turns a handler's error into a page of its own.
-func (d *Dashboard) page(handle func(*visit) error) http.HandlerFunc {
+// pageHandler turns a handler's error into a page of its own.
+func pageHandler(redactor runs.Redactor, handle func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		assets.Harden(w.Header())
-		v := &visit{w: w, r: r}
+		v := &visit{w: w, r: r, redactor: redactor}
 		err := handle(v)
 		if err == nil || v.ctx().Err() != nil {
 			return
 		}
-		refusal := d.explain(v, err)
+		refusal := v.explain(err)
 		shown := v.frame("", capital(strings.ToLower(http.StatusText(refusal.Status))))
 		shown.Refusal = refusal
 		if v.render("error", shown) != nil {
@@ -110,10 +113,11 @@ func (d *Dashboard) page(handle func(*visit) error) http.HandlerFunc {
 	}
 }
 
-func (d *Dashboard) explain(v *visit, err error) *runs.Refusal {
-	refusal := d.runs.Explain(err)
+// explain returns what the viewer may be told of an error, and logs a fault of the server.
+func (v *visit) explain(err error) *runs.Refusal {
+	refusal := v.redactor.Explain(err)
 	if refusal.Status >= http.StatusInternalServerError {
-		d.log.Error().Err(err).Str("path", v.r.URL.Path).Msg("showing a page")
+		zerolog.Ctx(v.ctx()).Error().Err(err).Str("path", v.r.URL.Path).Msg("showing a page")
 	}
 	return refusal
 }

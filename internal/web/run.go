@@ -5,11 +5,20 @@ import (
 	"math"
 	"slices"
 
+	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
 // timelineWindow is the most events that one page shows.
 const timelineWindow = 300
+
+// runPages show one run, and act on it.
+type runPages struct {
+	reader  *runs.Reader
+	history *runs.History
+	service *runs.Service
+	images  store.History
+}
 
 type runPage struct {
 	frame
@@ -33,33 +42,51 @@ type timelineTurn struct {
 	Events []runs.Event
 }
 
-func (d *Dashboard) showRun(v *visit) error { return d.renderRun(v, nil) }
+func (p runPages) show(v *visit) error { return p.render(v, nil) }
 
-func (d *Dashboard) renderRun(v *visit, refusal *runs.Refusal) error {
-	run, err := d.runs.Get(v.ctx(), v.viewer, v.r.PathValue("id"))
+func (p runPages) render(v *visit, refusal *runs.Refusal) error {
+	run, err := p.reader.Get(v.ctx(), v.viewer, v.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	page := runPage{frame: v.frame("runs", titleOf(run)), Run: run, Message: v.field("message"), Key: rand.Text()}
 	page.Refusal = refusal
-	if page.CanWrite, err = d.runs.CanWrite(v.ctx(), v.viewer, run.RepoID); err != nil {
+	if page.CanWrite, err = p.service.CanWrite(v.ctx(), v.viewer, run.RepoID); err != nil {
 		return err
 	}
-	if err := d.fillTimeline(v, &page); err != nil {
+	if err := p.fillTimeline(v, &page); err != nil {
 		return err
 	}
-	if err := d.fillResult(v, &page); err != nil {
+	if err := p.fillResult(v, &page); err != nil {
 		return err
 	}
 	return v.render("run", page)
 }
 
-func (d *Dashboard) fillTimeline(v *visit, page *runPage) error {
+func (p runPages) act(v *visit) error {
+	id, action := v.r.PathValue("id"), v.field("action")
+	followUp := runs.FollowUp{Message: v.field("message"), Stacked: action == "stack", Publish: action == "publish", Turn: v.field("turn")}
+	var err error
+	switch {
+	case action == "stop":
+		err = p.service.Stop(v.ctx(), v.viewer, id)
+	case action != "retry" && !followUp.Publish && followUp.Message == "":
+		err = runs.Invalid("message", "is missing: say what to do next.")
+	default:
+		id, err = p.service.FollowUp(v.ctx(), v.viewer, v.formKey(), id, followUp)
+	}
+	if err != nil {
+		return p.render(v, v.explain(err))
+	}
+	return v.redirect("/runs/" + id)
+}
+
+func (p runPages) fillTimeline(v *visit, page *runPage) error {
 	until, err := runs.Number("until", v.r.URL.Query().Get("until"), 0, 1, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	page.Window, err = d.runs.Window(v.ctx(), v.viewer, page.Run.ID, until, timelineWindow)
+	page.Window, err = p.history.Window(v.ctx(), v.viewer, page.Run.ID, until, timelineWindow)
 	byTurn := map[string][]runs.Event{}
 	for _, event := range page.Events {
 		byTurn[event.Turn] = append(byTurn[event.Turn], event)
@@ -70,7 +97,7 @@ func (d *Dashboard) fillTimeline(v *visit, page *runPage) error {
 	return err
 }
 
-func (d *Dashboard) fillResult(v *visit, page *runPage) (err error) {
+func (p runPages) fillResult(v *visit, page *runPage) (err error) {
 	for i, turn := range page.Timeline {
 		if turn.Result == nil {
 			continue
@@ -85,10 +112,10 @@ func (d *Dashboard) fillResult(v *visit, page *runPage) (err error) {
 	if page.Shown == nil {
 		return nil
 	}
-	if page.Diff, err = d.runs.Diff(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID); err != nil {
+	if page.Diff, err = p.history.Diff(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID); err != nil {
 		return err
 	}
-	page.Screenshots, err = d.runs.Screenshots(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID)
+	page.Screenshots, err = p.history.Screenshots(v.ctx(), v.viewer, page.Run.ID, page.Shown.ID)
 	return err
 }
 

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/account"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/api"
@@ -28,15 +30,22 @@ var (
 	errBadForm   = &runs.Refusal{Status: http.StatusBadRequest, Message: "The form could not be read. It may hold up to 1 MB."}
 )
 
-// signedIn lets through the operator and people with a session, and their POSTs only from our own forms.
-func (d *Dashboard) signedIn(handle func(*visit) error) func(*visit) error {
+// sessions knows who a browser has signed in as.
+type sessions struct {
+	db       store.Sessions
+	accounts *account.Keeper
+	server   config.Server
+}
+
+// require lets through the operator and people with a session, and their POSTs only from our own forms.
+func (s sessions) require(handle func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
 		// No other site can make a browser send this header.
-		if api.HasToken(v.r, d.settings.Server.APIToken) {
+		if api.HasToken(v.r, s.server.APIToken) {
 			v.viewer.Operator = true
 			return handle(v)
 		}
-		err := d.resume(v)
+		err := s.resume(v)
 		switch {
 		case errors.Is(err, http.ErrNoCookie), errors.Is(err, store.ErrNotFound), errors.Is(err, github.ErrSignedOut):
 			if v.r.Method == http.MethodPost || v.r.URL.RequestURI() == "/" {
@@ -65,44 +74,44 @@ func checkForm(v *visit) error {
 	}
 }
 
-func (d *Dashboard) resume(v *visit) error {
+func (s sessions) resume(v *visit) error {
 	cookie, err := v.r.Cookie(sessionCookie)
 	if err != nil {
 		return err
 	}
-	userID, err := d.db.Session(v.ctx(), d.digest(cookie.Value))
+	userID, err := s.db.User(v.ctx(), s.digest(cookie.Value))
 	if err != nil {
 		return err
 	}
 	v.session = cookie.Value
 	viewer := store.Viewer{Operator: userID == 0}
 	if !viewer.Operator {
-		account, err := d.accounts.Current(v.ctx(), userID)
+		person, err := s.accounts.Current(v.ctx(), userID)
 		if errors.Is(err, github.ErrSignedOut) {
 			// The next sign-in, in whichever browser, must not bring these back.
-			return cmp.Or(d.db.DropSessionsOf(v.ctx(), userID), err)
+			return cmp.Or(s.db.DropAllOf(v.ctx(), userID), err)
 		}
 		if err != nil {
 			return err
 		}
-		viewer.User = account.User
+		viewer.User = person.User
 	}
 	v.viewer = viewer
 	return nil
 }
 
 // begin starts a session, for the operator if userID is zero, and sends the browser on.
-func (d *Dashboard) begin(v *visit, userID int64, next string) error {
+func (s sessions) begin(v *visit, userID int64, next string) error {
 	session := rand.Text()
-	if err := d.db.AddSession(v.ctx(), d.digest(session), userID, time.Now().Add(sessionLife)); err != nil {
+	if err := s.db.Add(v.ctx(), s.digest(session), userID, time.Now().Add(sessionLife)); err != nil {
 		return err
 	}
-	d.setCookie(v, sessionCookie, session, sessionLife)
+	s.setCookie(v, sessionCookie, session, sessionLife)
 	return v.redirect(localPath(next))
 }
 
 // signOut asks nothing of GitHub, which may be down or may no longer know the person.
-func (d *Dashboard) signOut(v *visit) error {
+func (s sessions) signOut(v *visit) error {
 	cookie, err := v.r.Cookie(sessionCookie)
 	if err != nil {
 		return v.redirect("/login")
@@ -111,15 +120,15 @@ func (d *Dashboard) signOut(v *visit) error {
 	if err := checkForm(v); err != nil {
 		return err
 	}
-	if err := d.db.DropSession(v.ctx(), d.digest(v.session)); err != nil {
+	if err := s.db.Drop(v.ctx(), s.digest(v.session)); err != nil {
 		return err
 	}
-	d.setCookie(v, sessionCookie, "", -time.Second)
+	s.setCookie(v, sessionCookie, "", -time.Second)
 	return v.redirect("/login")
 }
 
 // digest is what the store knows a session by. A copy of the database opens none, and a new API token ends them all.
-func (d *Dashboard) digest(session string) string { return mac(d.settings.Server.APIToken, session) }
+func (s sessions) digest(session string) string { return mac(s.server.APIToken, session) }
 
 func csrfToken(session string) string { return mac(session, "csrf") }
 
@@ -129,16 +138,16 @@ func mac(key, message string) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-func (d *Dashboard) setCookie(v *visit, name, value string, life time.Duration) {
+func (s sessions) setCookie(v *visit, name, value string, life time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: d.overTLS(v.r),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.overTLS(v.r),
 	})
 }
 
 // overTLS reports whether the browser's end of the connection is encrypted. Ours never is: a proxy does that.
-func (d *Dashboard) overTLS(r *http.Request) bool {
-	return r.Header.Get("X-Forwarded-Proto") == "https" || strings.EqualFold(d.settings.Server.PublicURL, "https://"+r.Host)
+func (s sessions) overTLS(r *http.Request) bool {
+	return r.Header.Get("X-Forwarded-Proto") == "https" || strings.EqualFold(s.server.PublicURL, "https://"+r.Host)
 }
 
 // localPath keeps a link from using the sign-in to send someone to another site.

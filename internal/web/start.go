@@ -10,6 +10,13 @@ import (
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
+// startPages are the form for a new run.
+type startPages struct {
+	service  *runs.Service
+	listings store.Listings
+	grants   grantReader
+}
+
 type startPage struct {
 	frame
 	// Form is what was typed, so that a refusal loses none of it.
@@ -19,12 +26,12 @@ type startPage struct {
 	Key string
 }
 
-func (d *Dashboard) showStart(v *visit) error { return d.renderStart(v, v.r.URL.Query(), nil) }
+func (p startPages) show(v *visit) error { return p.render(v, v.r.URL.Query(), nil) }
 
-func (d *Dashboard) renderStart(v *visit, form url.Values, refusal *runs.Refusal) error {
+func (p startPages) render(v *visit, form url.Values, refusal *runs.Refusal) error {
 	page := startPage{frame: v.frame("runs", "New run"), Form: form, Key: rand.Text()}
 	page.Refusal = refusal
-	repos, err := d.writable(v)
+	repos, err := p.writable(v)
 	if err != nil {
 		return err
 	}
@@ -33,11 +40,11 @@ func (d *Dashboard) renderStart(v *visit, form url.Values, refusal *runs.Refusal
 }
 
 // writable suggests repositories. The operator may name others too.
-func (d *Dashboard) writable(v *visit) (repos []store.Repo, err error) {
+func (p startPages) writable(v *visit) (repos []store.Repo, err error) {
 	if v.viewer.Operator {
-		return d.db.ReposWithRuns(v.ctx(), v.viewer)
+		return p.listings.ReposWithRuns(v.ctx(), v.viewer)
 	}
-	grants, err := d.db.Grants(v.ctx(), v.viewer.ID)
+	grants, err := p.grants.Grants(v.ctx(), v.viewer.ID)
 	for _, grant := range grants {
 		if grant.CanWrite {
 			repos = append(repos, grant.Repo)
@@ -46,7 +53,7 @@ func (d *Dashboard) writable(v *visit) (repos []store.Repo, err error) {
 	return repos, err
 }
 
-func (d *Dashboard) start(v *visit) error {
+func (p startPages) submit(v *visit) error {
 	order := runs.Order{
 		Repository: v.field("repository"), Repositories: strings.Fields(strings.ReplaceAll(v.field("repositories"), ",", " ")),
 		Issue: number(strings.TrimPrefix(v.field("issue"), "#")), Prompt: v.field("prompt"), MaxIterations: number(v.field("max_iterations")),
@@ -57,11 +64,11 @@ func (d *Dashboard) start(v *visit) error {
 			order.Rubric = append(order.Rubric, criterion)
 		}
 	}
-	ids, err := d.runs.Start(v.ctx(), v.viewer, v.formKey(), order)
+	ids, err := p.service.Start(v.ctx(), v.viewer, v.formKey(), order)
 	if err != nil {
-		refusal := *d.explain(v, err)
+		refusal := *v.explain(err)
 		refusal.Message = strings.Replace(refusal.Message, "max_iterations ", "Attempts ", 1) // as the form labels it
-		return d.renderStart(v, v.r.PostForm, &refusal)
+		return p.render(v, v.r.PostForm, &refusal)
 	}
 	return v.redirect("/runs/" + ids[0])
 }

@@ -25,54 +25,57 @@ const maxFormBytes = 1 << 20
 
 // Dashboard is the handler for every path that nothing else takes. It keeps no state outside the store.
 type Dashboard struct {
-	settings config.Settings
-	db       *store.Store
-	app      *github.App
-	log      zerolog.Logger
-	runs     *runs.Service
-	accounts *account.Keeper
-	routes   *http.ServeMux
+	log     zerolog.Logger
+	routes  *http.ServeMux
+	history *runs.History
 }
 
 // New returns the Dashboard. It sends nothing to GitHub.
 func New(settings config.Settings, db *store.Store, app *github.App, log zerolog.Logger) *Dashboard {
-	d := &Dashboard{
-		settings: settings, db: db, app: app, log: log,
-		runs: runs.New(settings, db, app), accounts: account.New(settings.GitHub, db), routes: http.NewServeMux(),
-	}
+	var (
+		parts         = runs.New(settings, db, app)
+		session       = sessions{db.Sessions, account.New(settings.GitHub, db), settings.Server}
+		signIn        = signInPages{session, settings.GitHub, settings.Server}
+		list          = listPages{parts.Reader, parts.Service, db.Listings, session}
+		start         = startPages{parts.Service, db.Listings, db.Accounts}
+		run           = runPages{parts.Reader, parts.History, parts.Service, db.History}
+		installations = installationPages{app, db.Accounts, db.Spending, settings.Limits.MaxDailyCost}
+		own           = accountPages{db.Accounts}
+	)
 	pages := http.NewServeMux()
 	for pattern, handle := range map[string]func(*visit) error{
-		"GET /login":          d.showSignIn,
-		"POST /login":         d.signInWithToken,
-		"POST /logout":        d.signOut,
-		"GET /auth/github":    d.leaveForGitHub,
-		"GET " + callbackPath: d.returnFromGitHub,
+		"GET /":               func(*visit) error { return errNoPage },
+		"GET /login":          signIn.show,
+		"POST /login":         signIn.submitToken,
+		"POST /logout":        session.signOut,
+		"GET /auth/github":    signIn.leaveForGitHub,
+		"GET " + callbackPath: signIn.returnFromGitHub,
 	} {
-		pages.Handle(pattern, d.page(handle))
+		pages.Handle(pattern, pageHandler(parts.Redactor, handle))
 	}
 	for pattern, handle := range map[string]func(*visit) error{
-		"GET /{$}":                              d.showList,
-		"POST /refresh":                         d.refresh,
-		"GET /new":                              d.showStart,
-		"POST /new":                             d.start,
-		"GET /runs/{id}":                        d.showRun,
-		"POST /runs/{id}":                       d.actOnRun,
-		"GET /runs/{id}/live":                   d.streamRun,
-		"GET /runs/{id}/patch":                  d.downloadPatch,
-		"GET /runs/{id}/screenshots/{turn}/{n}": d.showScreenshot,
-		"GET /overview":                         d.showOverview,
-		"GET /installations":                    d.showInstallations,
-		"POST /installations":                   d.checkInstallation,
-		"GET /account":                          d.showAccount,
-		"POST /account":                         d.saveAccount,
+		"GET /{$}":                              list.show,
+		"POST /refresh":                         list.refresh,
+		"GET /new":                              start.show,
+		"POST /new":                             start.submit,
+		"GET /runs/{id}":                        run.show,
+		"POST /runs/{id}":                       run.act,
+		"GET /runs/{id}/live":                   run.stream,
+		"GET /runs/{id}/patch":                  run.downloadPatch,
+		"GET /runs/{id}/screenshots/{turn}/{n}": run.showScreenshot,
+		"GET /overview":                         overviewPages{db.Listings}.show,
+		"GET /installations":                    installations.show,
+		"POST /installations":                   installations.check,
+		"GET /account":                          own.show,
+		"POST /account":                         own.save,
 	} {
-		pages.Handle(pattern, d.page(d.signedIn(handle)))
+		pages.Handle(pattern, pageHandler(parts.Redactor, session.require(handle)))
 	}
-	pages.Handle("GET /", d.page(func(*visit) error { return errNoPage }))
 
+	d := &Dashboard{log: log, routes: http.NewServeMux(), history: parts.History}
 	d.routes.Handle("/", http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(pages, maxFormBytes)))
 	d.routes.Handle("GET "+assets.Path, assets.Handler())
-	d.routes.Handle(api.Root+"/", api.Handler(d.runs, settings.Server.APIToken))
+	d.routes.Handle(api.Root+"/", api.Handler(parts, settings.Server.APIToken))
 	return d
 }
 
@@ -83,6 +86,6 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Run waits until ctx ends, then ends the live timelines, which would otherwise hold up a shutdown.
 func (d *Dashboard) Run(ctx context.Context) error {
 	<-ctx.Done()
-	d.runs.EndStreams()
+	d.history.EndStreams()
 	return nil
 }

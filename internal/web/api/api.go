@@ -29,11 +29,11 @@ var Description []byte
 
 var operator = store.Viewer{Operator: true}
 
-type server struct{ runs *runs.Service }
+type server struct{ runs.Parts }
 
 // Handler serves everything under Root. It logs to the request's logger.
-func Handler(service *runs.Service, token string) http.Handler {
-	s := server{service}
+func Handler(parts runs.Parts, token string) http.Handler {
+	s := server{parts}
 	mux := http.NewServeMux()
 	for path, methods := range s.routes() {
 		mux.Handle(Root+path, s.answer(methods.serve))
@@ -96,7 +96,7 @@ func (s server) answer(handle handler) http.HandlerFunc {
 		if err == nil || r.Context().Err() != nil {
 			return
 		}
-		refusal := s.runs.Explain(err)
+		refusal := s.Redactor.Explain(err)
 		if refusal.Status >= http.StatusInternalServerError {
 			zerolog.Ctx(r.Context()).Error().Err(err).Str("path", r.URL.Path).Msg("answering the API")
 		}

@@ -62,7 +62,7 @@ func (s server) start(w http.ResponseWriter, r *http.Request) error {
 	if err := decode(w, r, &order); err != nil {
 		return err
 	}
-	ids, err := s.runs.Start(r.Context(), operator, r.Header.Get(runs.KeyField), order)
+	ids, err := s.Service.Start(r.Context(), operator, r.Header.Get(runs.KeyField), order)
 	if err == nil {
 		accept(w, ids...)
 	}
@@ -73,7 +73,7 @@ func (s server) list(w http.ResponseWriter, r *http.Request) error {
 	if err := onlyParameters(r, "repository", "state", "limit", "before"); err != nil {
 		return err
 	}
-	page, err := s.runs.List(r.Context(), operator, r.URL.Query())
+	page, err := s.Reader.List(r.Context(), operator, r.URL.Query())
 	if err == nil {
 		reply(w, http.StatusOK, page)
 	}
@@ -81,7 +81,7 @@ func (s server) list(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s server) get(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.runs.Get(r.Context(), operator, r.PathValue("id"))
+	run, err := s.Reader.Get(r.Context(), operator, r.PathValue("id"))
 	if err == nil {
 		reply(w, http.StatusOK, run)
 	}
@@ -100,7 +100,7 @@ func (s server) events(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if strings.Contains(r.Header.Get("Accept"), sse.MediaType) {
-		return s.runs.Stream(w, r, operator, id, after, func(stream *sse.Stream, update runs.Update) (bool, error) {
+		return s.History.Stream(w, r, operator, id, after, func(stream *sse.Stream, update runs.Update) (bool, error) {
 			for _, event := range update.Events {
 				if err := stream.Send("message", event.Seq, event); err != nil {
 					return false, err
@@ -119,7 +119,7 @@ func (s server) events(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	page, err := s.runs.Events(r.Context(), operator, id, after, int(limit))
+	page, err := s.History.Events(r.Context(), operator, id, after, int(limit))
 	if err == nil {
 		reply(w, http.StatusOK, page)
 	}
@@ -130,7 +130,7 @@ func (s server) patch(w http.ResponseWriter, r *http.Request) error {
 	if err := onlyParameters(r, "turn"); err != nil {
 		return err
 	}
-	patch, err := s.runs.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
+	patch, err := s.History.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (s server) message(w http.ResponseWriter, r *http.Request) error {
 	if followUp.Message == "" && (!body.Retry || body.Stacked) {
 		return runs.Invalid("message", `is missing: say what to do next, or send {"retry": true}.`)
 	}
-	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
+	id, err := s.Service.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
 	if err == nil {
 		accept(w, id)
 	}
@@ -178,7 +178,7 @@ func (s server) publish(w http.ResponseWriter, r *http.Request) error {
 	if body.Turn == "" {
 		return runs.Invalid("turn", "is missing: give the run's held.turn, which names what you have read.")
 	}
-	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), runs.FollowUp{Publish: true, Turn: body.Turn})
+	id, err := s.Service.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), runs.FollowUp{Publish: true, Turn: body.Turn})
 	if err == nil {
 		accept(w, id)
 	}
@@ -186,7 +186,7 @@ func (s server) publish(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s server) cancel(w http.ResponseWriter, r *http.Request) error {
-	err := s.runs.Stop(r.Context(), operator, r.PathValue("id"))
+	err := s.Service.Stop(r.Context(), operator, r.PathValue("id"))
 	if err == nil {
 		accept(w, r.PathValue("id"))
 	}

@@ -50,7 +50,7 @@ type DiffLine struct {
 var lineKinds = map[gitdiff.LineOp]string{gitdiff.OpAdd: "added", gitdiff.OpDelete: "deleted", gitdiff.OpContext: "kept"}
 
 // Diff is Patch, for reading. It is empty if there is none.
-func (s *Service) Diff(ctx context.Context, v store.Viewer, id, upToTurnID string) (d Diff, err error) {
+func (s *History) Diff(ctx context.Context, v store.Viewer, id, upToTurnID string) (d Diff, err error) {
 	patch, err := s.storedPatch(ctx, v, id, upToTurnID, maxPatchBytes)
 	if errors.Is(err, errNoPatch) {
 		return d, nil

@@ -26,18 +26,7 @@ type Page struct {
 }
 
 // List returns the page that a query's "repository", "state", "before" and "limit" ask for.
-func (s *Service) List(ctx context.Context, v store.Viewer, query url.Values) (page Page, err error) {
-	var known []store.Repo
-	if query.Get("repository") != "" {
-		if known, err = s.db.ReposWithRuns(ctx, v); err != nil {
-			return page, err
-		}
-	}
-	return s.ListAmong(ctx, v, query, known)
-}
-
-// ListAmong is List for a caller that has read the viewer's [store.Store.ReposWithRuns] already.
-func (s *Service) ListAmong(ctx context.Context, v store.Viewer, query url.Values, known []store.Repo) (Page, error) {
+func (s *Reader) List(ctx context.Context, v store.Viewer, query url.Values) (Page, error) {
 	page := Page{Runs: []Run{}}
 	filter, name := store.Filter{State: query.Get("state"), Before: query.Get("before")}, query.Get("repository")
 	limit, err := Number("limit", query.Get("limit"), defaultPage, 1, maxPage)
@@ -56,6 +45,10 @@ func (s *Service) ListAmong(ctx context.Context, v store.Viewer, query url.Value
 		}
 	}
 	if name != "" {
+		known, err := s.listings.ReposWithRuns(ctx, v)
+		if err != nil {
+			return page, err
+		}
 		// A repository that was deleted and made again has the same name and another id.
 		for _, repo := range known {
 			if strings.EqualFold(repo.FullName(), name) {
@@ -66,7 +59,7 @@ func (s *Service) ListAmong(ctx context.Context, v store.Viewer, query url.Value
 			return page, checkRepository("repository", name)
 		}
 	}
-	summaries, err := s.db.Summaries(ctx, v, filter, int(limit)+1)
+	summaries, err := s.listings.Summaries(ctx, v, filter, int(limit)+1)
 	if err != nil {
 		return page, err
 	}
@@ -74,17 +67,17 @@ func (s *Service) ListAmong(ctx context.Context, v store.Viewer, query url.Value
 		summaries, page.Next = summaries[:limit], summaries[limit-1].ID
 	}
 	page.Runs, err = s.entries(ctx, summaries)
-	s.redact(&page)
+	s.redactor.redactAll(&page)
 	return page, err
 }
 
 // entries describes runs without their turns.
-func (s *Service) entries(ctx context.Context, summaries []store.Summary) ([]Run, error) {
+func (s *Reader) entries(ctx context.Context, summaries []store.Summary) ([]Run, error) {
 	ids := make([]string, len(summaries))
 	for i, summary := range summaries {
 		ids[i] = summary.ID
 	}
-	scores, err := s.db.Scores(ctx, ids)
+	scores, err := s.listings.Scores(ctx, ids)
 	byRun := map[string][]store.Score{}
 	for _, score := range scores {
 		byRun[score.RunID] = append(byRun[score.RunID], score)

@@ -19,6 +19,12 @@ const maxKeyBytes = 255
 
 var errKeyTaken = refuse(http.StatusConflict, KeyField, "This Idempotency-Key was used for a different request.")
 
+// submitter stores requests, each once for an idempotency key.
+type submitter struct {
+	keys   store.Keys
+	intake *store.Intake
+}
+
 // submission is a request that has been checked, and the run that it joins or creates.
 type submission struct {
 	request store.Request
@@ -29,7 +35,7 @@ type submission struct {
 
 // once stores what plan returns, unless the key shows that the same thing has been asked before.
 // A request that plan refuses does not use up its key.
-func (s *Service) once(ctx context.Context, v store.Viewer, key string, asked any, plan func() ([]submission, error)) ([]string, error) {
+func (s submitter) once(ctx context.Context, v store.Viewer, key string, asked any, plan func() ([]submission, error)) ([]string, error) {
 	if key == "" {
 		planned, err := plan()
 		if err != nil {
@@ -47,7 +53,7 @@ func (s *Service) once(ctx context.Context, v store.Viewer, key string, asked an
 	name := fmt.Sprintf("api/%d/%s", v.ID, key)
 	ours := store.Key{Fingerprint: fmt.Sprintf("%x", sha256.Sum256(canonical))}
 
-	known, err := s.db.Key(ctx, name)
+	known, err := s.keys.Get(ctx, name)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
@@ -61,7 +67,7 @@ func (s *Service) once(ctx context.Context, v store.Viewer, key string, asked an
 	if err != nil {
 		return nil, err
 	}
-	if known, err = s.db.ClaimKey(ctx, name, ours); err != nil {
+	if known, err = s.keys.Claim(ctx, name, ours); err != nil {
 		return nil, err
 	} else if known.Fingerprint != ours.Fingerprint {
 		return nil, errKeyTaken
@@ -71,20 +77,20 @@ func (s *Service) once(ctx context.Context, v store.Viewer, key string, asked an
 		return nil, err
 	}
 	ours.Answer = strings.Join(ids, " ")
-	_, err = s.db.ClaimKey(ctx, name, ours)
+	_, err = s.keys.Claim(ctx, name, ours)
 	return ids, err
 }
 
 // submit can be repeated under the same name, and then stores only what is missing.
-func (s *Service) submit(ctx context.Context, name string, planned []submission) (ids []string, err error) {
+func (s submitter) submit(ctx context.Context, name string, planned []submission) (ids []string, err error) {
 	ctx = context.WithoutCancel(ctx) // a caller that hangs up must not leave half of the linked runs
 	for i, p := range planned {
 		if name != "" {
 			p.request.Identity = fmt.Sprintf("%s/%d", name, i)
 		}
-		id, err := s.db.Submit(ctx, p.request, p.run)
+		id, err := s.intake.Submit(ctx, p.request, p.run)
 		if ids = append(ids, id); err == nil && len(planned) > 1 {
-			err = s.db.Link(ctx, id, ids[0], p.title)
+			err = s.intake.Link(ctx, id, ids[0], p.title)
 		}
 		if err != nil {
 			return nil, err

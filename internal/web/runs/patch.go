@@ -15,13 +15,13 @@ var (
 
 // Patch returns the change of the latest turn that made one, up to a turn unless that is empty.
 // It applies to the commit that the turn began on.
-func (s *Service) Patch(ctx context.Context, v store.Viewer, id, upToTurnID string) (string, error) {
+func (s *History) Patch(ctx context.Context, v store.Viewer, id, upToTurnID string) (string, error) {
 	patch, err := s.storedPatch(ctx, v, id, upToTurnID, store.WholePatch)
 	return s.redactor.RedactPatch(patch), err
 }
 
 // storedPatch is the start of Patch, not yet redacted.
-func (s *Service) storedPatch(ctx context.Context, v store.Viewer, id, upToTurnID string, maxBytes int) (string, error) {
+func (s *History) storedPatch(ctx context.Context, v store.Viewer, id, upToTurnID string, maxBytes int) (string, error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
 		return "", err
 	}
@@ -29,7 +29,7 @@ func (s *Service) storedPatch(ctx context.Context, v store.Viewer, id, upToTurnI
 		return "", errNoTurn
 	}
 	if upToTurnID != "" {
-		if turn, err := s.db.Turn(ctx, upToTurnID); err != nil && !errors.Is(err, store.ErrNotFound) {
+		if turn, err := s.turns.Turn(ctx, upToTurnID); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return "", err
 		} else if turn.RunID != id {
 			return "", errNoTurn

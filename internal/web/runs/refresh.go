@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"errors"
-	"net/url"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,12 +10,8 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// RefreshPulls asks GitHub how the pull requests on a page of List stand, in case a webhook was missed.
-func (s *Service) RefreshPulls(ctx context.Context, v store.Viewer, query url.Values) error {
-	page, err := s.List(ctx, v, query)
-	if err != nil {
-		return err
-	}
+// RefreshPulls asks GitHub how the pull requests on a page stand, in case a webhook was missed.
+func (s *Service) RefreshPulls(ctx context.Context, page Page) error {
 	var group errgroup.Group
 	group.SetLimit(4)
 	for _, run := range page.Runs {
@@ -39,5 +34,5 @@ func (s *Service) refreshPull(ctx context.Context, runID string) error {
 	if err != nil {
 		return err
 	}
-	return s.db.NotePull(ctx, run.Repo.ID, run.Pull, store.PullStatus{State: pull.State, Draft: pull.Draft, Merged: pull.Merged, UpdatedAt: pull.UpdatedAt})
+	return s.db.NotePull(ctx, run.Repo.ID, run.Pull, store.StatusOf(pull))
 }

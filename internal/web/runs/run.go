@@ -45,7 +45,7 @@ type Run struct {
 	Linked []Run  `json:"linked,omitempty"`
 
 	RepoID int64 `json:"-"`
-	// Version changes whenever the standing of the run, or of a linked one, does. Events leave it alone.
+	// Version changes whenever the state of the run, or of a linked one, does. Events leave it alone.
 	Version string `json:"-"`
 }
 
@@ -99,8 +99,16 @@ type Turn struct {
 	Result *task.Result `json:"result,omitempty"`
 }
 
+// Reader describes runs and their turns.
+type Reader struct {
+	finder
+	db        turnStore
+	redactor  Redactor
+	githubURL string
+}
+
 // Get returns one run in full.
-func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, error) {
+func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error) {
 	summary, err := s.summary(ctx, v, id)
 	if err != nil {
 		return Run{}, err
@@ -131,7 +139,7 @@ func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, erro
 			patches[i] = s.redactor.RedactPatch(turn.Result.WithheldPatch)
 		}
 	}
-	s.redact(&run)
+	s.redactor.redactAll(&run)
 	for i, turn := range turns {
 		if turn.Result != nil {
 			turn.Result.WithheldPatch = patches[i]
@@ -143,8 +151,8 @@ func (s *Service) Get(ctx context.Context, v store.Viewer, id string) (Run, erro
 	return run, nil
 }
 
-func (s *Service) describe(r store.Summary, scores []store.Score) Run {
-	home := strings.TrimRight(s.settings.GitHub.ServerURL, "/") + "/" + r.Repo.FullName()
+func (s *Reader) describe(r store.Summary, scores []store.Score) Run {
+	home := strings.TrimRight(s.githubURL, "/") + "/" + r.Repo.FullName()
 	run := Run{
 		ID: r.ID, Repository: r.Repo.FullName(), Issue: r.Issue, Title: r.Title, State: r.State, Base: r.BaseBranch, Branch: r.Branch,
 		Criteria: []task.Judgement{}, CreatedAt: r.Created.UTC(), UpdatedAt: r.Updated.UTC(), RepoID: r.Repo.ID,
@@ -165,7 +173,7 @@ func (s *Service) describe(r store.Summary, scores []store.Score) Run {
 	return run
 }
 
-func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, error) {
+func (s *Reader) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, error) {
 	// Read first, so that a follow-up which is admitted in between is seen either way.
 	submitted, err := s.db.Submitted(ctx, r.Run)
 	if err != nil {
@@ -182,7 +190,7 @@ func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, er
 			return nil, nil, err
 		}
 		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Progress.Asked, StartedAt: stored.Created.UTC()}
-		turn.Trigger, turn.Sender = cause(requests)
+		turn.Trigger, turn.Sender = triggerOf(requests)
 		if !active || i < len(shown)-1 {
 			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Progress.Ended.UTC(), stored.Result
 		} else if turn.Asked = stored.Progress.AskedWith(slices.Concat(requests, submitted)); isActive(r.State) {
@@ -191,16 +199,6 @@ func (s *Service) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, er
 		turns[i] = turn
 	}
 	return turns, heldBy(shown), nil
-}
-
-// linked returns the other runs that were started with this one, in the order in which they were asked for.
-func (s *Service) linked(ctx context.Context, v store.Viewer, r store.Summary) ([]store.Summary, error) {
-	if r.LinkID == "" {
-		return nil, nil
-	}
-	linked, err := s.db.Summaries(ctx, v, store.Filter{LinkID: r.LinkID}, maxPage)
-	slices.Reverse(linked)
-	return slices.DeleteFunc(linked, func(other store.Summary) bool { return other.ID == r.ID }), err
 }
 
 func version(r store.Summary, activeTurn bool, linked []store.Summary) string {
@@ -212,8 +210,8 @@ func version(r store.Summary, activeTurn bool, linked []store.Summary) string {
 	return strconv.FormatUint(digest.Sum64(), 36)
 }
 
-// cause names what started a turn: a person's request if it has one, else the event that woke it.
-func cause(requests []store.Request) (trigger, sender string) {
+// triggerOf names what started a turn: a person's request if it has one, else the event that woke it.
+func triggerOf(requests []store.Request) (trigger, sender string) {
 	if len(requests) == 0 {
 		return "review", "" // feedback that the turn before had no room for
 	}

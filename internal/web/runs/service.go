@@ -8,9 +8,8 @@ package runs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"reflect"
+	"slices"
 
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/github"
@@ -18,93 +17,78 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// Service is safe for concurrent use.
+// Parts are the package's types, set up on one database. All are safe for concurrent use.
+type Parts struct {
+	Reader   *Reader
+	History  *History
+	Service  *Service
+	Redactor Redactor
+}
+
+// New returns the Parts for the runs in db.
+func New(settings config.Settings, db *store.Store, app *github.App) Parts {
+	find, redactor := finder{db.Listings}, Redactor{publish.NewRedactor(settings.Secrets(), settings.DataDir)}
+	history := &History{finder: find, db: db.History, turns: db, redactor: redactor}
+	history.streaming, history.endStreams = context.WithCancel(context.Background())
+	return Parts{
+		Reader:  &Reader{finder: find, db: db, redactor: redactor, githubURL: settings.GitHub.ServerURL},
+		Service: &Service{finder: find, submitter: submitter{db.Keys, db.Intake}, settings: settings, db: db, app: app},
+		History: history, Redactor: redactor,
+	}
+}
+
+// Service starts, follows up and stops runs, for those who may.
 type Service struct {
+	finder
+	submitter
 	settings config.Settings
-	db       *store.Store
+	db       runStore
 	app      *github.App
-	redactor publish.Redactor
-
-	streaming  context.Context
-	endStreams context.CancelFunc
 }
 
-// New returns the Service for the runs in db.
-func New(settings config.Settings, db *store.Store, app *github.App) *Service {
-	s := &Service{settings: settings, db: db, app: app, redactor: publish.NewRedactor(settings.Secrets(), settings.DataDir)}
-	s.streaming, s.endStreams = context.WithCancel(context.Background())
-	return s
+type runStore interface {
+	turnStore
+	Grants(ctx context.Context, userID int64) ([]store.Grant, error)
+	Run(ctx context.Context, id string) (store.Run, error)
+	RunAt(ctx context.Context, repoID int64, number int) (store.Run, error)
+	Submit(ctx context.Context, r store.Request, to store.Run) (runID string, err error)
+	NotePull(ctx context.Context, repoID int64, number int, p store.PullStatus) error
 }
 
-// Refusal says why a call did nothing.
-type Refusal struct {
-	// Status is the HTTP status that fits.
-	Status  int    `json:"-"`
-	Message string `json:"error"`
-	// Field names the input at fault, if one is.
-	Field string `json:"field,omitempty"`
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
-// Invalid refuses a field, with a sentence that goes on from its name.
-func Invalid(field, format string, args ...any) *Refusal {
-	return &Refusal{Status: http.StatusBadRequest, Field: field, Message: field + " " + fmt.Sprintf(format, args...)}
-}
-
-func refuse(status int, field, format string, args ...any) *Refusal {
-	return &Refusal{Status: status, Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
-var errNoRun = refuse(http.StatusNotFound, "id", "There is no run with this id, or you may not see it.")
-
-// Explain turns any error into what its caller may be told. A status of 500 or more is worth logging.
-func (s *Service) Explain(err error) *Refusal {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal
-	}
-	if failure, ok := errors.AsType[*github.Error](err); ok {
-		return refuse(http.StatusBadGateway, "", "%s", s.redactor.Redact(failure.Error()))
-	}
-	return refuse(http.StatusInternalServerError, "", "Something went wrong on the server. Its log has the cause.")
-}
-
-func (s *Service) summary(ctx context.Context, v store.Viewer, id string) (store.Summary, error) {
-	if !isText(id) {
-		return store.Summary{}, errNoRun
-	}
-	summary, err := s.db.Summary(ctx, v, id)
-	if errors.Is(err, store.ErrNotFound) {
-		err = errNoRun
-	}
-	return summary, err
+type turnStore interface {
+	Turn(ctx context.Context, id string) (store.Turn, error)
+	ShownTurns(ctx context.Context, runID string) (turns []store.Turn, active bool, err error)
+	HasActiveTurn(ctx context.Context, runID string) (bool, error)
+	TurnRequests(ctx context.Context, turnID string, seq int64) ([]store.Request, error)
+	Submitted(ctx context.Context, r store.Run) ([]store.Request, error)
 }
 
 func (s *Service) client(repo store.Repo) *github.Repo {
 	return s.app.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name)
 }
 
-// redact cleans every string that can be reached from pointer, so that a field added later is covered too.
-func (s *Service) redact(pointer any) { s.redactValue(reflect.ValueOf(pointer)) }
+// finder finds the runs that a viewer may see.
+type finder struct{ listings store.Listings }
 
-func (s *Service) redactValue(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.String:
-		if v.CanSet() {
-			v.SetString(s.redactor.Redact(v.String()))
-		}
-	case reflect.Pointer:
-		s.redactValue(v.Elem())
-	case reflect.Slice:
-		for i := range v.Len() {
-			s.redactValue(v.Index(i))
-		}
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			if field.CanSet() {
-				s.redactValue(field)
-			}
-		}
-	default:
+var errNoRun = refuse(http.StatusNotFound, "id", "There is no run with this id, or you may not see it.")
+
+func (s finder) summary(ctx context.Context, v store.Viewer, id string) (store.Summary, error) {
+	if !isText(id) {
+		return store.Summary{}, errNoRun
 	}
+	summary, err := s.listings.Summary(ctx, v, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = errNoRun
+	}
+	return summary, err
+}
+
+// linked returns the other runs that were started with this one, in the order in which they were asked for.
+func (s finder) linked(ctx context.Context, v store.Viewer, r store.Summary) ([]store.Summary, error) {
+	if r.LinkID == "" {
+		return nil, nil
+	}
+	linked, err := s.listings.Summaries(ctx, v, store.Filter{LinkID: r.LinkID}, maxPage)
+	slices.Reverse(linked)
+	return slices.DeleteFunc(linked, func(other store.Summary) bool { return other.ID == r.ID }), err
 }

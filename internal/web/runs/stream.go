@@ -32,10 +32,10 @@ type Update struct {
 // Stream answers with server-sent events, which send writes from the run's events after a Seq.
 // It lasts until send wants no more, the reader leaves or EndStreams is called.
 // Its error comes before the response has begun: a later fault only ends the stream, and the reader reconnects.
-func (s *Service) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer, id string, after int64,
+func (s *History) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer, id string, after int64,
 	send func(*sse.Stream, Update) (more bool, err error),
 ) error {
-	update, err := s.look(r.Context(), v, id, after)
+	update, err := s.nextUpdate(r.Context(), v, id, after)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (s *Service) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer,
 			return nil
 		case <-time.After(wait):
 		}
-		update, err = s.look(r.Context(), v, id, after)
+		update, err = s.nextUpdate(r.Context(), v, id, after)
 	}
 	if err != nil && r.Context().Err() == nil {
 		zerolog.Ctx(r.Context()).Warn().Err(err).Str("run", id).Msg("ending a stream")
@@ -66,15 +66,15 @@ func (s *Service) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer,
 }
 
 // EndStreams ends every stream, now and later, so that the server can shut down.
-func (s *Service) EndStreams() { s.endStreams() }
+func (s *History) EndStreams() { s.endStreams() }
 
-func (s *Service) look(ctx context.Context, v store.Viewer, id string, after int64) (Update, error) {
-	// The standing is read first, so that no event of a turn that it shows as ended can be missed.
+func (s *History) nextUpdate(ctx context.Context, v store.Viewer, id string, after int64) (Update, error) {
+	// The state is read first, so that no event of a turn that it shows as ended can be missed.
 	summary, err := s.summary(ctx, v, id)
 	if err != nil {
 		return Update{}, err
 	}
-	active, activeErr := s.db.HasActiveTurn(ctx, id)
+	active, activeErr := s.turns.HasActiveTurn(ctx, id)
 	linked, linkedErr := s.linked(ctx, v, summary)
 	events, err := s.events(ctx, id, after, followBatch)
 	return Update{

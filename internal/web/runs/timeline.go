@@ -10,6 +10,18 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
+// History reads what a run's turns have left: events, patches and screenshots.
+type History struct {
+	finder
+	db       store.History
+	turns    turnStore
+	redactor Redactor
+
+	// streaming ends when EndStreams is called.
+	streaming  context.Context
+	endStreams context.CancelFunc
+}
+
 // Event is one step of a run's timeline.
 type Event struct {
 	// Seq counts a run's events from 1.
@@ -30,7 +42,7 @@ type EventPage struct {
 }
 
 // Events returns a page of up to limit of the events that come after a Seq.
-func (s *Service) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) (page EventPage, err error) {
+func (s *History) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) (page EventPage, err error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
 		return page, err
 	}
@@ -54,7 +66,7 @@ type Window struct {
 }
 
 // Window returns up to limit events that end with a Seq, or with the newest if that is zero.
-func (s *Service) Window(ctx context.Context, v store.Viewer, id string, until int64, limit int) (w Window, err error) {
+func (s *History) Window(ctx context.Context, v store.Viewer, id string, until int64, limit int) (w Window, err error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
 		return w, err
 	}
@@ -90,22 +102,22 @@ func fitting(sizes []store.EventSize, limit int) int {
 	return len(sizes)
 }
 
-func (s *Service) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
+func (s *History) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
 	stored, err := s.db.Events(ctx, id, after, limit)
 	events := make([]Event, len(stored))
 	for i, e := range stored {
 		events[i] = Event{Seq: e.Seq, Turn: e.TurnID, At: e.At.UTC(), Event: e.Event}
 	}
-	s.redact(&events)
+	s.redactor.redactAll(&events)
 	return events, err
 }
 
 // Screenshots names those of one of the run's turns.
-func (s *Service) Screenshots(ctx context.Context, v store.Viewer, id, turnID string) ([]string, error) {
+func (s *History) Screenshots(ctx context.Context, v store.Viewer, id, turnID string) ([]string, error) {
 	if _, err := s.summary(ctx, v, id); err != nil || !isText(turnID) {
 		return nil, err
 	}
 	names, err := s.db.ScreenshotNames(ctx, id, turnID)
-	s.redact(&names)
+	s.redactor.redactAll(&names)
 	return names, err
 }
