@@ -17,11 +17,11 @@ import (
 	"github.com/agentfix/agentfix/sandbox"
 )
 
-// Test is the result of one test, and Outcome how it ended.
-type (
-	Test    = lang.Test
-	Outcome = lang.Outcome
-)
+// Test is the result of one test.
+type Test = lang.Test
+
+// Outcome is how one test ended.
+type Outcome = lang.Outcome
 
 // The outcomes.
 const (

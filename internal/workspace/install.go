@@ -88,10 +88,8 @@ func (w *Workspace) warmCaches(ctx context.Context, plan ecosystem.Plan) error {
 
 // homeCleaning returns the script that rids the home directory of all that may have been built from other sources.
 func homeCleaning(plan ecosystem.Plan, how setupOptions, customSetup bool) string {
-	forget := "forget_index\n"
-	for _, language := range languages.All {
-		forget += language.Home.Uninstall
-	}
+	uninstall := languages.Collect(func(l *lang.Language) []string { return []string{l.Home.Uninstall} })
+	forget := "forget_index\n" + strings.Join(uninstall, "")
 	switch {
 	case !customSetup: // Detected commands put nothing else there.
 		return forget

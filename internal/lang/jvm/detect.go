@@ -52,7 +52,7 @@ func mavenProjects(t *lang.Tree) []lang.Project {
 }
 
 var (
-	GradleScripts = []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}
+	gradleScripts = []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}
 	gradleRelease = regexp.MustCompile(`(?:JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_)(\d\d)\b`)
 )
 
@@ -60,13 +60,13 @@ var (
 func gradleProjects(t *lang.Tree) []lang.Project {
 	var projects []lang.Project
 	mavenDirs := t.ProjectDirs("pom.xml")
-	for _, dir := range lang.Outermost(t.ProjectDirs(GradleScripts...)) {
+	for _, dir := range lang.Outermost(t.ProjectDirs(gradleScripts...)) {
 		// Code that both tools can build is tested once. An app's Android half needs an SDK.
 		if lang.WithinAny(mavenDirs, dir) || dir != "." && len(t.Find(dir, lang.Named("AndroidManifest.xml"))) > 0 {
 			continue
 		}
 		const wrapper = "gradle/wrapper/gradle-wrapper.properties"
-		java := lang.ToolVersion("java", gradleRelease, t.Concat(t.Existing(dir, GradleScripts...)))
+		java := lang.ToolVersion("java", gradleRelease, t.Concat(t.Existing(dir, gradleScripts...)))
 		gradle, tools := "gradle", []string{"gradle", java}
 		if t.Has(dir, "gradlew") && t.Has(dir, "gradle/wrapper/gradle-wrapper.jar") {
 			gradle, tools = t.ScriptCommand(dir, "gradlew"), []string{java}
@@ -77,7 +77,7 @@ func gradleProjects(t *lang.Tree) []lang.Project {
 			Setup: gradle + " dependencies",
 			Warm:  gradle + " testClasses",
 			Test:  gradle + " --no-build-cache --continue cleanTest test",
-			Manifests: append(t.Find(dir, lang.Named(GradleScripts...)),
+			Manifests: append(t.Find(dir, lang.Named(gradleScripts...)),
 				t.Existing(dir, wrapper, "gradle.properties", "gradle.lockfile", "gradle/libs.versions.toml")...),
 			Tools: tools,
 		})

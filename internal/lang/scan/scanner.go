@@ -5,7 +5,6 @@ import (
 	"strings"
 )
 
-
 // MaxNesting bounds strings within strings. What lies deeper ends the scan.
 const MaxNesting = 100
 
@@ -272,7 +271,6 @@ var (
 	DoubleQuoted = Quoting{Open: `"`, Close: `"`}
 	SingleQuoted = Quoting{Open: "'", Close: "'"}
 )
-
 
 // Try scans what may turn out to be something else, and then goes back. Once
 // wrong guesses have cost several passes over the text it makes no more.
