@@ -55,12 +55,14 @@ type backupState struct {
 
 func (s backupState) isLarge() bool { return len(s.patches) > 0 && len(s.patches[0]) > largeBackup }
 
-// backup copies the worker's change into the journal while the model thinks, so
+// backup copies the coder's change into the journal while the model thinks, so
 // that the turn can go on where its workspace is not. It wraps the job's
 // journal, to record in the same write as a tool's result that the copy lacks that call.
 type backup struct {
 	task.Journal
 	wake chan struct{}
+	// stop ends what start began, and waits for it.
+	stop func()
 
 	mu       sync.Mutex
 	stored   backupState
@@ -72,7 +74,7 @@ type backup struct {
 }
 
 func newBackup(journal task.Journal) *backup {
-	return &backup{Journal: journal, wake: make(chan struct{}, 1)}
+	return &backup{Journal: journal, wake: make(chan struct{}, 1), stop: func() {}}
 }
 
 // Load also finds the last backup.
@@ -172,19 +174,26 @@ func (b *backup) advance(ticks int, done ...toolCall) int {
 	return b.ticks
 }
 
-// keep makes backups with take until ctx ends. One that fails leaves the last in place.
-func (b *backup) keep(ctx context.Context, take func(context.Context) (backupRecord, error)) {
-	var due <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-b.wake:
-			due = time.After(backupDelay)
-		case <-due:
-			_ = b.save(ctx, take)
-		}
+// start watches the tools, and makes backups with take in the background. One that fails leaves the last in place.
+func (b *backup) start(ctx context.Context, tools []loop.Tool, take func(context.Context) (backupRecord, error)) {
+	for i, tool := range tools {
+		tools[i] = b.watch(tool)
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	b.stop = func() { cancel(); running.Wait() }
+	running.Go(func() {
+		var due <-chan time.Time
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-b.wake:
+				due = time.After(backupDelay)
+			case <-due:
+				_ = b.save(ctx, take)
+			}
+		}
+	})
 }
 
 func (b *backup) save(ctx context.Context, take func(context.Context) (backupRecord, error)) error {

@@ -1,6 +1,9 @@
 // Package engine takes one turn on a bare repository: it sets the repository up, lets a
 // model change it, and verifies the change. It knows nothing of GitHub, the store or the queue.
 //
+// Engine.Run is the whole turn. Its parts can also be called alone: Engine.SetUp, then
+// Coder.Attempt for the model's work, or Project.Verify for the proof and the grade.
+//
 // The model's commands run only in a sandbox. Whatever the model says, a result
 // is task.Satisfied only when agentfix ran the tests itself on exactly the
 // resulting tree and a grader passed every criterion. A change to a protected

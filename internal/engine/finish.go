@@ -1,24 +1,16 @@
 package engine
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/loop"
-	"github.com/agentfix/agentfix/internal/prompt"
 )
 
-// changed is the one ending that the model cannot choose outright: it is checked first.
-const changed task.Outcome = "changed"
-
-// maxMalformed is how many faulty calls to finish show that the model is stuck.
-const maxMalformed = 8
+// Changed is the one ending that the model cannot choose outright: it is verified first.
+const Changed task.Outcome = "changed"
 
 var finishTool = llm.Tool{
 	Name:        "finish",
@@ -36,18 +28,18 @@ var finishTool = llm.Tool{
 "draft":{"type":"boolean","description":"Only if a person asked for a draft pull request"}}}`),
 }
 
-// finishCall holds the arguments of the finish tool.
-type finishCall struct {
+// Finish is how the model ends an attempt: the arguments of the finish tool.
+type Finish struct {
 	Outcome task.Outcome `json:"outcome"`
 	task.Claim
 }
 
-// tidy trims the call's text, and returns what to tell the model if the call is faulty.
-func (call *finishCall) tidy() (complaint string) {
+// validate trims the call's text, and returns what to tell the model if the call is faulty.
+func (call *Finish) validate() (complaint string) {
 	call.Summary = strings.TrimSpace(call.Summary)
 	call.Untestable = strings.TrimSpace(call.Untestable)
 	switch {
-	case !slices.Contains([]task.Outcome{changed, task.NoChange, task.Question, task.Planned, task.GaveUp}, call.Outcome):
+	case !slices.Contains([]task.Outcome{Changed, task.NoChange, task.Question, task.Planned, task.GaveUp}, call.Outcome):
 		return "Error: outcome must be changed, no_change, question, planned or gave_up."
 	case call.Summary == "":
 		return "Error: summary is required."
@@ -61,48 +53,14 @@ func (call *finishCall) tidy() (complaint string) {
 	return ""
 }
 
-// finish is the finish tool. It either gives the turn its outcome or says why the work goes on.
-func (t *turn) finish(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
-	var call finishCall
-	if complaint := cmp.Or(loop.Decode(args, &call), call.tidy()); complaint != "" {
-		if t.malformed++; t.malformed == maxMalformed {
-			return loop.Reply{}, fmt.Errorf("%w: it kept calling finish with faulty arguments", loop.ErrStuck)
-		}
-		return loop.Reply{Text: complaint}, nil
-	}
-	if call.Outcome == changed && t.Task.PlanOnly {
-		// Its summary describes edits that will not be kept, so ask once for a real plan.
-		if t.ledger.Attempts == 0 {
-			t.ledger.Attempts++
-			return loop.Reply{Text: prompt.PlanOnly()}, nil
-		}
-		call.Outcome = task.Planned
-	}
-	if call.Outcome == changed {
-		return t.attempt(ctx, call.Claim)
-	}
-	if call.Outcome != task.Planned {
-		t.salvage(ctx)
-	}
-	if err := ctx.Err(); err != nil {
-		return loop.Reply{}, err
-	}
-	if len(t.Task.Feedback) > 0 && call.claimsAFix() && t.hasEdits() {
-		// The reply is true only once the fix is pushed.
-		return t.attempt(ctx, call.answering(t.Task.Feedback))
-	}
-	t.endWithoutChange(call)
-	return t.done(), nil
-}
-
 // claimsAFix reports whether a question or an answer also calls some feedback fixed.
-func (call *finishCall) claimsAFix() bool {
+func (call *Finish) claimsAFix() bool {
 	return (call.Outcome == task.Question || call.Outcome == task.NoChange) &&
 		slices.ContainsFunc(call.Replies, func(r task.Reply) bool { return r.Resolved })
 }
 
 // answering returns the claim with its summary, which holds the question, as the reply to each point that has none.
-func (call *finishCall) answering(feedback []task.Feedback) task.Claim {
+func (call *Finish) answering(feedback []task.Feedback) task.Claim {
 	claim := call.Claim
 	for _, point := range feedback {
 		if !slices.ContainsFunc(claim.Replies, func(r task.Reply) bool { return r.ID == point.ID }) {
@@ -112,31 +70,15 @@ func (call *finishCall) answering(feedback []task.Feedback) task.Claim {
 	return claim
 }
 
-func (t *turn) done() loop.Reply {
-	return loop.Reply{Text: "The turn has ended as " + string(t.ledger.Outcome) + ".", Done: true}
-}
-
-// inherit completes a claim from the earlier finishes of this turn, and the earlier turns of the run.
-func (t *turn) inherit(claim task.Claim) task.Claim {
-	last := t.ledger.Claim
-	claim.Title = cmp.Or(claim.Title, last.Title)
-	claim.Draft = claim.Draft || last.Draft
-	claim.Replies = union(claim.Replies, last.Replies, func(r task.Reply) int64 { return r.ID })
-	claim.ChangedTests = union(claim.ChangedTests, t.Task.ChangedTests, func(c task.ChangedTest) string { return c.Name })
-	claim.Kind = cmp.Or(claim.Kind, t.Task.Kind, task.KindFix)
-	if t.Task.Kind != "" && t.Task.Kind.NeedsFailingTest() {
-		claim.Kind = t.Task.Kind
-	}
-	return claim
+// MergeReplies returns one reply for each ID, and prefers the newer.
+func MergeReplies(newer, older []task.Reply) []task.Reply {
+	return union(newer, older, func(r task.Reply) int64 { return r.ID })
 }
 
 // union keeps the first item with each key.
-func union[T any, K comparable](newer, older []T, key func(T) K) []T {
-	var items []T
-	seen := map[K]bool{}
+func union[T any, K comparable](newer, older []T, key func(T) K) (items []T) {
 	for _, item := range slices.Concat(newer, older) {
-		if !seen[key(item)] {
-			seen[key(item)] = true
+		if !slices.ContainsFunc(items, func(kept T) bool { return key(kept) == key(item) }) {
 			items = append(items, item)
 		}
 	}

@@ -38,7 +38,7 @@ type Job struct {
 	// Conflicts are the paths of Start that the model must resolve.
 	Conflicts []string
 	// Claim, when there are no Conflicts, has Start proven and graded as it is.
-	// The worker is called only if that fails.
+	// The coder is called only if that fails.
 	Claim *task.Claim
 	// Spent was used by an earlier Run of this turn. It counts against the
 	// caps, and is part of the result's usage.
@@ -51,7 +51,13 @@ type Job struct {
 	Observer task.Observer
 	// Screenshots, if set, has the model offered a directory for pictures, and receives those that it saved.
 	Screenshots func([]task.Screenshot)
+	// Needless, if set, is asked with the result so far each time that a change is verified and not accepted.
+	// True ends the turn as task.NoChange, with that tree and proof, and spends no attempt. An error fails the turn.
+	Needless func(ctx context.Context, soFar task.Result) (bool, error)
 }
+
+// bringsChange reports whether Start already holds a change that is to be published.
+func (j Job) bringsChange() bool { return j.Claim != nil || j.Unfinished }
 
 func (j Job) validate() error {
 	switch {

@@ -18,15 +18,18 @@ var (
 	stashMarker    = regexp.MustCompile(`Updated upstream|Stashed changes`)
 )
 
-// unresolved returns the changed paths with a conflict marker that neither the base nor the head had.
-func (t *turn) unresolved(ctx context.Context, tree string) ([]string, error) {
-	paths, err := ChangedPaths(ctx, t.repo, t.Head, tree)
+// HasConflictMarker reports whether a line of text opens or closes a conflict.
+func HasConflictMarker(text []byte) bool { return conflictMarker.Match(text) }
+
+// filesWithNewMarkers returns the changed paths with a conflict marker that neither the base nor the head had.
+func (p *Project) filesWithNewMarkers(ctx context.Context, tree string) ([]string, error) {
+	paths, err := ChangedPaths(ctx, p.repo, p.job.Head, tree)
 	if err != nil {
 		return nil, err
 	}
 	var versions []git.FS
-	for _, rev := range []string{tree, t.Base, t.Head} {
-		files, err := t.repo.Files(ctx, rev)
+	for _, rev := range []string{tree, p.job.Base, p.job.Head} {
+		files, err := p.repo.Files(ctx, rev)
 		if err != nil {
 			return nil, fmt.Errorf("looking for conflict markers: %w", err)
 		}
@@ -35,18 +38,22 @@ func (t *turn) unresolved(ctx context.Context, tree string) ([]string, error) {
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {
 		text := smallFile(versions[0], path)
-		return !slices.ContainsFunc(conflictMarker.FindAllStringIndex(text, -1), func(at []int) bool {
-			marker := text[at[0]:at[1]]
-			// A test, or a new example in a document, may show a conflict on purpose.
-			fences := func(text string) int { return strings.Count(text, "```") }
-			shown := t.plan.IsTest(path) || fences(text[:at[0]])%2 == 1 && fences(text) > fences(smallFile(versions[2], path))
-			if shown && !slices.Contains(t.Conflicts, path) && !stashMarker.MatchString(marker) {
-				return false
-			}
-			old := smallFile(versions[1], path) + "\n" + smallFile(versions[2], path)
-			return !slices.Contains(conflictMarker.FindAllString(old, -1), marker)
-		})
+		return !conflictMarker.MatchString(text) || !hasNewMarker(text, smallFile(versions[1], path), smallFile(versions[2], path),
+			p.env.Plan.IsTest(path), slices.Contains(p.job.Conflicts, path))
 	}), ctx.Err()
+}
+
+// hasNewMarker compares a file's text with its versions in the base and the head. A test, or a new example
+// in a document, may show a conflict on purpose, unless the file was in conflict or git stash wrote the marker.
+func hasNewMarker(text, base, head string, isTest, inConflict bool) bool {
+	fences := func(text string) int { return strings.Count(text, "```") }
+	old := conflictMarker.FindAllString(base+"\n"+head, -1)
+	return slices.ContainsFunc(conflictMarker.FindAllStringIndex(text, -1), func(at []int) bool {
+		marker := text[at[0]:at[1]]
+		inNewExample := fences(text[:at[0]])%2 == 1 && fences(text) > fences(head)
+		onPurpose := (isTest || inNewExample) && !inConflict && !stashMarker.MatchString(marker)
+		return !onPurpose && !slices.Contains(old, marker)
+	})
 }
 
 // smallFile returns nothing for a file that is large or missing.

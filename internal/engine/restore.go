@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
 )
@@ -21,26 +22,32 @@ type restoration struct {
 	notice string
 }
 
-// reopenWorkspace takes the files that were kept, or else makes them again from the journal.
-func (t *turn) reopenWorkspace(ctx context.Context) (restored restoration, err error) {
-	stored := t.backup.state()
-	tree, err := t.backedUpTree(ctx, stored)
+// openWorkspace starts the sandbox. A job that can resume gets the files that were kept, or else has them made again from the journal.
+func (c *Coder) openWorkspace(ctx context.Context) (restored restoration, err error) {
+	p := c.Project
+	defer p.budget.Pause()()
+	if c.backup == nil {
+		c.workspace, err = p.env.Resume(ctx, "", c.Start)
+		return restoration{}, err
+	}
+	stored := c.backup.state()
+	tree, err := stored.restore(ctx, p.repo, c.Start)
 	if err != nil {
 		return restoration{}, err
 	}
-	if t.backup.halfMade {
-		if err := t.agent.Discard(t.ID); err != nil {
+	if c.backup.halfMade {
+		if err := p.engine.Discard(p.job.ID); err != nil {
 			return restoration{}, err
 		}
 	}
-	if err := t.backup.markHalfMade(ctx, len(stored.since) > 0); err != nil {
+	if err := c.backup.markHalfMade(ctx, len(stored.since) > 0); err != nil {
 		return restoration{}, err
 	}
-	if t.workspace, err = t.env.Resume(ctx, t.ID, tree); err != nil {
+	if c.workspace, err = p.env.Resume(ctx, p.job.ID, tree); err != nil {
 		return restoration{}, err
 	}
-	if !t.workspace.Reattached {
-		if err := redo(ctx, fileTools(t.workspace), stored.since); err != nil {
+	if !c.workspace.Reattached {
+		if err := redo(ctx, fileTools(c.workspace), stored.since); err != nil {
 			return restoration{}, err
 		}
 		restored.lost = stored.lacksCalls
@@ -49,13 +56,13 @@ func (t *turn) reopenWorkspace(ctx context.Context) (restored restoration, err e
 			restored.notice = prompt.Redone(len(stored.since))
 		}
 	}
-	return restored, t.backup.markHalfMade(ctx, false)
+	return restored, c.backup.markHalfMade(ctx, false)
 }
 
-func (t *turn) backedUpTree(ctx context.Context, stored backupState) (tree string, err error) {
-	tree = t.startTree
-	for _, patch := range stored.patches {
-		if tree, err = t.repo.Apply(ctx, tree, patch); err != nil {
+// restore applies the patches to the tree that the turn started from.
+func (s backupState) restore(ctx context.Context, repo *git.Repo, tree string) (_ string, err error) {
+	for _, patch := range s.patches {
+		if tree, err = repo.Apply(ctx, tree, patch); err != nil {
 			return "", fmt.Errorf("restoring the change from the journal: %w", err)
 		}
 	}
@@ -87,43 +94,18 @@ func refuseNextCall(tools []loop.Tool, notice string) {
 	}
 }
 
-// adoptBackup makes the last backup, less any protected path, the change of a turn that never got its workspace back.
-func (t *turn) adoptBackup(ctx context.Context) error {
-	if t.backup == nil || t.Task.PlanOnly || t.startTree == "" {
-		return nil
-	}
-	stored := t.backup.state()
-	captured := t.ledger.Tree != "" && t.ledger.Tree != t.startTree
-	if stored.tree == "" || stored.tree == t.startTree || captured && len(stored.since) > 0 {
-		return nil // The backup has nothing, or may be the older of the two.
-	}
-	tree, err := t.backedUpTree(ctx, stored)
-	if err != nil {
-		return err
-	}
-	touched, err := ChangedPaths(ctx, t.repo, t.startTree, tree)
-	if err != nil {
-		return err
-	}
-	protected := slices.DeleteFunc(touched, func(path string) bool { return !t.Policy.Protected(path) })
-	if tree, err = t.repo.Overlay(ctx, tree, t.startTree, protected); err != nil {
-		return err
-	}
-	return t.adopt(ctx, tree)
-}
-
 // takeBackup describes the workspace's files for the journal.
-func (t *turn) takeBackup(ctx context.Context) (backupRecord, error) {
-	snapshot, err := t.workspace.Snapshot(ctx)
+func (c *Coder) takeBackup(ctx context.Context) (backupRecord, error) {
+	snapshot, err := c.workspace.Snapshot(ctx)
 	if err != nil {
 		return backupRecord{}, err
 	}
 	record := backupRecord{Tree: snapshot.Tree}
-	if stored := t.backup.state(); stored.isLarge() {
+	if stored := c.backup.state(); stored.isLarge() {
 		record.From = stored.tree
 	}
 	var patch patchBuffer
-	err = t.repo.StreamPatch(ctx, &patch, cmp.Or(record.From, t.startTree), record.Tree)
+	err = c.Project.repo.StreamPatch(ctx, &patch, cmp.Or(record.From, c.Start), record.Tree)
 	record.Patch = patch.data.Bytes()
 	return record, err
 }

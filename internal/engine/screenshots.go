@@ -27,32 +27,15 @@ const (
 		screenshotDir + ". Reviewers are shown them.\n"
 )
 
-// screenshotOffer is what the model is told about them.
-func (t *turn) screenshotOffer() string {
-	if t.Screenshots == nil {
-		return ""
-	}
-	return screenshotGuidance
-}
-
-func (t *turn) makeScreenshotDir(ctx context.Context) {
-	if t.Screenshots != nil {
-		_, _ = t.workspace.Exec(ctx, sandbox.Command{Script: "mkdir -p " + screenshotDir}) // the model can make it too
-	}
-}
-
-// collectScreenshots hands over what the model saved. The turn does not depend on it, so faults pass in silence.
-func (t *turn) collectScreenshots(ctx context.Context) {
-	if t.Screenshots == nil {
-		return
-	}
+// collectScreenshots returns what the model saved. The turn does not depend on it, so faults pass in silence.
+func collectScreenshots(ctx context.Context, box sandbox.Sandbox) []task.Screenshot {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	archive, out := io.Pipe()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_, err := t.workspace.Exec(ctx, sandbox.Command{
+		_, err := box.Exec(ctx, sandbox.Command{
 			Script: "cd " + screenshotDir + " && shopt -s nullglob nocaseglob && tar -c -- *.png *.jp*g", Stdout: out, Stderr: io.Discard,
 		})
 		out.CloseWithError(err)
@@ -61,9 +44,7 @@ func (t *turn) collectScreenshots(ctx context.Context) {
 	_ = archive.Close() // it cannot fail
 	cancel()
 	<-done
-	if len(shots) > 0 {
-		t.Screenshots(shots)
-	}
+	return shots
 }
 
 // readScreenshots takes the pictures from an untrusted archive, going by their content and not their names.

@@ -3,134 +3,170 @@ package engine
 import (
 	"cmp"
 	"context"
-	"sync"
-	"time"
+	"fmt"
+	"slices"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/internal/loop"
-	"github.com/agentfix/agentfix/internal/prompt"
-	"github.com/agentfix/agentfix/internal/proof"
-	"github.com/agentfix/agentfix/internal/workspace"
 )
 
-// cancelGrace is the longest that a cancelled Run may take over saving the work so far.
-const cancelGrace = 15 * time.Second
-
-// turn is one Run.
+// turn is one Run. It decides what each attempt and each verdict means for the result.
 type turn struct {
-	Job
-	agent  *Engine
-	repo   *git.Repo
-	budget *loop.Budget
-	ledger *ledger
-	// backup is nil for a job that cannot resume.
-	backup      *backup
-	emit        task.Observer
-	maxAttempts int
-	// malformed counts the calls to finish that could not be read.
-	malformed int
-	// abort stops work that can only end as failed, and gives the reason.
-	abort context.CancelCauseFunc
-
-	// The rest is filled in as the turn is prepared.
-	worker, grader llm.Model
-	brief          prompt.Brief
-	criteria       []prompt.Criterion
-	startTree      string
-	plan           ecosystem.Plan
-	env            *workspace.Env
-	prover         *proof.Prover
-	workspace      *workspace.Workspace
+	job   Job
+	repo  *git.Repo
+	state *state
+	log   *stateLog
+	coder *Coder
+	// project and grader are nil until setUp has succeeded.
+	project *Project
+	grader  llm.Model
 }
 
 // Run takes one turn. Every ending, failure and cancellation included, is an
 // outcome of the result; the error is only for a Job that makes no sense.
-func (a *Engine) Run(ctx context.Context, job Job) (task.Result, error) {
+func (e *Engine) Run(ctx context.Context, job Job) (task.Result, error) {
 	if err := job.validate(); err != nil {
 		return task.Result{}, err
 	}
-	return a.run(ctx, job), nil
-}
-
-func (a *Engine) run(ctx context.Context, job Job) task.Result {
-	job.Head = cmp.Or(job.Head, job.Base)
-	var files *backup
+	t := &turn{job: job, repo: git.Open(job.GitDir), state: newState(job), coder: &Coder{}}
+	t.log = &stateLog{state: t.state, inbox: job.Inbox}
 	if job.Journal != nil {
-		files = newBackup(job.Journal)
-		job.Journal = files
+		t.coder.backup = newBackup(job.Journal)
+		t.log.journal = t.coder.backup
 	}
-	limits := a.settings.Limits
-	t := &turn{
-		Job:         job,
-		agent:       a,
-		repo:        git.Open(job.GitDir),
-		budget:      loop.NewBudget(limits, a.settings.Models.Prices),
-		ledger:      newLedger(job),
-		backup:      files,
-		emit:        oneAtATime(job.Observer),
-		maxAttempts: max(cmp.Or(job.Task.MaxIterations, job.Policy.MaxIterations, limits.MaxIterations), 1),
-	}
-	t.budget.Add(job.Spent)
+	t.coder.Journal, t.coder.Inbox = t.log, t.log
 	defer t.close()
 
 	// An abort leaves ctx alive, so that the turn fails and is not taken for cancelled.
 	working, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	t.abort = abort
-	err := t.take(working)
+	err := t.take(working, e, abort)
 	if err != nil {
-		err = t.stopShort(ctx, cmp.Or(context.Cause(working), err))
+		err = t.endAtLimit(ctx, cmp.Or(context.Cause(working), err))
 	}
 	if err != nil {
-		t.interrupted(ctx, err)
+		t.endInterrupted(ctx, err)
 	}
-	return t.result()
+	return t.result(), nil
 }
 
-// take returns nil once the turn has its outcome.
-func (t *turn) take(ctx context.Context) error {
-	if err := t.ledger.open(ctx); err != nil {
+// take is the whole life of a turn. It returns nil once the turn has its outcome.
+func (t *turn) take(ctx context.Context, e *Engine, abort func(error)) error {
+	if err := t.setUp(ctx, e, abort); err != nil {
 		return err
 	}
-	if tree := t.ledger.Tree; tree != "" && !t.repo.Has(ctx, tree) {
-		t.dropChange() // it was captured on another machine
-	}
-	if err := t.prepare(ctx); err != nil {
+	if err := t.verifyJobsChange(ctx); err != nil || t.state.ended() {
 		return err
 	}
-	if t.Claim != nil && len(t.Conflicts) == 0 && !t.Task.PlanOnly && t.ledger.Rejection == "" {
-		if err := t.checkAsItStands(ctx); err != nil || t.ledger.Outcome != "" {
+	t.coder.Rejection, t.coder.attempts = t.state.Rejection, t.state.Attempts
+	defer t.coder.stop(ctx)
+	for {
+		finish, err := t.coder.Attempt(ctx)
+		if err != nil {
+			return err
+		}
+		feedback, err := t.verifyFinish(ctx, finish)
+		if err != nil {
+			return err
+		}
+		if t.state.ended() {
+			return t.coder.End(ctx, t.state.Outcome)
+		}
+		if err := t.coder.SendBack(ctx, feedback); err != nil {
 			return err
 		}
 	}
-	return t.work(ctx)
 }
 
-func (t *turn) phase(name string) {
-	t.emit(task.Event{Kind: task.EventPhase, Text: name, Attempt: min(t.ledger.Attempts+1, t.maxAttempts)})
+// setUp does all that can fail before anything is spent, the cheapest first.
+func (t *turn) setUp(ctx context.Context, e *Engine, abort func(error)) (err error) {
+	job, coder := t.job, t.coder
+	if err := t.log.open(ctx); err != nil {
+		return err
+	}
+	if tree := t.state.Tree; tree != "" && !t.repo.Has(ctx, tree) {
+		t.state.dropChange() // it was captured on another machine
+	}
+	job.Observer.Emit(task.Event{Kind: task.EventPhase, Text: task.PhaseSetup})
+	if coder.Start, err = t.repo.Tree(ctx, cmp.Or(job.Start, job.Head, job.Base)); err != nil {
+		return fmt.Errorf("finding the tree to start from: %w", err)
+	}
+	if job.Unfinished && !job.Task.PlanOnly && t.state.Tree == "" {
+		// However soon this turn ends, its result has the edits.
+		if err := t.adopt(ctx, coder.Start); err != nil {
+			return err
+		}
+	}
+	if coder.Model, t.grader, err = e.models(job.Policy); err != nil {
+		return err
+	}
+	t.project, err = e.SetUp(ctx, job, abort)
+	coder.Project = t.project
+	return err
+}
+
+// adopt makes tree the turn's change. A proof or grade of another tree is forgotten.
+func (t *turn) adopt(ctx context.Context, tree string) error {
+	if tree == t.state.Tree {
+		return nil
+	}
+	paths, err := ChangedPaths(ctx, t.repo, t.job.Base, tree)
+	if err != nil {
+		return err
+	}
+	t.state.dropChange()
+	t.state.Tree, t.state.ChangedFiles = tree, paths
+	return nil
+}
+
+// capture makes what the coder's workspace holds the turn's change.
+func (t *turn) capture(ctx context.Context) (Edits, error) {
+	edits, err := t.coder.Capture(ctx)
+	if err != nil {
+		return Edits{}, err
+	}
+	if t.isEmpty(edits.Tree) && t.job.Start == "" {
+		t.state.dropChange()
+	} else if err := t.adopt(ctx, edits.Tree); err != nil {
+		return Edits{}, err
+	}
+	t.state.Dropped, t.state.Authored = edits.Dropped, edits.Authored
+	t.state.Withheld, t.state.WithheldPatch = edits.Withheld, edits.WithheldPatch
+	return edits, nil
+}
+
+// isEmpty reports whether tree has nothing to prove or publish. A conflict can be settled with no edit, by keeping a file.
+func (t *turn) isEmpty(tree string) bool {
+	return tree == t.coder.Start && !t.job.bringsChange() && len(t.job.Conflicts) == 0
+}
+
+// hasEdits reports whether the turn's change holds a model's unpublished work, and not just a merge.
+func (t *turn) hasEdits() bool {
+	return t.state.Tree != "" && (t.state.Tree != t.coder.Start || t.job.bringsChange())
+}
+
+func (t *turn) result() task.Result {
+	result := t.state.Result
+	result.Usage = t.job.Spent
+	result.ChangedFiles = append([]string{}, result.ChangedFiles...) // a list in JSON, never null
+	result.TestsPassed = result.Proof != nil && slices.ContainsFunc(result.Proof.Checks, func(c task.Check) bool {
+		return c.ID == task.CheckPassesAfter && c.Status == task.Pass
+	})
+	result.Notes = slices.Concat(t.job.Policy.Warnings, result.Notes)
+	if dropped := t.state.Dropped; len(dropped) > 0 {
+		result.Notes = append(result.Notes, "Left out as ignored files, scratch files or build output: "+ShortList(dropped)+".")
+	}
+	if p := t.project; p != nil {
+		result.Usage, result.BlockedHosts = p.budget.Usage(), p.env.BlockedHosts()
+		result.Notes = append(result.Notes, p.env.Notes()...)
+	}
+	return result
 }
 
 func (t *turn) close() {
-	if t.prover != nil {
-		t.prover.Close()
-	}
-	if t.workspace != nil {
-		_ = t.workspace.Close() // the janitor removes what is left
-	}
-	if t.env != nil {
-		t.env.Close()
-	}
-}
-
-// oneAtATime keeps the Observer's promise while the baseline runs beside the model.
-func oneAtATime(observer task.Observer) task.Observer {
-	var mu sync.Mutex
-	return func(e task.Event) {
-		mu.Lock()
-		defer mu.Unlock()
-		observer.Emit(e)
+	if t.project != nil {
+		t.coder.Close()
+		t.project.Close()
 	}
 }

@@ -1,6 +1,6 @@
 // Package grader has a fresh model context judge a change, criterion by criterion.
 //
-// The grader sees the task, the diff and the proof, but none of the worker's
+// The grader sees the task, the diff and the proof, but none of the coder's
 // conversation. Its commands run in a copy that is thrown away. Only a call to
 // the verdict tool that judges every criterion, with evidence, counts: anything
 // else ends in ErrNoVerdict, never in a pass.

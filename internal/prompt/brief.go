@@ -8,7 +8,7 @@ import (
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
-// Brief is what the worker and the grader are both told.
+// Brief is what the coder and the grader are both told.
 // Its methods give the templates its parts, cut to size.
 type Brief struct {
 	Task     task.Task
@@ -28,7 +28,7 @@ type Criterion struct {
 	Source string
 }
 
-// Work is the worker's task.
+// Work is the coder's task.
 type Work struct {
 	Brief
 	// Paths are all the files of the checkout.
@@ -50,7 +50,7 @@ type Work struct {
 	Attempts     int
 }
 
-// Render returns the worker's first message.
+// Render returns the coder's first message.
 func (w Work) Render() string { return render("work", w) }
 
 // Grading is the grader's task.
@@ -60,7 +60,7 @@ type Grading struct {
 	// Steering is what maintainers said while the turn was under way.
 	Steering []task.Comment
 	Diff     string
-	// Withheld are the protected paths that the worker changed, which Diff leaves out.
+	// Withheld are the protected paths that the coder changed, which Diff leaves out.
 	Withheld []string
 	Proof    task.Proof
 	Claim    task.Claim
@@ -79,7 +79,7 @@ func (g Grading) FailedBefore() string {
 	return ""
 }
 
-// Replies holds one reply for each piece of feedback, with no body where the worker gave none.
+// Replies holds one reply for each piece of feedback, with no body where the coder gave none.
 func (g Grading) Replies() []task.Reply {
 	replies := make([]task.Reply, len(g.Task.Feedback))
 	for i, point := range g.Task.Feedback {

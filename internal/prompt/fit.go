@@ -14,14 +14,14 @@ type Limits struct {
 	Rules, NestedRules, Guidance, Tree, List int
 	Issue, Comments, Earlier                 int
 	Feedback, Hunks, Logs                    int
-	WorkerDiff, GraderDiff                   int
+	CoderDiff, GraderDiff                    int
 }
 
 var limits = Limits{
 	Rules: 48 << 10, NestedRules: 24 << 10, Guidance: 16 << 10, Tree: 6 << 10, List: 8 << 10,
 	Issue: 64 << 10, Comments: 64 << 10, Earlier: 24 << 10,
 	Feedback: 128 << 10, Hunks: 96 << 10, Logs: 32 << 10,
-	WorkerDiff: 32 << 10, GraderDiff: 96 << 10,
+	CoderDiff: 32 << 10, GraderDiff: 96 << 10,
 }
 
 const (

@@ -1,4 +1,4 @@
-// Package prompt holds what agentfix says to the worker and the grader.
+// Package prompt holds what agentfix says to the coder and the grader.
 //
 // The same input always gives the same text, with the parts that change least
 // first, so that providers can cache it. Whatever agentfix did not write itself
@@ -16,10 +16,10 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 )
 
-// WorkerSystem is the worker's system prompt, the same for every repository.
+// CoderSystem is the coder's system prompt, the same for every repository.
 //
-//go:embed templates/worker_system.md
-var WorkerSystem string
+//go:embed templates/coder_system.md
+var CoderSystem string
 
 // GraderSystem is the grader's system prompt.
 //
@@ -45,8 +45,8 @@ func render(name string, data any) string {
 	return text.String()
 }
 
-// Diff shows the worker its change, for a conversation that starts afresh.
-func Diff(diff string) string { return quote("diff", clipDiff(diff, limits.WorkerDiff)) }
+// Diff shows the coder its change, for a conversation that starts afresh.
+func Diff(diff string) string { return quote("diff", clipDiff(diff, limits.CoderDiff)) }
 
 // SentBack answers a finish that spent an attempt. Dropped are the files that the change leaves out.
 func SentBack(reasons string, dropped []string, attemptsLeft int) string {
@@ -75,5 +75,8 @@ func Rejected(failed []task.Judgement) string { return render("rejected", failed
 // PlanOnly objects to a change where a plan was asked for.
 func PlanOnly() string { return render("plan-only", nil) }
 
-// FilesLost tells a resumed worker that its edits are gone.
+// FilesLost tells a resumed coder that its edits are gone.
 func FilesLost() string { return render("files-lost", nil) }
+
+// Redone tells a resumed coder how many of its calls were run again to restore its files.
+func Redone(calls int) string { return render("redone", calls) }

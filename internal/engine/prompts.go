@@ -3,43 +3,46 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/workspace"
 )
 
 // maxNestedRules bounds the AGENTS.md files in a prompt. The model is told to look for others itself.
 const maxNestedRules = 20
 
-// workPrompt gathers what the worker needs to know of the repository.
-func (t *turn) workPrompt(ctx context.Context) (string, error) {
-	files, err := t.repo.Files(ctx, t.startTree)
+// workPrompt gathers what a coder needs to know of the tree that it starts from.
+func (p *Project) workPrompt(ctx context.Context, start, rejection string, setupErr *workspace.SetupError) (string, error) {
+	files, err := p.repo.Files(ctx, start)
 	if err != nil {
 		return "", fmt.Errorf("reading the tree: %w", err)
 	}
 	defer files.Close()
 	work := prompt.Work{
-		Brief: t.brief, TestCommand: t.plan.TestCommand(nil), Criteria: t.criteria,
-		Unfinished: t.Unfinished, Conflicts: t.Conflicts, Rejection: t.ledger.Rejection, Attempts: t.maxAttempts,
+		Brief: p.brief, TestCommand: p.env.Plan.TestCommand(nil), Criteria: p.criteria,
+		Unfinished: p.job.Unfinished, Conflicts: p.job.Conflicts, Rejection: rejection, Attempts: p.maxAttempts,
 	}
-	if t.env.SetupBuilds() {
-		work.BuildCommand = t.plan.Setup
+	if p.env.SetupBuilds() {
+		work.BuildCommand = p.env.Plan.Setup
 	}
-	if w := t.workspace; w != nil && w.SetupErr != nil {
-		work.SetupFailure = w.SetupErr.Reason + "\n" + w.SetupErr.Log
+	if setupErr != nil {
+		work.SetupFailure = setupErr.Reason + "\n" + setupErr.Log
 	}
 	if work.Paths, err = files.Paths(); err != nil {
 		return "", fmt.Errorf("listing the tree: %w", err)
 	}
-	if work.Nested, err = t.nestedRules(ctx, work.Paths); err != nil {
+	if work.Nested, err = p.nestedRules(ctx, work.Paths); err != nil {
 		return "", err
 	}
-	if t.Start != "" || t.Head != t.Base {
-		if work.Diff, err = t.diff(ctx, t.startTree); err != nil {
+	if p.job.Start != "" || p.job.Head != p.job.Base {
+		if work.Diff, err = p.diff(ctx, start); err != nil {
 			return "", err
 		}
 	}
@@ -48,8 +51,8 @@ func (t *turn) workPrompt(ctx context.Context) (string, error) {
 
 // nestedRules reads the AGENTS.md files, below the root, that govern any of the paths.
 // They come from the base, so that a change cannot rewrite the rules that it is judged by.
-func (t *turn) nestedRules(ctx context.Context, paths []string) ([]config.Document, error) {
-	base, err := t.repo.Files(ctx, t.Base)
+func (p *Project) nestedRules(ctx context.Context, paths []string) ([]config.Document, error) {
+	base, err := p.repo.Files(ctx, p.job.Base)
 	if err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
@@ -59,8 +62,8 @@ func (t *turn) nestedRules(ctx context.Context, paths []string) ([]config.Docume
 		return nil, fmt.Errorf("listing the base: %w", err)
 	}
 	var documents []config.Document
-	for _, name := range governing(all, paths, t.mentions) {
-		known := slices.ContainsFunc(t.Policy.Guidance.Instructions, func(d config.Document) bool { return d.Path == name })
+	for _, name := range governing(all, paths, p.mentions) {
+		known := slices.ContainsFunc(p.job.Policy.Guidance.Instructions, func(d config.Document) bool { return d.Path == name })
 		// One that cannot be read is a link that leads out of the repository.
 		if data, err := fs.ReadFile(base, name); err == nil && !known {
 			documents = append(documents, config.Document{Path: name, Text: config.Text(data)})
@@ -91,15 +94,15 @@ func governing(all, paths []string, mentioned func(dir string) bool) []string {
 	return found[:min(len(found), maxNestedRules)]
 }
 
-func (t *turn) mentions(dir string) bool {
-	issue := t.Task.Issue
-	return strings.Contains(t.Task.Instructions, dir) ||
+func (p *Project) mentions(dir string) bool {
+	issue := p.job.Task.Issue
+	return strings.Contains(p.job.Task.Instructions, dir) ||
 		issue != nil && (strings.Contains(issue.Title, dir) || strings.Contains(issue.Body, dir))
 }
 
 // diff is the whole change from the base to tree, for reading.
-func (t *turn) diff(ctx context.Context, tree string) (string, error) {
-	diff, err := t.repo.Diff(ctx, t.Base, tree)
+func (p *Project) diff(ctx context.Context, tree string) (string, error) {
+	diff, err := p.repo.Diff(ctx, p.job.Base, tree)
 	if err != nil {
 		return "", fmt.Errorf("reading the diff: %w", err)
 	}
@@ -107,14 +110,14 @@ func (t *turn) diff(ctx context.Context, tree string) (string, error) {
 }
 
 // currentDiff shows a fresh conversation what the workspace holds.
-func (t *turn) currentDiff(ctx context.Context) (string, error) {
-	snapshot, err := t.workspace.Snapshot(ctx)
-	if problem, ok := asProblem(err); ok {
+func (c *Coder) currentDiff(ctx context.Context) (string, error) {
+	snapshot, err := c.workspace.Snapshot(ctx)
+	if problem, ok := errors.AsType[*task.Problem](err); ok {
 		return "The diff cannot be shown. " + problem.Error(), nil
 	}
 	if err != nil {
 		return "", err
 	}
-	diff, err := t.diff(ctx, snapshot.Tree)
+	diff, err := c.Project.diff(ctx, snapshot.Tree)
 	return prompt.Diff(diff), err
 }
