@@ -1,5 +1,7 @@
 package task
 
+import "cmp"
+
 // Outcome is how a turn ended.
 type Outcome string
 
@@ -71,12 +73,7 @@ type Result struct {
 }
 
 // Edits is the tree that holds the turn's edits, fit to publish or not. It is empty if there are none.
-func (r Result) Edits() string {
-	if r.Tree != "" {
-		return r.Tree
-	}
-	return r.UnresolvedTree
-}
+func (r Result) Edits() string { return cmp.Or(r.Tree, r.UnresolvedTree) }
 
 // Problem is a failure that a person can act on.
 type Problem struct {

@@ -62,6 +62,12 @@ type Image struct {
 	Data      []byte `json:"data"`
 }
 
+// Screenshot is a picture that the model saved for reviewers. It is its word, not evidence.
+type Screenshot struct {
+	Name string `json:"name"`
+	Image
+}
+
 // EarlierTurn is what a later turn remembers of a finished one.
 type EarlierTurn struct {
 	Asked   string  `json:"asked,omitempty"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -26,7 +27,7 @@ func dbCommand(use, short, done string, do func(store.Backups, context.Context, 
 		Short: short,
 		Args:  takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := loadSettings(cmd, "")
+			settings, err := loadSettings(cmd, config.LoadOptions{})
 			if err != nil {
 				return err
 			}

@@ -26,12 +26,12 @@ without one it replays a script. It exits 0 if both turns end as satisfied.`,
 }
 
 func runDemo(cmd *cobra.Command, _ []string) error {
-	settings, err := loadSettingsWith(cmd, config.LoadOptions{AgentOnly: true})
+	settings, err := loadSettings(cmd, config.LoadOptions{AgentOnly: true})
 	if err != nil {
 		return err
 	}
 	out := plainWriter{cmd.OutOrStdout()}
-	steps := startProgress(out)
+	steps := startStepPrinter(out)
 	defer steps.stop()
 	log := newLogger(cmd.ErrOrStderr()).Level(zerolog.WarnLevel)
 
@@ -41,9 +41,9 @@ func runDemo(cmd *cobra.Command, _ []string) error {
 	case err == nil:
 		return nil
 	case cmd.Context().Err() != nil:
-		return &exitError{code: 1, err: errors.New("the demo was stopped")}
+		return unmetError("the demo was stopped")
 	case errors.Is(err, demo.ErrNotSatisfied):
-		return &exitError{code: 1, err: err}
+		return unmetError(err.Error())
 	default:
 		return err
 	}

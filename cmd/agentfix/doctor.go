@@ -41,7 +41,7 @@ func runDoctor(cmd *cobra.Command, args []string) error {
 		return options.SettingsErr // nothing was read, so there is nothing to check
 	}
 	if !doctor.Run(cmd.Context(), options) {
-		return &exitError{code: 1}
+		return unmetError("")
 	}
 	return nil
 }

@@ -17,20 +17,11 @@ import (
 // exitUsage is the status for a usage error, and for any failure to do the work at all.
 const exitUsage = 2
 
-// exitError ends the program with a status of its own. With a nil err, nothing more is printed.
-type exitError struct {
-	code int
-	err  error
-}
+// unmetError says that a command ran but did not meet its goal. It ends the program with status 1.
+// If it is empty, nothing more is printed.
+type unmetError string
 
-func (e *exitError) Error() string {
-	if e.err == nil {
-		return ""
-	}
-	return e.err.Error()
-}
-
-func (e *exitError) Unwrap() error { return e.err }
+func (e unmetError) Error() string { return string(e) }
 
 func main() {
 	// The first signal asks for a clean stop. The second has its usual effect.
@@ -54,8 +45,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if message := oneLine(err.Error()); message != "" {
 		fmt.Fprintln(stderr, "agentfix:", message)
 	}
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		return exit.code
+	if errors.As(err, new(unmetError)) {
+		return 1
 	}
 	return exitUsage
 }

@@ -29,11 +29,8 @@ func newRootCommand(stdout, stderr io.Writer) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
-	root.AddCommand(newDemoCommand())
-	root.AddCommand(newServeCommand(), newDoctorCommand())
-	root.AddCommand(newDBCommand())
+	root.AddCommand(newDemoCommand(), newServeCommand(), newDoctorCommand(), newDBCommand(), newRunsCommand())
 	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
-	root.AddCommand(newRunsCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	return root
@@ -71,12 +68,7 @@ func version() string {
 }
 
 // loadSettings reads the operator's settings and prints their warnings.
-// localEnv is the checkout's own file, or empty for a command that reads none.
-func loadSettings(cmd *cobra.Command, localEnv string) (config.Settings, error) {
-	return loadSettingsWith(cmd, config.LoadOptions{LocalEnv: localEnv})
-}
-
-func loadSettingsWith(cmd *cobra.Command, options config.LoadOptions) (config.Settings, error) {
+func loadSettings(cmd *cobra.Command, options config.LoadOptions) (config.Settings, error) {
 	options.EnvFile = cmd.Flag(envFileFlag).Value.String()
 	settings, err := config.Load(options)
 	for _, warning := range settings.Warnings {

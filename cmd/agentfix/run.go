@@ -101,12 +101,12 @@ func (f *runFlags) run(cmd *cobra.Command, workflow string) error {
 	case task.Failed:
 		return &task.Problem{Reason: printable(result.Reason), Remedy: printable(result.Remedy)}
 	default:
-		return &exitError{code: 1}
+		return unmetError("")
 	}
 }
 
 func (f *runFlags) work(cmd *cobra.Command, workflow string) (task.Result, error) {
-	settings, err := loadSettings(cmd, ".env")
+	settings, err := loadSettings(cmd, config.LoadOptions{LocalEnv: ".env"})
 	if err != nil {
 		return task.Result{}, err
 	}
@@ -123,11 +123,11 @@ func (f *runFlags) work(cmd *cobra.Command, workflow string) (task.Result, error
 			return task.Result{}, err
 		}
 	}
-	progress := startProgress(cmd.ErrOrStderr())
-	defer progress.stop()
-	options.OnEvent = progress.show
-	if atTerminal() {
-		options.Confirm = func(ctx context.Context, question string) bool { return progress.confirm(ctx, os.Stdin, question) }
+	steps := startStepPrinter(cmd.ErrOrStderr())
+	defer steps.stop()
+	options.OnEvent = steps.show
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) { // a person can see a question and answer it
+		options.Confirm = func(ctx context.Context, question string) bool { return steps.confirm(ctx, os.Stdin, question) }
 	}
 	return agent.RunWorkflow(cmd.Context(), workflow, options)
 }

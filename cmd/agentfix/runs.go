@@ -73,7 +73,7 @@ func withID(run func(cmd *cobra.Command, id string) error) func(*cobra.Command, 
 }
 
 func (c *runsCommand) connect(cmd *cobra.Command, _ []string) error {
-	settings, err := loadSettings(cmd, "")
+	settings, err := loadSettings(cmd, config.LoadOptions{})
 	if err != nil {
 		return err
 	}

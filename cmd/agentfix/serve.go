@@ -9,8 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/server"
 	"github.com/agentfix/agentfix/internal/setup"
 )
@@ -27,7 +27,7 @@ func newServeCommand() *cobra.Command {
 
 func serve(cmd *cobra.Command, _ []string) error {
 	ctx := cmd.Context()
-	settings, err := loadSettings(cmd, "")
+	settings, err := loadSettings(cmd, config.LoadOptions{})
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("AGENTFIX_LOG_LEVEL: %w", err)
 	}
-	listener, err := listen(settings.Server.Listen)
+	listener, err := net.Listen("tcp", settings.Server.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; set AGENTFIX_LISTEN to a free address", err)
 	}
@@ -49,13 +49,13 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if settings.GitHub.HasApp() || settings.Server.Role == "worker" { // a worker faces no browser
 		err = start()
 	} else {
-		err = setup.Run(ctx, listener, setup.Options{
+		err = setup.Run(ctx, listener.(*net.TCPListener), setup.Options{
 			Settings: settings,
 			Announce: func(link string) {
 				cmd.PrintErrf("agentfix has no GitHub App yet. To create one, open this link. It works once.\n\n    %s\n\n", link)
 			},
 			Start: func() (err error) {
-				if settings, err = loadSettings(cmd, ""); err != nil {
+				if settings, err = loadSettings(cmd, config.LoadOptions{}); err != nil {
 					return err
 				}
 				return start()
@@ -68,17 +68,9 @@ func serve(cmd *cobra.Command, _ []string) error {
 	return app.Serve(ctx, listener)
 }
 
-func listen(address string) (*net.TCPListener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return net.ListenTCP("tcp", resolved)
-}
-
 // newLogger writes for people on a terminal, and JSON lines anywhere else.
 func newLogger(out io.Writer) zerolog.Logger {
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if file, ok := out.(*os.File); ok && isTerminal(file) {
 		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly}
 	}
 	return zerolog.New(zerolog.SyncWriter(out)).With().Timestamp().Logger()

@@ -76,7 +76,7 @@ func (c *Coder) open(ctx context.Context) error {
 	}
 	options := loop.Options{
 		Actor: loop.Worker, Model: c.Model, System: prompt.CoderSystem, Tools: fileTools(c.workspace),
-		Budget: p.budget, Journal: c.Journal, Inbox: c.Inbox, Emit: p.emit, Diff: c.currentDiff,
+		Budget: p.budget, Journal: c.Journal, Inbox: c.Inbox, Emit: p.job.Observer, Diff: c.currentDiff,
 		Untried: p.engine.Attended, Notice: restored.notice,
 	}
 	if options.Prompt, err = p.workPrompt(ctx, c.Start, c.Rejection, c.workspace.SetupErr); err != nil {

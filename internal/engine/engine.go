@@ -3,11 +3,7 @@
 //
 // Engine.Run is the whole turn. Its parts can also be called alone: Engine.SetUp, then
 // Coder.Attempt for the model's work, or Project.Verify for the proof and the grade.
-//
-// The model's commands run only in a sandbox. Whatever the model says, a result
-// is task.Satisfied only when agentfix ran the tests itself on exactly the
-// resulting tree and a grader passed every criterion. A change to a protected
-// path never reaches that tree.
+// It keeps the promises of package agent, which is its public face.
 package engine
 
 import (
@@ -37,13 +33,13 @@ type Engine struct {
 
 // New returns an Engine, or a *task.Problem if this machine has no working sandbox.
 func New(ctx context.Context, settings config.Settings) (*Engine, error) {
-	if settings.Sandbox.Engine != "docker" {
-		// Version managers are slow to answer, so they are asked while the sandbox is tried.
-		go ecosystem.Toolchains(nil) //nolint:errcheck // With none needed, it cannot fail.
-	}
 	sandboxes, err := sandbox.New(ctx, settings.Sandbox, filepath.Join(settings.DataDir, "sandbox"))
 	if err != nil {
 		return nil, err
+	}
+	if sandboxes.Abilities().HostToolchains {
+		// Version managers are slow to answer, so they are asked before the first job needs them.
+		go ecosystem.Toolchains(nil) //nolint:errcheck // With none needed, it cannot fail.
 	}
 	return &Engine{settings: settings, sandboxes: sandboxes, workspaces: workspace.New(settings.DataDir, sandboxes)}, nil
 }

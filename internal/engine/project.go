@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -28,7 +27,6 @@ type Project struct {
 	engine      *Engine
 	job         Job
 	repo        *git.Repo
-	emit        task.Observer
 	maxAttempts int
 	brief       prompt.Brief
 	// criteria are those that people added for the grader.
@@ -43,7 +41,7 @@ type Project struct {
 func (e *Engine) SetUp(ctx context.Context, job Job, abort func(error)) (_ *Project, err error) {
 	job.Head = cmp.Or(job.Head, job.Base)
 	p := &Project{
-		engine: e, job: job, repo: git.Open(job.GitDir), emit: oneAtATime(job.Observer),
+		engine: e, job: job, repo: git.Open(job.GitDir),
 		maxAttempts: max(cmp.Or(job.Task.MaxIterations, job.Policy.MaxIterations, e.settings.Limits.MaxIterations), 1),
 		brief:       prompt.Brief{Task: job.Task, Policy: job.Policy, Base: job.Base},
 	}
@@ -70,14 +68,14 @@ func (e *Engine) SetUp(ctx context.Context, job Job, abort func(error)) (_ *Proj
 	}
 	p.env, err = e.workspaces.Prepare(ctx, workspace.Source{
 		Key: job.Key, Repo: p.repo, Base: job.Base, BaseBranch: job.BaseBranch, Head: job.Head,
-		Plan: plan, Policy: job.Policy, Remote: git.Remote{URL: job.RemoteURL, Token: job.Token}, Emit: p.emit,
+		Plan: plan, Policy: job.Policy, Remote: git.Remote{URL: job.RemoteURL, Token: job.Token}, Emit: job.Observer,
 	})
 	if err != nil {
 		return nil, err
 	}
 	if !job.Task.PlanOnly {
 		p.prover = proof.Start(ctx, proof.Input{
-			Env: p.env, Repo: p.repo, Base: job.Base, Plan: plan, Policy: job.Policy, Emit: p.emit, Abort: abort,
+			Env: p.env, Repo: p.repo, Base: job.Base, Plan: plan, Policy: job.Policy, Emit: job.Observer, Abort: abort,
 		})
 	}
 	p.budget = loop.NewBudget(e.settings.Limits, e.settings.Models.Prices) // Only now, since setup is not on the clock.
@@ -95,10 +93,12 @@ func (p *Project) Close() {
 
 // phase announces a phase of the attempt that follows those spent.
 func (p *Project) phase(name string, spent int) {
-	p.emit(task.Event{Kind: task.EventPhase, Text: name, Attempt: min(spent+1, p.maxAttempts)})
+	p.job.Observer.Emit(task.Event{Kind: task.EventPhase, Text: name, Attempt: min(spent+1, p.maxAttempts)})
 }
 
-func (p *Project) note(text string) { p.emit(task.Event{Kind: task.EventNote, Text: text}) }
+func (p *Project) note(text string) {
+	p.job.Observer.Emit(task.Event{Kind: task.EventNote, Text: text})
+}
 
 // FindWorkflow returns the workflow with that name, or else a *task.Problem that lists the known ones.
 func FindWorkflow(policy config.Policy, name string) (config.Workflow, error) {
@@ -113,15 +113,5 @@ func FindWorkflow(policy config.Policy, name string) (config.Workflow, error) {
 	return config.Workflow{}, &task.Problem{
 		Reason: fmt.Sprintf("There is no workflow named %q.", name),
 		Remedy: fmt.Sprintf("Use one of %s, or add it under .ai/workflows.", strings.Join(known, ", ")),
-	}
-}
-
-// oneAtATime keeps the Observer's promise while test runs go side by side.
-func oneAtATime(observer task.Observer) task.Observer {
-	var mu sync.Mutex
-	return func(e task.Event) {
-		mu.Lock()
-		defer mu.Unlock()
-		observer.Emit(e)
 	}
 }

@@ -104,18 +104,21 @@ func (c *Coder) takeBackup(ctx context.Context) (backupRecord, error) {
 	if stored := c.backup.state(); stored.isLarge() {
 		record.From = stored.tree
 	}
-	var patch patchBuffer
+	patch := cappedBuffer{limit: maxBackupSize}
 	err = c.Project.repo.StreamPatch(ctx, &patch, cmp.Or(record.From, c.Start), record.Tree)
 	record.Patch = patch.data.Bytes()
 	return record, err
 }
 
-// patchBuffer refuses a patch that is too large for the journal.
-type patchBuffer struct{ data bytes.Buffer }
+// cappedBuffer refuses a write that would take it past its limit.
+type cappedBuffer struct {
+	data  bytes.Buffer
+	limit int
+}
 
-func (b *patchBuffer) Write(p []byte) (int, error) {
-	if b.data.Len()+len(p) > maxBackupSize {
-		return 0, errors.New("the patch is too large")
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.data.Len()+len(p) > b.limit {
+		return 0, errors.New("there is too much data")
 	}
 	return b.data.Write(p)
 }

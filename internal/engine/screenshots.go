@@ -31,25 +31,16 @@ const (
 func collectScreenshots(ctx context.Context, box sandbox.Sandbox) []task.Screenshot {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	archive, out := io.Pipe()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_, err := box.Exec(ctx, sandbox.Command{
-			Script: "cd " + screenshotDir + " && shopt -s nullglob nocaseglob && tar -c -- *.png *.jp*g", Stdout: out, Stderr: io.Discard,
-		})
-		out.CloseWithError(err)
-	}()
-	shots := readScreenshots(archive)
-	_ = archive.Close() // it cannot fail
-	cancel()
-	<-done
-	return shots
+	archive := cappedBuffer{limit: 2 * maxScreenshots * maxScreenshotBytes}
+	_, _ = box.Exec(ctx, sandbox.Command{
+		Script: "cd " + screenshotDir + " && shopt -s nullglob nocaseglob && tar -c -- *.png *.jp*g", Stdout: &archive, Stderr: io.Discard,
+	})
+	return readScreenshots(&archive.data)
 }
 
 // readScreenshots takes the pictures from an untrusted archive, going by their content and not their names.
 func readScreenshots(archive io.Reader) (shots []task.Screenshot) {
-	files := tar.NewReader(io.LimitReader(archive, 2*maxScreenshots*maxScreenshotBytes))
+	files := tar.NewReader(archive)
 	for len(shots) < maxScreenshots {
 		file, err := files.Next()
 		if err != nil {

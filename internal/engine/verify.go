@@ -41,18 +41,12 @@ type Grader struct {
 	Before func(Verdict) bool
 }
 
-// Verdict is what Verify found.
+// Verdict is what Verify found. Its Claim is the change's, less an excuse that was not needed or a weaker kind
+// that was not proven. Only a graded change with no objection has an Outcome: Satisfied, Unverified or GraderFailed.
 type Verdict struct {
-	// Claim is the change's, less an excuse that was not needed, or a weaker kind that was not proven.
-	Claim    task.Claim
-	Proof    *task.Proof
-	Criteria []task.Judgement
+	task.Result
 	// Objection is raised when the proof or the grade has failed.
 	Objection Objection
-	// Outcome is set when the change was graded and there is no objection: it is
-	// Satisfied, Unverified or GraderFailed. Reason and Remedy are as in task.Result.
-	Outcome        task.Outcome
-	Reason, Remedy string
 }
 
 // Objection is why a change is not accepted. The zero value accepts it.
@@ -83,7 +77,7 @@ func (p *Project) Verify(ctx context.Context, change Change, g *Grader) (Verdict
 	if proven.Status == task.Pass {
 		change.Claim.Untestable = ""
 	}
-	verdict := Verdict{Claim: change.Claim, Proof: &proven, Objection: proofObjection(proven)}
+	verdict := Verdict{task.Result{Tree: change.Tree, Claim: change.Claim, Proof: &proven}, proofObjection(proven)}
 	if verdict.Objection.Raised() || g == nil || g.Before != nil && !g.Before(verdict) {
 		return verdict, nil
 	}
@@ -113,7 +107,7 @@ func (p *Project) grade(ctx context.Context, change Change, proven task.Proof, g
 	// The proof is left out of the name, since its timings differ when it is run again after a crash.
 	name := sha256.Sum256(fmt.Append(nil, change.Attempts, change.Tree, change.Claim, g.Steering, g.Rejection, proven.Status))
 	return grader.Grade(ctx, grader.Input{
-		Grading: grading, Model: g.Model, Budget: p.budget, Journal: g.Journal, Name: hex.EncodeToString(name[:8]), Emit: p.emit,
+		Grading: grading, Model: g.Model, Budget: p.budget, Journal: g.Journal, Name: hex.EncodeToString(name[:8]), Emit: p.job.Observer,
 		Open: func(ctx context.Context) (sandbox.Sandbox, error) {
 			defer p.budget.Pause()()
 			return p.env.Open(ctx, change.Tree)

@@ -42,17 +42,28 @@ type Input struct {
 // Grade returns a judgement for each criterion. The error is a *loop.LimitError
 // or the context's own; any other failure wraps ErrNoVerdict.
 func Grade(ctx context.Context, in Input) ([]task.Judgement, error) {
-	s := &session{grading: in.Grading}
-	s.grading.Criteria = append(builtIn(in.Grading), in.Grading.Criteria...)
-	box := &lazySandbox{open: in.Open}
-	defer box.Close()
+	grading := in.Grading
+	grading.Criteria = append(builtIn(grading), grading.Criteria...)
+	bash, closeSandbox := lazyBash(in.Open)
+	defer closeSandbox()
 
+	var judgements []task.Judgement
+	var mistakes int
+	verdict := func(_ context.Context, args json.RawMessage) (_ loop.Reply, err error) {
+		if judgements, err = readVerdict(args, grading); err == nil {
+			return loop.Reply{Text: "Recorded.", Done: true}, nil
+		}
+		if mistakes++; mistakes == maxMistakes {
+			return loop.Reply{}, err
+		}
+		return loop.Reply{Text: fmt.Sprintf("Error: %v\nCall verdict again, with every criterion.", err)}, nil
+	}
 	options := loop.Options{
 		Actor:   loop.Grader,
 		Model:   in.Model,
 		System:  prompt.GraderSystem,
-		Prompt:  s.grading.Render(),
-		Tools:   []loop.Tool{loop.Bash(box), {Tool: verdictTool(s.grading.Criteria), Run: s.verdict, Ends: true}},
+		Prompt:  grading.Render(),
+		Tools:   []loop.Tool{bash, {Tool: verdictTool(grading.Criteria), Run: verdict, Ends: true}},
 		Budget:  in.Budget,
 		Journal: in.Journal, Conversation: loop.Grader + "/" + in.Name,
 		Emit: in.Emit,
@@ -62,57 +73,28 @@ func Grade(ctx context.Context, in Input) ([]task.Judgement, error) {
 	}
 	err := loop.Run(ctx, options)
 	if _, capped := errors.AsType[*loop.LimitError](err); err == nil || capped || ctx.Err() != nil {
-		return s.judgements, err
+		return judgements, err
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNoVerdict, err)
 }
 
-// session is one conversation with the grader.
-type session struct {
-	grading    prompt.Grading
-	mistakes   int
-	judgements []task.Judgement
-}
-
-func (s *session) verdict(_ context.Context, args json.RawMessage) (loop.Reply, error) {
-	judgements, err := readVerdict(args, s.grading)
-	if err == nil {
-		s.judgements = judgements
-		return loop.Reply{Text: "Recorded.", Done: true}, nil
-	}
-	if s.mistakes++; s.mistakes == maxMistakes {
-		return loop.Reply{}, err
-	}
-	return loop.Reply{Text: fmt.Sprintf("Error: %v\nCall verdict again, with every criterion.", err)}, nil
-}
-
-// lazySandbox starts on its first command: many verdicts need none.
-type lazySandbox struct {
-	sandbox.Sandbox
-	open func(context.Context) (sandbox.Sandbox, error)
-}
-
-func (l *lazySandbox) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Exit, error) {
-	if l.Sandbox == nil {
-		box, err := l.open(ctx)
-		if err != nil {
-			return sandbox.Exit{}, fmt.Errorf("opening the grader's copy: %w", err)
+// lazyBash is the bash tool in a sandbox that its first call starts, since many verdicts need no command.
+func lazyBash(open func(context.Context) (sandbox.Sandbox, error)) (_ loop.Tool, closeSandbox func()) {
+	var box sandbox.Sandbox
+	tool := loop.Bash(nil)
+	tool.Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
+		if box == nil {
+			opened, err := open(ctx)
+			if err != nil {
+				return loop.Reply{}, fmt.Errorf("opening the grader's copy: %w", err)
+			}
+			box = opened
 		}
-		l.Sandbox = box
+		return loop.Bash(box).Run(ctx, args)
 	}
-	return l.Sandbox.Exec(ctx, cmd)
-}
-
-func (l *lazySandbox) BlockedHosts() []string {
-	if l.Sandbox == nil {
-		return nil
+	return tool, func() {
+		if box != nil {
+			_ = box.Close() // a sweep removes what is left
+		}
 	}
-	return l.Sandbox.BlockedHosts()
-}
-
-func (l *lazySandbox) Close() error {
-	if l.Sandbox == nil {
-		return nil
-	}
-	return l.Sandbox.Close()
 }

@@ -34,7 +34,7 @@ func verdictTool(criteria []prompt.Criterion) llm.Tool {
 	}
 }
 
-type verdict struct {
+type verdictCall struct {
 	Criteria []struct {
 		ID         string `json:"id"`
 		Pass       *bool  `json:"pass"`
@@ -45,7 +45,7 @@ type verdict struct {
 
 // readVerdict returns a judgement for each criterion, in their order, or all that is wrong with the call.
 func readVerdict(args json.RawMessage, g prompt.Grading) ([]task.Judgement, error) {
-	var v verdict
+	var v verdictCall
 	if err := json.Unmarshal(args, &v); err != nil {
 		return nil, fmt.Errorf("the arguments do not match the schema: %w", err)
 	}

@@ -3,7 +3,6 @@ package prompt
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,14 +25,8 @@ type directory struct {
 // its room is used up, and gives the others a count.
 func fileTree(paths []string) string {
 	root := &directory{path: "./", children: map[string]*directory{}}
-	// Neighbours in the list mostly share their directory.
-	for rest := paths; len(rest) > 0; {
-		dir, _ := path.Split(rest[0])
-		var names []string
-		for ; len(rest) > 0 && strings.HasPrefix(rest[0], dir) && !strings.Contains(rest[0][len(dir):], "/"); rest = rest[1:] {
-			names = append(names, rest[0][len(dir):])
-		}
-		root.add(dir, names)
+	for _, name := range paths {
+		root.add(name)
 	}
 	var opened []*directory
 	room := limits.Tree
@@ -59,17 +52,17 @@ func fileTree(paths []string) string {
 	return clip(text.String(), limits.Tree)
 }
 
-// add takes some files of the directory at dir, which is empty or ends in a slash.
-func (d *directory) add(dir string, files []string) {
-	for rest := dir; ; {
-		d.total += len(files)
+// add takes a file at any depth below d.
+func (d *directory) add(file string) {
+	for rest := file; ; {
+		d.total++
 		name, below, nested := strings.Cut(rest, "/")
 		if !nested {
-			d.files = append(d.files, files...)
+			d.files = append(d.files, name)
 			return
 		}
 		if d.children[name] == nil {
-			d.children[name] = &directory{path: dir[:len(dir)-len(below)], children: map[string]*directory{}}
+			d.children[name] = &directory{path: file[:len(file)-len(below)], children: map[string]*directory{}}
 		}
 		d, rest = d.children[name], below
 	}

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,8 +31,8 @@ var phaseNames = map[string]string{
 	task.PhasePublish: "Publishing",
 }
 
-// progress prints a line for each step. On a terminal, a live status line stays below them.
-type progress struct {
+// stepPrinter prints a line for each step. On a terminal, a live status line stays below them.
+type stepPrinter struct {
 	out     io.Writer
 	started time.Time
 	// width returns the terminal's, and is nil in a pipe.
@@ -41,9 +44,9 @@ type progress struct {
 	usage task.Usage
 }
 
-func startProgress(out io.Writer) *progress {
-	p := &progress{out: out, started: time.Now(), phase: "Starting", done: make(chan struct{})}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+func startStepPrinter(out io.Writer) *stepPrinter {
+	p := &stepPrinter{out: out, started: time.Now(), phase: "Starting", done: make(chan struct{})}
+	if file, ok := out.(*os.File); ok && isTerminal(file) && os.Getenv("TERM") != "dumb" {
 		p.width = func() int {
 			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 				return width
@@ -55,7 +58,7 @@ func startProgress(out io.Writer) *progress {
 	return p
 }
 
-func (p *progress) tick() {
+func (p *stepPrinter) tick() {
 	for {
 		select {
 		case <-p.done:
@@ -66,7 +69,7 @@ func (p *progress) tick() {
 	}
 }
 
-func (p *progress) show(e task.Event) {
+func (p *stepPrinter) show(e task.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var line string
@@ -95,7 +98,7 @@ func (p *progress) show(e task.Event) {
 	fmt.Fprint(p.out, line)
 }
 
-func (p *progress) stop() {
+func (p *stepPrinter) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(p.done)
@@ -104,6 +107,29 @@ func (p *progress) stop() {
 		p.width = nil
 	}
 }
+
+// confirm asks a question, with the status line out of the way, and reports whether the answer is yes.
+func (p *stepPrinter) confirm(ctx context.Context, in io.Reader, question string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.width != nil {
+		fmt.Fprint(p.out, eraseLine)
+	}
+	fmt.Fprint(p.out, printable(question), " [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.
+		answer <- line
+	}()
+	select {
+	case line := <-answer:
+		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line)))
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // shorten returns the start of text, on one line of at most width characters.
 func shorten(text string, width int) string {
