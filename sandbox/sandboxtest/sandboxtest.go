@@ -5,6 +5,7 @@ package sandboxtest
 import (
 	"context"
 	"os"
+	"sync/atomic"
 	"testing"
 
 	"github.com/agentfix/agentfix/config"
@@ -35,10 +36,15 @@ func EngineWith(t testing.TB, settings config.Sandbox) sandbox.Engine {
 	return engine
 }
 
+var bubblewrapWorks atomic.Bool
+
 // Require ends the test unless bubblewrap works here.
 func Require(t testing.TB) {
 	t.Helper()
-	Engine(t)
+	if !bubblewrapWorks.Load() {
+		Engine(t)
+		bubblewrapWorks.Store(true)
+	}
 }
 
 // Docker returns the address of the tests' own daemon, for DOCKER_HOST, and the name of its image.
