@@ -8,7 +8,8 @@ LINT    := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 LINTERS := .cache/linters-$(SHELLCHECK_VERSION)-$(RUFF_VERSION)-$(MYPY_VERSION)
 RUNNERS := .cache/runners
 PEERS   := .cache/peers
-OPENAPI := .cache/github-openapi.json
+PYTHON  := .cache/system-python/python3
+OPENAPI := .cache/github-schemas.json
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
@@ -28,9 +29,11 @@ demo: build sandbox ## Watch an issue become a pull request, with no account and
 run: build sandbox ## Start the server, with the settings in .env if there is one
 	@bin/agentfix $(if $(wildcard .env),--env-file .env) serve
 
-test: sandbox $(if $(shell command -v npm),openapi) ## Run the tests with the race detector
-	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev /usr/bin/python3:python3
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test $(RACE) -timeout=30m $(TESTFLAGS) ./...
+# The longest package starts first, and more packages run than there are cores, since many tests wait for a timer.
+test: sandbox $(if $(shell command -v npm),openapi) $(PYTHON) ## Run the tests with the race detector
+	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev
+	PATH="$(CURDIR)/$(dir $(PYTHON)):$$PATH" CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 \
+		go test $(RACE) -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -timeout=30m $(TESTFLAGS) ./internal/server ./...
 
 soak: sandbox ## Put 500 issues through random faults, on SQLite and on PostgreSQL
 	@.ci/install '/usr/lib/postgresql/*/bin/initdb:postgresql'
@@ -58,6 +61,11 @@ dist: ## Build a binary for each platform, and their checksums, into dist
 sandbox:
 	@.ci/install bwrap:bubblewrap
 
+# The tests start Python thousands of times, and the system's starts sooner than a version manager's.
+$(PYTHON):
+	@.ci/install /usr/bin/python3:python3
+	@mkdir -p $(@D) && ln -sf /usr/bin/python3 $@
+
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
@@ -69,11 +77,12 @@ $(LINTERS)/installed:
 
 # GitHub's published description of its API, which the tests hold our requests to.
 # Without it, as on a machine with no npm, those checks are skipped outside CI.
+# Every test process reads it, so its prose, examples and webhooks are dropped.
 openapi: $(OPENAPI)
 $(OPENAPI):
 	@mkdir -p $(@D)
 	-cd $(@D) && archive=$$(npm pack --silent @octokit/openapi@$(OPENAPI_VERSION)) \
-		&& tar -xzOf $$archive package/generated/api.github.com.json > $(@F).part \
+		&& tar -xzOf $$archive package/generated/api.github.com.json | node "$(CURDIR)/.ci/slim-openapi.cjs" > $(@F).part \
 		&& mv $(@F).part $(@F) && rm $$archive
 
 runners: $(RUNNERS)/installed ## Fetch the test runners whose results we read, for the tests that use them

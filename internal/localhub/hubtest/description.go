@@ -2,6 +2,7 @@ package hubtest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3filter"
 )
 
-const descriptionFile = ".cache/github-openapi.json"
+const descriptionFile = ".cache/github-schemas.json"
 
 var reference = regexp.MustCompile(`"\$ref":\s*"#/components/([^/"]+)/([^"]+)"`)
 
@@ -103,8 +104,9 @@ func (d *description) load(template string) (*openapi3.T, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc, err := openapi3.NewLoader().LoadFromData(data)
-	if err != nil {
+	// The loader's own methods would parse it as YAML, which is many times slower.
+	doc := new(openapi3.T)
+	if err := errors.Join(json.Unmarshal(data, doc), openapi3.NewLoader().ResolveRefsIn(doc, nil)); err != nil {
 		return nil, fmt.Errorf("loading the description of %s: %w", template, err)
 	}
 	tighten(doc, doc.Paths.Value(template))

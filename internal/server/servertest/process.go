@@ -96,10 +96,10 @@ func (r *Rig) Spawn(env ...string) *Process {
 		close(p.done)
 	}()
 	r.Cleanup(func() {
-		if p.Kill(); r.Failed() {
-			log := p.Log()
-			r.Logf("the log of process %d ends:\n%s", p.cmd.Process.Pid, log[max(len(log)-8<<10, 0):])
+		if r.Failed() {
+			p.logState()
 		}
+		p.Kill()
 	})
 	select {
 	case at := <-address:
@@ -111,6 +111,20 @@ func (r *Rig) Spawn(env ...string) *Process {
 		r.Hub.SetWebhookURL(p.URL + handlers.Route)
 	}
 	return p
+}
+
+// logState ends the process, and shows the end of its log and where our own goroutines stood.
+func (p *Process) logState() {
+	log := p.Log()
+	p.rig.Logf("the log of process %d ends:\n%s", p.cmd.Process.Pid, log[max(len(log)-8<<10, 0):])
+	p.Signal(syscall.SIGCONT)
+	p.Signal(syscall.SIGQUIT)
+	<-p.done
+	for stack := range strings.SplitSeq(p.Log()[len(log):], "\n\n") {
+		if strings.HasPrefix(stack, "goroutine ") && strings.Contains(stack, "/agentfix/") {
+			p.rig.Log(stack)
+		}
+	}
 }
 
 var listening = regexp.MustCompile(`"address":"([^"]+)"`)

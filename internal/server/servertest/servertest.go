@@ -6,6 +6,8 @@ import (
 	"context"
 	"net"
 	"net/http/httptest"
+	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,6 +65,11 @@ func NewWithHub(tb testing.TB, hub *localhub.Hub, spec localhub.RepoSpec) *Rig {
 // Start starts the server in this process, and points the webhooks at it.
 func (r *Rig) Start() *Rig {
 	r.Helper()
+	if file := store.File(r.Settings.DataDir); r.Settings.Server.DatabaseURL == "" && !exists(file) {
+		empty, err := emptyDatabase()
+		r.Must(err)
+		r.Must(os.WriteFile(file, empty, 0o600))
+	}
 	log := zerolog.New(zerolog.ConsoleWriter{Out: zerolog.NewTestWriter(r), NoColor: true}).With().Timestamp().Logger()
 	app, err := server.New(r.Context(), server.Options{Settings: r.Settings, Log: log})
 	r.Must(err)
@@ -81,6 +88,28 @@ func (r *Rig) Start() *Rig {
 		}
 	}
 	return r
+}
+
+// emptyDatabase is a migrated SQLite file, which is quicker to copy than to make.
+var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "agentfix-empty-database")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	db, err := store.Open(context.Background(), dir, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(store.File(dir))
+})
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // Stop shuts the server down as a SIGTERM does.

@@ -57,6 +57,9 @@ func TakeAway(tb testing.TB, databaseURL string) (giveBack func()) {
 	}
 	server, name := os.Getenv("AGENTFIX_TEST_DATABASE_URL"), strings.TrimPrefix(address.Path, "/")
 	Exec(tb, server, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false")
+	// A connection that is still starting shows only by its lock on the database.
+	Exec(tb, server, "SELECT pg_terminate_backend(pid, 10000) FROM pg_locks JOIN pg_database d ON d.oid = objid "+
+		"WHERE classid = 'pg_database'::regclass AND datname = '"+name+"'")
 	Exec(tb, server, "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '"+name+"'")
 	return func() { Exec(tb, server, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true") }
 }
