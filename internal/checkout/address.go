@@ -19,18 +19,18 @@ var (
 )
 
 // repository names one on the configured GitHub.
-type repository struct{ owner, name string }
+type repoName struct{ owner, name string }
 
-func (r repository) String() string { return r.owner + "/" + r.name }
+func (r repoName) String() string { return r.owner + "/" + r.name }
 
-func (r repository) is(other repository) bool { return strings.EqualFold(r.String(), other.String()) }
+func (r repoName) is(other repoName) bool { return strings.EqualFold(r.String(), other.String()) }
 
-func (r repository) client(settings config.GitHub) *github.Repo {
+func (r repoName) client(settings config.GitHub) *github.Repo {
 	return github.NewTokenRepo(settings, r.owner, r.name)
 }
 
 type issueAddress struct {
-	repository
+	repoName
 	number int
 }
 
@@ -63,7 +63,7 @@ func parseIssueURL(text string, settings *config.GitHub) (issueAddress, error) {
 		}
 	}
 	number, err := strconv.Atoi(match[3])
-	return issueAddress{repository{match[1], match[2]}, number}, err
+	return issueAddress{repoName{match[1], match[2]}, number}, err
 }
 
 // hostOf returns a URL's host and port, spelt one way.
@@ -77,11 +77,11 @@ func hostOf(rawURL string) string {
 
 // target picks the repository for the pull request: the checkout's origin if that
 // is on the server, else the issue's. Sure is false when the checkout may have come from elsewhere.
-func target(origin string, issue repository, serverURL string) (picked repository, sure bool, err error) {
+func target(origin string, issue repoName, serverURL string) (picked repoName, sure bool, err error) {
 	server, _, _ := strings.Cut(hostOf(serverURL), ":")
 	var host string
 	if match := remoteURL.FindStringSubmatch(origin); match != nil {
-		host, picked = strings.ToLower(match[1]), repository{match[2], match[3]}
+		host, picked = strings.ToLower(match[1]), repoName{match[2], match[3]}
 	}
 	switch {
 	case picked.name != "" && (host == server || host == "www."+server || host == "ssh."+server):
@@ -91,7 +91,7 @@ func target(origin string, issue repository, serverURL string) (picked repositor
 	case picked.name != "" && !strings.Contains(host, "."):
 		return picked, false, nil // an alias from the SSH configuration
 	default:
-		return repository{}, false, &task.Problem{
+		return repoName{}, false, &task.Problem{
 			Reason: fmt.Sprintf("The checkout has no remote named origin on %s, so there is nowhere to open a pull request.", serverURL),
 			Remedy: "Add that remote, set GITHUB_SERVER_URL, or use --no-pr.",
 		}

@@ -35,7 +35,7 @@ func TestIssueURLs(t *testing.T) {
 		{public, "https://github.com/a/b/issues/99999999999999999999", "not the URL"},
 	} {
 		issue, err := parseIssueURL(tc.url, &tc.github)
-		got := fmt.Sprintf("%s#%d on %s", issue.repository, issue.number, tc.github.ServerURL)
+		got := fmt.Sprintf("%s#%d on %s", issue.repoName, issue.number, tc.github.ServerURL)
 		if err != nil {
 			got = err.Error()
 		}
@@ -57,7 +57,7 @@ func TestThePullRequestGoesToTheOriginElseToTheIssuesRepository(t *testing.T) {
 		{"https://other.test/me/app.git", "", "nowhere"},
 		{"", "", "nowhere"},
 	} {
-		repo, sure, err := target(tc.origin, repository{"org", tc.issue}, "https://github.com")
+		repo, sure, err := target(tc.origin, repoName{"org", tc.issue}, "https://github.com")
 		got := fmt.Sprint(repo, sure)
 		if err != nil {
 			got = err.Error()

@@ -3,17 +3,15 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/discussion"
-	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/brief"
+	"github.com/agentfix/agentfix/internal/deliver"
 	"github.com/agentfix/agentfix/internal/engine"
-	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/repository"
 )
 
 // workAndDeliver takes the turn, and takes it again whenever the base branch is rewritten under its change.
@@ -30,40 +28,21 @@ func (r *run) workAndDeliver(ctx context.Context) task.Result {
 		if result.Tree == "" || !result.Outcome.Publishes() {
 			return result
 		}
-		var rewritten bool
-		var err error
+		r.job.Observer.Emit(task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
+		base, send := r.job.Base, r.apply
 		if r.pull != nil {
-			if rewritten, err = r.pull.history.followRewrite(ctx, r.pull.publisher.Remote(), &r.job, result); rewritten {
-				continue
-			}
+			send = r.openPull
 		}
-		if err == nil {
-			err = r.deliver(ctx, &result)
-		}
-		if err != nil {
+		switch err := send(ctx, &result); {
+		case err != nil:
 			engine.EndOnError(ctx, &result, err)
+		case r.job.Base != base:
+			continue
+		case result.Outcome.Publishes() && os.Remove(result.PatchFile) == nil:
+			result.PatchFile = "" // the change has arrived
 		}
 		return result
 	}
-}
-
-// deliver opens the pull request or changes the checkout. The saved patch is removed only once the change has arrived.
-func (r *run) deliver(ctx context.Context, result *task.Result) error {
-	r.job.Observer.Emit(task.Event{Kind: task.EventPhase, Text: task.PhasePublish})
-	send := r.apply
-	if r.pull != nil {
-		if held, err := r.holdBack(ctx, result); held || err != nil {
-			return err
-		}
-		send = r.openPull
-	}
-	if err := send(ctx, result); err != nil {
-		return err
-	}
-	if os.Remove(result.PatchFile) == nil {
-		result.PatchFile = ""
-	}
-	return nil
 }
 
 // apply merges the change with the checkout as it is now, or leaves the checkout alone.
@@ -95,53 +74,38 @@ func (r *run) apply(ctx context.Context, result *task.Result) error {
 	return nil
 }
 
-// holdBack keeps an outsider's issue from changing, unseen, what the repository's CI runs with its secrets.
-func (r *run) holdBack(ctx context.Context, result *task.Result) (held bool, err error) {
-	paths, err := engine.ChangedPaths(ctx, r.source.mirror, r.job.Head, result.Tree)
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !ecosystem.IsBuildFile(path) })
-	if err != nil || r.job.Task.Issue == nil || len(paths) == 0 {
-		return false, err
-	}
-	if writer, err := discussion.NewReader(r.pull.publisher.GitHub, "").CanWrite(ctx, r.pull.author); writer || err != nil {
-		return false, err
-	}
-	result.Outcome = task.Question
-	result.Reason = "The issue's author has no write access, and the change touches files that CI runs: " + engine.ShortList(paths) + "."
-	result.Remedy = "Read the saved patch. If it is safe, apply it and push it yourself."
-	return true, nil
-}
-
+// openPull opens the pull request, unless the change is held for a person to read, or the job has to be moved to a rewritten base.
 func (r *run) openPull(ctx context.Context, result *task.Result) error {
-	p := r.pull.publisher
-	work := publish.Work{
-		ID: r.id, RunID: r.id, Result: *result, Policy: r.job.Policy.PullRequest, BaseBranch: r.job.BaseBranch, Draft: r.pull.draft,
+	job, repo := &r.job, r.pull.repo
+	direct := deliver.Direct{
+		Repo:  repo,
+		Brief: brief.Brief{Task: job.Task, BaseBranch: job.BaseBranch, Base: job.Base, Head: job.Head},
+		Work: publish.Work{
+			ID: r.id, RunID: r.id, Result: *result, Policy: job.Policy.PullRequest, BaseBranch: job.BaseBranch, Draft: r.pull.draft,
+		},
+		Rewritten: func(ctx context.Context, tip string) error {
+			return r.pull.history.followRewrite(ctx, tip, job, *result)
+		},
+		ExplainHold: func(paths []string) task.Problem {
+			return task.Problem{
+				Reason: "The issue's author has no write access, and the change touches files that CI runs: " + engine.ShortList(paths) + ".",
+				Remedy: "Read the saved patch. If it is safe, apply it and push it yourself.",
+			}
+		},
 	}
-	work.Subject, _, _ = strings.Cut(r.job.Task.Instructions, "\n")
-	if issue := r.job.Task.Issue; issue != nil {
-		work.Issue, work.Subject = issue.Number, issue.Title
-		if !r.pull.issue.is(repository{p.GitHub.Owner, p.GitHub.Name}) {
-			work.IssueURL = issue.URL
+	if issue := job.Task.Issue; issue != nil {
+		writer, err := repo.Reader.CanWrite(ctx, r.pull.author)
+		if err != nil {
+			return unreadable("The access of the issue's author", err)
+		}
+		direct.Brief.Outsider, direct.Work.Issue = !writer, issue.Number
+		if !r.pull.issue.is(repoName{repo.GitHub.Owner, repo.GitHub.Name}) {
+			direct.Work.IssueURL = issue.URL
 		}
 	}
-	commit, err := p.Commit(ctx, work, git.Identity{}, time.Now(), r.job.Head)
-	if err != nil {
-		return err
+	err := direct.Run(ctx, result)
+	if errors.As(err, &repository.FetchError{}) {
+		return unreadable("The branch "+job.BaseBranch, err)
 	}
-	branch, err := p.FreeBranch(ctx, work, commit)
-	if err != nil {
-		return err
-	}
-	if err := p.Push(ctx, work, commit, branch); err != nil {
-		return err
-	}
-	result.Branch = branch
-	pull, err := p.Open(ctx, work, commit, branch)
-	if err != nil {
-		return err
-	}
-	result.PRURL = pull.URL
-	for _, lapse := range p.Announce(ctx, work, commit, pull) {
-		result.Notes = append(result.Notes, lapse.String())
-	}
-	return nil
+	return err
 }

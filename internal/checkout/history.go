@@ -96,40 +96,31 @@ func (h history) includeOwnCommits(ctx context.Context, job *engine.Job, options
 	return err
 }
 
-// followRewrite reports whether the base branch has lost the job's base during
-// the run. If so, the job becomes that of proving the change on the new tip.
-func (h history) followRewrite(ctx context.Context, remote git.Remote, job *engine.Job, result task.Result) (rewritten bool, err error) {
-	tips, err := h.mirror.Fetch(ctx, remote, job.BaseBranch)
-	if err != nil {
-		return false, unreadable("The branch "+job.BaseBranch, err)
-	}
-	tip := tips[0]
-	if kept, err := h.mirror.IsAncestor(ctx, job.Base, tip); kept || err != nil {
-		return false, err
-	}
+// followRewrite makes the job that of proving the result's change on the tip of a base that was rewritten during the run.
+func (h history) followRewrite(ctx context.Context, tip string, job *engine.Job, result task.Result) error {
 	problem := &task.Problem{
 		Reason: fmt.Sprintf("The history of %s was rewritten during the run, and ", job.BaseBranch),
 		Remedy: "Nothing was pushed. Bring the checkout onto the new history.",
 	}
 	if job.Head != job.Base {
 		problem.Reason += "your commits build on some that it no longer has."
-		return false, problem
+		return problem
 	}
 	patch, err := h.mirror.Patch(ctx, job.Head, result.Tree)
 	if err != nil {
-		return false, err
+		return err
 	}
 	moved, err := h.mirror.Reapply(ctx, job.Head, patch, tip)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if len(moved.Conflicts) > 0 {
 		problem.Reason += "the change conflicts with it in " + engine.ShortList(moved.Conflicts) + "."
-		return false, problem
+		return problem
 	}
 	job.Base, job.Head, job.Start, job.Unfinished, job.Conflicts = tip, tip, moved.Tree, true, nil
 	job.Claim, job.Spent = &result.Claim, result.Usage
 	h.notes.add("The history of %s was rewritten during the run, so the change is moved to its tip and checked again.", job.BaseBranch)
 	h.notes.addDropped(moved)
-	return true, nil
+	return nil
 }

@@ -6,22 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/engine"
-	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/repository"
 )
 
 // pullTarget is where a run's pull request goes.
 type pullTarget struct {
-	publisher *publish.Publisher
-	history   history
-	draft     bool
+	repo    *repository.Client
+	history history
+	draft   bool
 	// issue and its author are zero for work that starts from a prompt.
 	issue  issueAddress
 	author github.User
@@ -42,7 +41,7 @@ func unreadable(what string, err error) error {
 }
 
 func readIssue(ctx context.Context, settings config.GitHub, at issueAddress, notes *notes) (read *task.Issue, author github.User, err error) {
-	client, name := at.client(settings), fmt.Sprintf("%s#%d", at.repository, at.number)
+	client, name := at.client(settings), fmt.Sprintf("%s#%d", at.repoName, at.number)
 	issue, err := client.Issue(ctx, at.number)
 	if err == nil && issue.IsPull() {
 		return nil, author, &task.Problem{Reason: name + " is a pull request.", Remedy: "Give the URL of an issue."}
@@ -61,19 +60,22 @@ func readIssue(ctx context.Context, settings config.GitHub, at issueAddress, not
 
 // findBase settles where the pull request goes, and what it will hold beside the model's change.
 func (p *pullTarget) findBase(ctx context.Context, settings config.Settings, options Options, job *engine.Job) error {
-	repo, sure, err := target(p.history.checkout.Origin, p.issue.repository, settings.GitHub.ServerURL)
+	repo, sure, err := target(p.history.checkout.Origin, p.issue.repoName, settings.GitHub.ServerURL)
 	if err != nil {
 		return err
 	}
-	p.publisher = &publish.Publisher{
-		GitHub: repo.client(settings.GitHub), Mirror: p.history.mirror, Redactor: publish.NewRedactor(settings.Secrets(), settings.DataDir),
+	api := repo.client(settings.GitHub)
+	p.repo = &repository.Client{
+		Publisher: &publish.Publisher{GitHub: api, Mirror: p.history.mirror, Redactor: publish.NewRedactor(settings.Secrets(), settings.DataDir)},
+		Reader:    discussion.NewReader(api, ""),
 	}
-	live, err := p.publisher.GitHub.Get(ctx)
+	live, err := api.Get(ctx)
 	if err != nil {
 		return unreadable("The repository "+repo.String(), err)
 	}
-	if live.Archived {
-		return &task.Problem{Reason: repo.String() + " is archived.", Remedy: "Use --no-pr to change the checkout instead."}
+	if problem := repository.Unusable(live); problem != nil {
+		problem.Remedy += " Or use --no-pr to change the checkout instead."
+		return problem
 	}
 	if live.ReadOnly() {
 		return &task.Problem{
@@ -81,15 +83,13 @@ func (p *pullTarget) findBase(ctx context.Context, settings config.Settings, opt
 			Remedy: "Use a token with write access, or --no-pr to change the checkout instead.",
 		}
 	}
-	remote := p.publisher.Remote()
-	job.Task.Repository, job.RemoteURL, job.BaseBranch = repo.String(), remote.URL, cmp.Or(options.Base, live.DefaultBranch)
-
-	tips, err := p.history.mirror.Fetch(ctx, remote, slices.Compact([]string{job.BaseBranch, live.DefaultBranch})...)
-	if errors.Is(err, git.ErrNoBranch) {
-		return &task.Problem{Reason: fmt.Sprintf("%s has no branch %q.", repo, job.BaseBranch), Remedy: "Push it, or name another with --base."}
-	}
-	if err != nil {
+	job.Task.Repository, job.RemoteURL, job.BaseBranch = repo.String(), api.GitURL(), cmp.Or(options.Base, live.DefaultBranch)
+	defaultTip, baseTip, err := p.repo.FetchBase(ctx, live.DefaultBranch, job.BaseBranch)
+	if errors.As(err, &repository.FetchError{}) {
 		return unreadable("The repository "+repo.String(), err)
 	}
-	return p.history.chooseBase(ctx, job, options, tips[0], tips[len(tips)-1], sure)
+	if err != nil {
+		return err
+	}
+	return p.history.chooseBase(ctx, job, options, baseTip, defaultTip, sure)
 }

@@ -98,15 +98,6 @@ func (p *Publisher) Remote() git.Remote {
 
 // FreeBranch names the branch for a new pull request: the first that is not taken,
 // or the one that is at this commit already.
-func (p *Publisher) FreeBranch(ctx context.Context, w Work, commit string) (string, error) {
-	taken, err := p.Mirror.RemoteBranches(ctx, p.Remote(), w.branchStem())
-	if err != nil {
-		return "", fmt.Errorf("listing the branches: %w", err)
-	}
-	return w.FreeBranch(taken, commit), nil
-}
-
-// FreeBranch is [Publisher.FreeBranch] for a caller that has listed the branches.
 func (w Work) FreeBranch(taken []git.Branch, commit string) string {
 	stem := w.branchStem()
 	if i := slices.IndexFunc(taken, func(b git.Branch) bool { return b.Commit == commit && strings.HasPrefix(b.Name, stem) }); i >= 0 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/agentfix/agentfix/internal/github"
 )
 
@@ -12,8 +14,8 @@ const (
 	firstPause = 200 * time.Millisecond
 )
 
-// Ledger is a record of writes to GitHub, each under a name made from its cause.
-type Ledger interface {
+// WriteLog is a record of writes to GitHub, each under a name made from its cause.
+type WriteLog interface {
 	// BeginWrite reports whether the write was tried before and, if it is known to have worked, its result.
 	BeginWrite(ctx context.Context, name string) (tried, done bool, result string, err error)
 	EndWrite(ctx context.Context, name, result string) error
@@ -33,12 +35,12 @@ type write struct {
 // once makes the write unless it has been made.
 func (p *Publisher) once(ctx context.Context, w write) (result string, err error) {
 	var tried, done bool
-	if p.Ledger != nil {
-		if tried, done, result, err = p.Ledger.BeginWrite(ctx, w.name); err != nil || done {
+	if p.Writes != nil {
+		if tried, done, result, err = p.Writes.BeginWrite(ctx, w.name); err != nil || done {
 			return result, err
 		}
 	}
-	err = persist(ctx, func() (err error) {
+	err = retryBriefly(ctx, func() (err error) {
 		if tried && w.find != nil {
 			if result, done, err = w.find(); err != nil || done {
 				return err
@@ -48,10 +50,10 @@ func (p *Publisher) once(ctx context.Context, w write) (result string, err error
 		result, err = w.make()
 		return err
 	})
-	if err != nil || p.Ledger == nil {
+	if err != nil || p.Writes == nil {
 		return result, err
 	}
-	return result, p.Ledger.EndWrite(context.WithoutCancel(ctx), w.name, result)
+	return result, p.Writes.EndWrite(context.WithoutCancel(ctx), w.name, result)
 }
 
 // ensure is once for a write that has no result and is harmless to repeat.
@@ -60,17 +62,14 @@ func (p *Publisher) ensure(ctx context.Context, name string, change func() error
 	return err
 }
 
-// persist rides out a brief fault. A longer wait is the caller's to arrange.
-func persist(ctx context.Context, try func() error) error {
-	for tries, pause := 1, firstPause; ; tries, pause = tries+1, 2*pause {
-		err := try()
-		if !github.IsTransient(err) || github.RetryAfter(err) > 0 || tries == writeTries {
-			return err
+// retryBriefly outlasts a brief fault. A longer wait is the caller's to arrange.
+func retryBriefly(ctx context.Context, try func() error) (err error) {
+	waits := &backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: time.Second}
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) { // the caller needs GitHub's error, even once ctx has ended
+		if err = try(); !github.IsTransient(err) || github.RetryAfter(err) > 0 {
+			return struct{}{}, nil
 		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
+		return struct{}{}, err
+	}, backoff.WithBackOff(waits), backoff.WithMaxTries(writeTries), backoff.WithMaxElapsedTime(0))
+	return err
 }

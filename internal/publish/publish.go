@@ -1,15 +1,13 @@
 // Package publish puts a turn's result on GitHub, and writes all the text that people read there.
 //
-// A new pull request takes Commit, FreeBranch, Push, Open and Announce, in that order.
-// A later turn takes Commit, Push, Refresh and Announce. Each step can be repeated:
-// what has landed already is found, not made again. Pushes are fast-forward only.
-// Where Push is refused for want of a signature, Sign and PushSigned take its place.
+// Every write has a name, made from its cause and recorded beforehand, so each can be
+// repeated: what has landed already is found, not made again. Pushes are fast-forward only.
 //
 // Nothing leaves without being redacted, and no text from a model or a
 // repository can mention anyone or close an issue.
 //
 // A step's error is a *task.Problem when GitHub has refused for good, and
-// satisfies IsPassing when the same step may work later.
+// satisfies IsTransient when the same step may work later.
 package publish
 
 import (
@@ -29,8 +27,8 @@ type Publisher struct {
 	Mirror *git.Repo
 	// Self is the App's login. It is empty for a personal token, which cannot make check runs.
 	Self string
-	// Ledger remembers writes across restarts. With none, they are looked for only after a fault.
-	Ledger   Ledger
+	// Writes remembers writes across restarts. With none, they are looked for only after a fault.
+	Writes   WriteLog
 	Redactor Redactor
 }
 
@@ -73,8 +71,8 @@ func (w Work) branchStem() string {
 	return "agent-fix-" + w.RunID
 }
 
-// IsPassing reports whether a step that failed with err may work later.
-func IsPassing(err error) bool { return github.IsTransient(err) || IsPush(err, git.Transient) }
+// IsTransient reports whether a step that failed with err may work later.
+func IsTransient(err error) bool { return github.IsTransient(err) || IsPush(err, git.Transient) }
 
 // IsPush reports whether err is a push that failed in this way.
 func IsPush(err error, kind git.PushKind) bool {

@@ -98,27 +98,27 @@ func (p *Publisher) SetDraft(ctx context.Context, w Work, number int, draft bool
 	})
 }
 
-// Lapse is a write that failed, and that the work stands without.
-type Lapse struct {
+// FailedWrite is a write that failed, and that the work stands without.
+type FailedWrite struct {
 	What string
 	Err  error
 }
 
-func (l Lapse) String() string { return fmt.Sprintf("Could not %s: %v.", l.What, l.Err) }
+func (l FailedWrite) String() string { return fmt.Sprintf("Could not %s: %v.", l.What, l.Err) }
 
 // Announce adds the check run to a pushed commit, and the labels and the review request to the
 // pull request that was just opened for it, unless that is zero. It goes on after a failure.
-func (p *Publisher) Announce(ctx context.Context, w Work, commit string, opened github.Pull) (lapses []Lapse) {
+func (p *Publisher) Announce(ctx context.Context, w Work, commit string, opened github.Pull) (failed []FailedWrite) {
 	try := func(what string, err error) {
 		if err != nil {
-			lapses = append(lapses, Lapse{what, err})
+			failed = append(failed, FailedWrite{what, err})
 		}
 	}
 	if p.Self != "" {
 		try("add the check run", p.checkRun(ctx, w, commit))
 	}
 	if opened.Number == 0 {
-		return lapses
+		return failed
 	}
 	if len(w.Policy.Labels) > 0 {
 		try("add the labels", p.ensure(ctx, w.ID+"/labels", func() error {
@@ -130,5 +130,5 @@ func (p *Publisher) Announce(ctx context.Context, w Work, commit string, opened 
 			return p.GitHub.RequestReview(ctx, opened.Number, w.Requester.Login)
 		}))
 	}
-	return lapses
+	return failed
 }

@@ -18,8 +18,8 @@ type Replaced struct {
 	Report string `json:"report"`
 }
 
-// Retire closes the pull request that the work replaces, and says where it goes on.
-func (p *Publisher) Retire(ctx context.Context, w Work, successor int) error {
+// CloseReplaced closes the pull request that the work replaces, and says where it goes on.
+func (p *Publisher) CloseReplaced(ctx context.Context, w Work, successor int) error {
 	old := w.Replaces.Number
 	if err := p.Notify(ctx, fmt.Sprintf("%s/replaced/%d", w.RunID, old), old, 0, notice("replaced", successor)); err != nil {
 		return err

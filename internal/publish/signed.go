@@ -64,7 +64,7 @@ func (p *Publisher) uploadTree(ctx context.Context, w Work, spec git.CommitSpec)
 	return p.GitHub.CreateTree(ctx, base, entries)
 }
 
-// uploadFiles sends the contents that no parent has. The ledger lets it go on after a rate limit.
+// uploadFiles sends the contents that no parent has. The write log lets it go on after a rate limit.
 func (p *Publisher) uploadFiles(ctx context.Context, w Work, spec git.CommitSpec, changes []git.Change) error {
 	missing := map[string]git.Change{}
 	for _, change := range changes {

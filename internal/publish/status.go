@@ -55,9 +55,9 @@ type Ending struct {
 	PatchFile string
 	// Rewritten is set when the base no longer has Onto, whose text must then not be shown.
 	Rewritten bool
-	// Held is set when a bare command would publish that work, and Shown is the part to read before.
-	Held  bool
-	Shown string
+	// Held is set when a bare command would publish that work, and BuildDiff is the part to read before.
+	Held      bool
+	BuildDiff string
 	// Answers are for feedback that has no thread to answer in.
 	Answers []Answer
 	// Unanswered counts the points of feedback that the turn did not get to.
@@ -111,7 +111,7 @@ func (p *Publisher) SetStatus(ctx context.Context, s Status) error {
 		if err != nil || created {
 			return err
 		}
-		err = persist(ctx, func() error { return p.GitHub.EditComment(ctx, comment, text) })
+		err = retryBriefly(ctx, func() error { return p.GitHub.EditComment(ctx, comment, text) })
 		if !github.IsNotFound(err) || s.Ending == nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (p *Publisher) StatusWritten(ctx context.Context, turnID string, page int) 
 
 // Collapse hides the status comment of a turn that a later one has superseded.
 func (p *Publisher) Collapse(ctx context.Context, turnID string) error {
-	result, err := p.Ledger.WriteResult(ctx, turnID+"/status")
+	result, err := p.Writes.WriteResult(ctx, turnID+"/status")
 	if err != nil {
 		return fmt.Errorf("finding the status comment: %w", err)
 	}

@@ -80,7 +80,7 @@ func checkTexts(t rapid.TB, text string, listLength int) {
 	p := &Publisher{Redactor: NewRedactor([]string{"sk-canary-123456"}, "/var/lib/agentfix")}
 	result := resultWith(text, listLength)
 	body := p.body(Work{Issue: 7, Result: result}, "0123456789")
-	ending := &Ending{Result: result, Patch: text, Shown: text, Answers: slices.Repeat([]Answer{{Text: text}}, listLength)}
+	ending := &Ending{Result: result, Patch: text, BuildDiff: text, Answers: slices.Repeat([]Answer{{Text: text}}, listLength)}
 	status := p.statusText(Status{TurnID: "1", State: "failed", Ending: ending})
 	for _, out := range []string{body, status} {
 		if len(out) > 65535 || !utf8.ValidString(out) {

@@ -18,10 +18,10 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentfix/agentfix/agent"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/handlers"
+	"github.com/agentfix/agentfix/internal/engine"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/metrics"
 	"github.com/agentfix/agentfix/internal/setup"
@@ -110,10 +110,10 @@ func (s *Server) addWorker(ctx context.Context, w *worker.Worker) (err error) {
 	if _, _, err := w.Settings.Models.Choose(""); err != nil {
 		s.log.Warn().Msg("every turn will fail until this is put right: " + err.Error())
 	}
-	if w.Agent, err = agent.New(ctx, w.Settings); err != nil {
+	if w.Engine, err = engine.New(ctx, w.Settings); err != nil {
 		return err
 	}
-	s.tasks, s.closers = append(s.tasks, w.Run), append(s.closers, w.Agent)
+	s.tasks, s.closers = append(s.tasks, w.Run), append(s.closers, w.Engine)
 	return nil
 }
 

@@ -95,7 +95,7 @@ var latin1Patch = []byte("+caf\xe9\x00\n")
 func (f fixture) filledTurn() Turn {
 	ctx := f.Context()
 	turn := must(f.Turn(ctx, f.admit(1, 7, Ask)))
-	turn.Result, turn.Progress.Commit = &task.Result{Outcome: task.Satisfied}, "abc"
+	turn.Result, turn.Delivery.Commit = &task.Result{Outcome: task.Satisfied}, "abc"
 	f.ok(f.Borrow(ctx, turn.ID, func(ctx context.Context, lease *Lease) error {
 		return errors.Join(
 			lease.SaveBrief(ctx, turn, []byte(`{}`), latin1Patch),

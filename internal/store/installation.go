@@ -6,15 +6,6 @@ import (
 	"encoding/json"
 )
 
-// The triggers that concern whole repositories, which are listed in Request.Repos.
-const (
-	Installed Trigger = "installed"
-	Moved     Trigger = "moved"
-	Removed   Trigger = "removed"
-	// Uninstalled removes every repository of the installation, listed or not.
-	Uninstalled Trigger = "uninstalled"
-)
-
 // SaveRequest stores how far the leased request has come.
 func (l *Lease) SaveRequest(ctx context.Context, r Request) error {
 	return l.write(ctx, func(tx *sql.Tx) error { return l.saveRequest(ctx, tx, r) })

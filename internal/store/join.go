@@ -104,14 +104,14 @@ func markQueued(ctx context.Context, tx *sql.Tx, r Request, runID string) error 
 	}
 	return exec(ctx, tx, `UPDATE runs SET updated_at = $2,
 		title = CASE WHEN title = '' THEN $3 ELSE title END,
-		state = CASE WHEN state = 'working' THEN state ELSE 'queued' END WHERE id = $1`, runID, now(), r.title())
+		state = CASE WHEN state = 'working' THEN state ELSE 'queued' END WHERE id = $1`, runID, now(), r.Title())
 }
 
 func (d *database) startTurn(ctx context.Context, tx *sql.Tx, runID string, seq, dueAt int64) (string, error) {
 	id := newID()
 	var in place
-	err := tx.QueryRowContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at, installation_id, place)
-		SELECT $1, id, $3, $4, $5, installation_id, CASE WHEN `+hasNext+` THEN 'behind' ELSE 'next' END
+	err := tx.QueryRowContext(ctx, `INSERT INTO turns (id, run_id, seq, due_at, created_at, stage, installation_id, place)
+		SELECT $1, id, $3, $4, $5, 'brief', installation_id, CASE WHEN `+hasNext+` THEN 'behind' ELSE 'next' END
 		FROM runs ours WHERE id = $2 RETURNING place`,
 		id, runID, seq, dueAt, now()).Scan(&in)
 	if err != nil {
@@ -142,6 +142,9 @@ func (l *Lease) FinishTurn(ctx context.Context, runID string, end Ending) error 
 			return err
 		}
 		if err := l.finish(ctx, tx); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `UPDATE turns SET stage = 'done' WHERE id = $1`, l.ID); err != nil {
 			return err
 		}
 		for _, item := range end.Handled {

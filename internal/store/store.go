@@ -32,6 +32,7 @@ type Store struct {
 	Leases
 	RequestReader
 	RunReader
+	TurnReader
 	Installations
 	Marks
 	Spending
@@ -58,7 +59,7 @@ func Open(ctx context.Context, dataDir, databaseURL string) (*Store, error) {
 	}
 	return &Store{
 		database: d, Intake: &Intake{db: d}, Leases: Leases{d}, RequestReader: RequestReader{d.reads}, RunReader: RunReader{d.reads},
-		Installations: Installations{d.reads}, Marks: Marks{d}, Spending: Spending{d}, Cleaner: Cleaner{d}, Accounts: Accounts{d},
+		TurnReader: TurnReader{d.reads}, Installations: Installations{d.reads}, Marks: Marks{d}, Spending: Spending{d}, Cleaner: Cleaner{d}, Accounts: Accounts{d},
 		Sessions: Sessions{d}, Listings: Listings{d.reads}, History: History{d.reads}, Keys: Keys{d}, Backups: Backups{d},
 	}, nil
 }

@@ -2,16 +2,7 @@ package store
 
 import (
 	"context"
-	"time"
 )
-
-// Source is an issue in another repository, as it stood when a linked run was asked for.
-type Source struct {
-	Repo   Repo `json:"repo"`
-	Number int  `json:"number"`
-	Subject
-	At time.Time `json:"at"`
-}
 
 // Key is what is known of an idempotency key.
 type Key struct {

@@ -39,7 +39,7 @@ func seedWide(s site) {
 		result.Criteria = append(result.Criteria, task.Judgement{Criterion: "It is right.", Pass: true, Evidence: prose})
 		result.Proof.Checks = append(result.Proof.Checks, task.Check{Name: "The tests pass", Status: task.Pass, Detail: prose, Log: output(500)})
 	}
-	progress := s.json(store.Progress{Asked: prose, Report: output(4 << 10), Ended: time.Now()})
+	progress := s.json(map[string]any{"asked": prose, "report": output(4 << 10), "ended": time.Now()})
 
 	s.exec(upTo(100_000)+`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, generation, title, state, cost_usd,
 			pull_number, pull_state, pull_wait, created_at, updated_at)

@@ -8,35 +8,19 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/rs/zerolog"
+	"github.com/agentfix/agentfix/internal/report"
 )
 
-const (
-	sweepEvery = 10 * time.Minute
-	patchDir   = "patches"
-)
+const sweepEvery = 10 * time.Minute
 
-// patchFile is relative to the data directory.
-func patchFile(turnID string) string { return patchDir + "/" + turnID + ".patch" }
-
-// sweep frees what is left over or past its time, at start and then on a timer.
-func (w *Worker) sweep(ctx context.Context) {
-	for {
-		before := time.Now().Add(-w.Settings.Server.Retention)
-		_, err := w.purge(ctx)
-		err = errors.Join(
-			err, w.discardOrphans(ctx), w.Agent.Sweep(ctx),
-			w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, patchDir), before),
-		)
-		if err != nil && ctx.Err() == nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("cleaning up")
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sweepEvery):
-		}
-	}
+// sweep frees what is left over or past its time.
+func (w *Worker) sweep(ctx context.Context) error {
+	before := time.Now().Add(-w.Settings.Server.Retention)
+	_, err := w.installs.Purge(ctx)
+	return errors.Join(
+		err, w.workspaces.DiscardOrphans(ctx, w.Store.IsActiveTurn), w.Engine.Sweep(ctx),
+		w.Store.Prune(ctx, before), removeOlder(filepath.Join(w.Settings.DataDir, report.PatchDir), before),
+	)
 }
 
 func removeOlder(dir string, before time.Time) error {

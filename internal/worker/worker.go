@@ -1,33 +1,38 @@
-// Package worker does what stored requests ask.
+// Package worker works through the queue: it has requests admitted, and takes turns through their stages.
 //
-// Admission checks a request with GitHub and joins it to its run. A turn then
-// reads what there is to do, has the agent do it, and publishes the result.
-// Each step is stored before the next begins and can be repeated, so a turn goes
-// on from where it was after a crash. Every turn that people were told of ends
-// in exactly one outcome, which is the last thing that it writes.
+// The whole life of a turn is in [runner.step]. A stage is stored before it begins and can
+// be repeated, so after a crash a turn goes on from where it was, on any machine.
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 	"sync"
-	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/rs/zerolog"
 
-	"github.com/agentfix/agentfix/agent"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
-	"github.com/agentfix/agentfix/internal/discussion"
-	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/admit"
+	"github.com/agentfix/agentfix/internal/brief"
+	"github.com/agentfix/agentfix/internal/engine"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/installs"
 	"github.com/agentfix/agentfix/internal/metrics"
-	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/report"
+	"github.com/agentfix/agentfix/internal/repository"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
-	"github.com/agentfix/agentfix/internal/workspace"
+	"github.com/agentfix/agentfix/internal/work"
+)
+
+const (
+	announceEvery = 5 * time.Second
+	// announceBatch is how many of one installation's queued turns are looked at each time.
+	announceBatch = 5
 )
 
 // Worker works through the queue.
@@ -35,134 +40,114 @@ type Worker struct {
 	Settings config.Settings
 	Store    *store.Store
 	App      *github.App
-	Agent    *agent.Agent
+	Engine   *engine.Engine
 	Metrics  *metrics.Metrics
 	// Observer, if set, sees the events of every turn.
 	Observer task.Observer
 
-	// bot is the App's own account, once it has been looked up.
-	bot atomic.Pointer[github.User]
+	connector  *repository.Connector
+	workspaces work.Workspaces
+	installs   installs.Handler
 }
 
 // Run works until ctx ends, then hands back the turns under way. It logs to the context's logger.
 func (w *Worker) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return w.Store.Work(ctx, store.Workers{Admit: w.admit, TakeTurn: w.takeTurn, Turns: w.Settings.Server.Workers})
-	})
-	for _, chore := range []func(context.Context){w.sweep, w.announceQueued} {
-		group.Go(func() error {
-			chore(ctx)
-			return nil
-		})
-	}
-	return group.Wait()
+	w.connector = &repository.Connector{Settings: w.Settings, App: w.App, Marks: w.Store}
+	w.workspaces = work.Workspaces{DataDir: w.Settings.DataDir, Engine: w.Engine}
+	w.installs = installs.Handler{Connector: w.connector, Store: w.Store, UpdateQueued: w.updateQueued}
+	admitter := admit.Admitter{Connector: w.connector, Store: w.Store, Installs: w.installs, UpdateQueued: w.updateQueued}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	defer cancel()
+	chores.Go(func() { repeat(ctx, sweepEvery, "cleaning up", w.sweep) })
+	chores.Go(func() { repeat(ctx, announceEvery, "updating the queued turns", w.announceQueued) })
+	return w.Store.Work(ctx, store.Workers{Admit: admitter.Admit, TakeTurn: w.takeTurn, Turns: w.Settings.Server.Workers})
 }
 
-// repository is one repository as the holder of a lease reaches it.
-type repository struct {
-	*publish.Publisher
-	app     github.AppInfo
-	reader  *discussion.Reader
-	dataDir string
-	// key names its mirror and caches, whatever the repository is called today.
-	key     string
-	release func()
-
-	installationID int64
-	server         config.Server
-	// inherited reads the organisation's defaults, once.
-	inherited func() (config.Inherited, error)
-}
-
-func (w *Worker) repository(ctx context.Context, repo store.Repo, lease *store.Lease) (*repository, error) {
-	app, err := w.App.Info(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("asking GitHub about the App: %w", err)
-	}
-	client := w.App.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name)
-	if _, err := client.Token(ctx, false); errors.Is(err, github.ErrNoAccess) {
-		// The repository may have moved to another installation. If not, each call says what is wrong.
-		if id, err := w.App.InstallationID(ctx, repo.Owner, repo.Name); err == nil {
-			client, repo.InstallationID = w.App.Repo(id, repo.ID, repo.Owner, repo.Name), id
+// repeat does a chore at once, and then on a timer until ctx ends.
+func repeat(ctx context.Context, every time.Duration, doing string, chore func(context.Context) error) {
+	for ctx.Err() == nil {
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg(doing)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(every):
 		}
 	}
-	return &repository{
-		Publisher: &publish.Publisher{
-			GitHub: client, Self: app.BotLogin(), Ledger: lease,
-			Redactor: publish.NewRedactor(w.Settings.Secrets(), w.Settings.DataDir),
-		},
-		app: app, reader: discussion.NewReader(client, app.BotLogin()),
-		dataDir: w.Settings.DataDir, key: strconv.FormatInt(repo.ID, 10), release: func() {},
-		installationID: repo.InstallationID, server: w.Settings.Server,
-		inherited: sync.OnceValues(func() (config.Inherited, error) { return w.organisationDefaults(ctx, repo) }),
-	}, nil
 }
 
-// openMirror keeps the mirror from the janitor until release.
-func (r *repository) openMirror(ctx context.Context) error {
-	if r.Mirror != nil {
-		return nil
-	}
-	mirror, release, err := workspace.HoldMirror(ctx, r.dataDir, r.key)
+func (w *Worker) takeTurn(ctx context.Context, lease *store.Lease) (time.Duration, error) {
+	return w.withTurn(ctx, lease, (*runner).run)
+}
+
+// withTurn reads the leased turn, and hands it to use.
+func (w *Worker) withTurn(ctx context.Context, lease *store.Lease, use func(*runner, context.Context) (time.Duration, error)) (time.Duration, error) {
+	t, err := loadTurn(ctx, w.Store, lease.ID)
 	if err != nil {
-		return fmt.Errorf("opening the mirror: %w", err)
+		return 0, fmt.Errorf("reading the turn: %w", err)
 	}
-	r.Mirror, r.release = mirror, release
-	return nil
+	ctx = zerolog.Ctx(ctx).With().Str("run", t.Run.ID).Str("turn", t.ID).Str("repository", t.Run.Repo.FullName()).Logger().WithContext(ctx)
+	// A worker that wakes from a pause must find out that the turn has moved on before it sends anything.
+	ctx = github.Guarded(ctx, lease.Check)
+	repo, err := w.connector.Connect(ctx, t.Run.Repo, lease)
+	if err != nil {
+		return run.OutageWait, err
+	}
+	defer repo.Close()
+
+	r := &runner{worker: w, lease: lease, turn: t, branches: brief.Branches{Turn: t, Repo: repo, Store: w.Store}}
+	r.comment = &report.Comment{Turn: &t.State, Repo: repo, Store: lease}
+	if url := w.Settings.Server.PublicURL; url != "" {
+		r.comment.Link = strings.TrimSuffix(url, "/") + "/runs/" + t.Run.ID
+	}
+	r.monitor = &work.Monitor{
+		Comment: r.comment, Metrics: w.Metrics, Observer: w.Observer, Timeline: work.NewTimeline(ctx, lease, t.Run.ID),
+		Budget: work.Budget{Limits: w.Settings.Limits, InstallationID: t.Run.Repo.InstallationID, Store: w.Store},
+	}
+	r.work = &work.Stage{Branches: r.branches, Lease: lease, Workspaces: w.workspaces, Monitor: r.monitor}
+	defer r.work.Wait()
+	defer r.comment.Stop()
+	defer r.monitor.Timeline.Flush()
+	return use(r, ctx)
 }
 
-func (r *repository) close() {
-	r.release()
-	r.Mirror, r.release = nil, func() {}
-}
-
-// fetchError is a failed fetch, which is worth another try unless the branch is not there.
-type fetchError struct{ error }
-
-func (e fetchError) Unwrap() error { return e.error }
-
-// fetch returns the commits that the branches are at now.
-func (r *repository) fetch(ctx context.Context, branches ...string) ([]string, error) {
-	if err := r.openMirror(ctx); err != nil {
+func loadTurn(ctx context.Context, db *store.Store, id string) (t *brief.Turn, err error) {
+	t = &brief.Turn{}
+	if t.Turn, err = db.Turn(ctx, id); err != nil {
 		return nil, err
 	}
-	before := make([]string, len(branches))
-	for i, branch := range branches {
-		before[i] = r.Mirror.Fetched(ctx, branch)
+	if t.Run, err = db.Run(ctx, t.RunID); err != nil {
+		return nil, err
 	}
-	commits, err := r.Mirror.Fetch(ctx, r.Remote(), branches...)
-	if err != nil && !errors.Is(err, git.ErrNoBranch) {
-		return nil, fetchError{err}
+	if t.Earlier, err = db.FinishedTurns(ctx, t.RunID); err != nil {
+		return nil, err
 	}
-	for i, commit := range commits {
-		if added, err := r.Mirror.Contains(ctx, commit, cmp.Or(before[i], commit)); err != nil {
-			return nil, err
-		} else if !added {
-			return commits, r.Mirror.MarkStale()
-		}
+	if t.Brief, err = brief.Load(ctx, db, id); err != nil {
+		return nil, err
 	}
-	return commits, err
+	if t.Brief != nil && t.Brief.Superseded {
+		t.Brief = nil
+	}
+	t.Requests, err = db.TurnRequests(ctx, id, 0)
+	return t, err
 }
 
-func (r *repository) policyAt(ctx context.Context, commit string) (config.Policy, error) {
-	files, err := r.Mirror.Files(ctx, commit)
-	if err != nil {
-		return config.Policy{}, fmt.Errorf("reading the default branch: %w", err)
-	}
-	defer files.Close()
-	inherited, err := r.inherited()
-	if err != nil {
-		return config.Policy{}, err
-	}
-	policy, err := inherited.LoadPolicy(files)
-	policy.PullRequest.Force(r.server.ForceDraft, r.server.PullLabels)
-	return policy, err
+// updateQueued does for a turn what cannot wait for a free worker: it ends a stopped one, and shows that another is queued.
+func (w *Worker) updateQueued(ctx context.Context, turnID string) error {
+	return w.Store.Borrow(github.Impatient(ctx), turnID, func(ctx context.Context, lease *store.Lease) error {
+		_, err := w.withTurn(ctx, lease, (*runner).updateQueued)
+		return err
+	})
 }
 
-func account(u store.User) github.User {
-	if u.Bot {
-		return github.User{ID: u.ID, Login: u.Login, Type: "Bot"}
+// announceQueued updates the turns that admission left unannounced, as it does near a rate limit.
+func (w *Worker) announceQueued(ctx context.Context) error {
+	turns, err := w.Store.UnannouncedTurns(ctx, time.Now().Add(-announceEvery), announceBatch)
+	for _, id := range turns {
+		err = errors.Join(err, w.updateQueued(ctx, id))
 	}
-	return github.User{ID: u.ID, Login: u.Login, Type: "User"}
+	return err
 }

@@ -68,10 +68,10 @@ func heldBy(turns []store.Turn) *Held {
 		return nil
 	}
 	last := turns[len(turns)-1]
-	if last.Progress.Held == nil || !last.Progress.Settled {
+	if !last.HoldsWork() {
 		return nil
 	}
-	return &Held{Turn: last.ID, BuildDiff: last.Progress.Shown}
+	return &Held{Turn: last.ID, BuildDiff: last.Delivery.BuildDiff}
 }
 
 // Pull is a run's pull request.
@@ -189,11 +189,11 @@ func (s *Reader) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, err
 		if err != nil {
 			return nil, nil, err
 		}
-		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Progress.Asked, StartedAt: stored.Created.UTC()}
+		turn := Turn{ID: stored.ID, State: publish.Queued, Asked: stored.Scope.Asked, StartedAt: stored.Created.UTC()}
 		turn.Trigger, turn.Sender = triggerOf(requests)
 		if !active || i < len(shown)-1 {
-			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Progress.Ended.UTC(), stored.Result
-		} else if turn.Asked = stored.Progress.AskedWith(slices.Concat(requests, submitted)); isActive(r.State) {
+			turn.State, turn.EndedAt, turn.Result = string(stored.Result.Outcome), stored.Work.Ended.UTC(), stored.Result
+		} else if turn.Asked = stored.Scope.AskedWith(slices.Concat(requests, submitted)); isActive(r.State) {
 			turn.State = r.State
 		}
 		turns[i] = turn

@@ -1,0 +1,158 @@
+// Package installs follows what happens to whole repositories: it creates the label in those that
+// the App gains, follows those that move, and stops the work and deletes the data of those that it loses.
+package installs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/report"
+	"github.com/agentfix/agentfix/internal/repository"
+	"github.com/agentfix/agentfix/internal/run"
+	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/workspace"
+)
+
+const (
+	// purgeWindow is how long a worker may be down and still delete its copies of a lost repository.
+	purgeWindow = 30 * 24 * time.Hour
+	// purgePatience is how long a removal waits for files that are in use, before it leaves them to the janitor.
+	purgePatience = time.Minute
+)
+
+// Store knows which repositories have been worked on.
+type Store interface {
+	ReposOf(ctx context.Context, installationID int64) ([]run.Repo, error)
+	MirroredOnly(ctx context.Context, installationID int64) ([]run.Repo, error)
+	HasRuns(ctx context.Context, repoID int64) (bool, error)
+	OpenTurnsOf(ctx context.Context, requestID string) ([]string, error)
+	Purge(ctx context.Context, since time.Time) (repoIDs []int64, turnIDs []string, err error)
+}
+
+// Handler carries out the requests that are about an installation.
+type Handler struct {
+	*repository.Connector
+	Store Store
+	// UpdateQueued ends a stopped turn without waiting for a free worker.
+	UpdateQueued func(ctx context.Context, turnID string) error
+}
+
+// Handle finishes the request, or returns how long it has to wait.
+func (h Handler) Handle(ctx context.Context, lease *store.Lease, r run.Request) (time.Duration, error) {
+	if slices.ContainsFunc(r.Repos, func(repo run.Repo) bool { return github.HoldsDefaults(repo.Name) }) {
+		if err := h.RecheckDefaults(ctx, r.Repo.InstallationID); err != nil {
+			return 0, err
+		}
+	}
+	app, err := h.App.Info(ctx)
+	switch {
+	case err != nil:
+		return 0, err
+	case r.Trigger == run.Installed:
+		r.Repos = slices.DeleteFunc(r.Repos, func(repo run.Repo) bool { return !h.Settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name) })
+		return h.createLabels(ctx, lease, r)
+	case r.Trigger == run.Moved:
+		return h.followMove(ctx, lease, r, app.Owner.Login)
+	default:
+		return h.remove(ctx, lease, r)
+	}
+}
+
+// followMove asks GitHub for the repository's name, since events come in any order.
+func (h Handler) followMove(ctx context.Context, lease *store.Lease, r run.Request, appOwner string) (time.Duration, error) {
+	repo := r.Repo
+	now, err := h.API(repo).Get(ctx)
+	switch {
+	case r.Intent == run.Stop, err == nil && !h.Settings.Server.Serves(appOwner, now.Owner.Login, now.Name):
+		return h.remove(ctx, lease, r)
+	case repository.IsRefusal(err):
+		return 0, lease.Finish(ctx) // it has moved on again, and another event says where
+	case err != nil:
+		return 0, err
+	}
+	repo.Owner, repo.Name = now.Owner.Login, now.Name
+	if err := lease.MoveRepo(ctx, repo); err != nil {
+		return 0, err
+	}
+	return 0, lease.Finish(ctx)
+}
+
+// remove cancels the work in repositories that are no longer ours to serve, and then deletes what is kept of them.
+func (h Handler) remove(ctx context.Context, lease *store.Lease, r run.Request) (wait time.Duration, err error) {
+	if r.Intent != run.Stop {
+		if r.Repos, err = h.lost(ctx, r); err != nil {
+			return 0, err
+		}
+		if err := lease.Remove(ctx, r); err != nil {
+			return 0, err
+		}
+	}
+	stopped, err := h.Store.OpenTurnsOf(ctx, r.ID)
+	if err != nil {
+		return 0, err
+	}
+	for _, turnID := range stopped {
+		if err := h.UpdateQueued(ctx, turnID); err != nil {
+			return 0, err
+		}
+	}
+	age := time.Since(r.Received)
+	if len(stopped) > 0 {
+		return run.RequestBackoff(age), nil
+	}
+	if inUse, err := h.Purge(ctx); err != nil || inUse && age < purgePatience {
+		return run.RequestBackoff(age), err
+	}
+	return 0, lease.Finish(ctx)
+}
+
+// lost lists the repositories to remove. A transfer also shows as a removal, so one that
+// another installation now covers is left out. The transfer's own event says who owns it.
+func (h Handler) lost(ctx context.Context, r run.Request) (lost []run.Repo, err error) {
+	if r.Trigger == run.Uninstalled {
+		known, err := h.Store.ReposOf(ctx, r.Repo.InstallationID)
+		mirrored, mirroredErr := h.Store.MirroredOnly(ctx, r.Repo.InstallationID)
+		repos := slices.Concat(known, r.Repos, mirrored)
+		slices.SortFunc(repos, func(a, b run.Repo) int { return cmp.Compare(a.ID, b.ID) })
+		return slices.CompactFunc(repos, func(a, b run.Repo) bool { return a.ID == b.ID }), errors.Join(err, mirroredErr)
+	}
+	for _, repo := range r.Repos {
+		worked, err := h.Store.HasRuns(ctx, repo.ID)
+		moved := false
+		if worked && r.Trigger == run.Removed {
+			moved, err = h.HasMoved(ctx, repo)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !moved {
+			lost = append(lost, repo)
+		}
+	}
+	return lost, nil
+}
+
+// Purge deletes this machine's mirrors, caches and patch files of the repositories that the App has lost.
+func (h Handler) Purge(ctx context.Context) (inUse bool, err error) {
+	repoIDs, turnIDs, err := h.Store.Purge(ctx, time.Now().Add(-purgeWindow))
+	if err != nil {
+		return false, err
+	}
+	for _, id := range turnIDs {
+		if err := os.Remove(filepath.Join(h.Settings.DataDir, report.PatchFile(id))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	keys := make([]string, len(repoIDs))
+	for i, id := range repoIDs {
+		keys[i] = repository.Key(id)
+	}
+	return workspace.Purge(h.Settings.DataDir, keys)
+}
