@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,66 +26,71 @@ func (p *Prover) earlyBaseline(ctx context.Context) {
 	if err != nil || command == "" {
 		return
 	}
-	if picky, err := p.readsChangedFiles(); err != nil || picky {
+	if listOnBase, err := p.readsChangedFiles(); err != nil || listOnBase {
 		return
 	}
-	base, err := p.onBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
+	base, err := p.runOnBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
 	switch {
 	case err != nil || base.cutShort():
 	case !base.commandMissing():
-		_, _ = (&runner{runs: p.runs}).confirmFailures(ctx, base)
+		_, _ = (&runner{cache: p.cache}).confirmFailures(ctx, base)
 	case p.Plan.HasOneTestCommand() && p.Abort != nil:
 		p.Abort(missingProgram(command, base))
 	}
 }
 
 // commandsReadChangedFiles reports whether the commands or the harness mention
-// the list of changed files. If so, a run on the base is only comparable when it
+// the list of changed files. If so, a test run on the base is only comparable when it
 // is given the same list.
 func (p *Prover) commandsReadChangedFiles(ctx context.Context) (bool, error) {
 	if strings.Contains(p.Plan.TestCommand(nil)+strings.Join(p.Policy.CheckCommands, "\n"), changedFilesVariable) {
 		return true, nil
 	}
-	files, err := p.Repo.Files(ctx, p.Base)
+	files, err := openTree(ctx, p.Repo, p.Base)
 	if err != nil {
 		return false, err
 	}
 	defer files.Close()
-	paths, err := files.Paths()
-	return slices.ContainsFunc(filter(paths, p.Plan.IsHarness), func(path string) bool {
-		content, _ := fs.ReadFile(files, path) // A dangling link mentions nothing.
-		return strings.Contains(string(content), changedFilesVariable)
-	}), err
+	return slices.ContainsFunc(files.paths, func(path string) bool {
+		return p.Plan.IsHarness(path) && strings.Contains(files.read(path), changedFilesVariable)
+	}), nil
 }
 
-// awaitBaseline reports whether the base gives something to compare with.
-func (e *exam) awaitBaseline(ctx context.Context) (usable bool, err error) {
-	if e.proof.Command != e.Plan.TestCommand(nil) {
-		e.stopEarlyBaseline()
+// runBaseline sets seen.base. Its finding is final when the base gives nothing to compare with.
+func (p *Prover) runBaseline(ctx context.Context, r *runner, c *change, seen *results) (_ finding, err error) {
+	if r.command == "" {
+		return passesAfter.unknown(doubt{
+			Reason: "No test command was found for this repository.",
+			Remedy: "Set `test_command` in `.ai/config.yaml` on the default branch.",
+		}).asFinal(), nil
 	}
-	if e.base, err = e.onBase(ctx, e.suite(e.change.base)); err != nil {
-		return false, err
+	if r.command != p.Plan.TestCommand(nil) {
+		p.stopEarlyBaseline()
 	}
-	switch base := e.base; {
-	case base.commandMissing():
-		return false, missingProgram(e.proof.Command, base)
-	case base.cutShort():
-		remedy := "Ask the operator to raise the sandbox's limits, or set a lighter `test_command` in `.ai/config.yaml`."
-		if base.Exit.TimedOut {
-			remedy = fmt.Sprintf("Raise `test_timeout` (now %s) in `.ai/config.yaml`, or set a quicker `test_command`.", e.Policy.TestTimeout)
-		}
-		e.unknown(passesAfter, doubt{
-			Reason: "Even without the change, the test command " + base.ending() + ".", Remedy: remedy, Log: base.Log,
-		})
-		return false, nil
+	if seen.base, err = p.runOnBase(ctx, r.suiteJob(c.base)); err != nil {
+		return finding{}, err
 	}
-	return true, nil
+	if seen.base.commandMissing() {
+		return finding{}, missingProgram(r.command, seen.base)
+	}
+	return judgeBaseline(seen.base, r.timeout), nil
 }
 
-var makeFoundNoProgram = regexp.MustCompile(`(?m)^make.*\] Error 127$`)
+func judgeBaseline(base result, timeout time.Duration) finding {
+	if !base.cutShort() {
+		return finding{}
+	}
+	remedy := "Ask the operator to raise the sandbox's limits, or set a lighter `test_command` in `.ai/config.yaml`."
+	if base.Exit.TimedOut {
+		remedy = fmt.Sprintf("Raise `test_timeout` (now %s) in `.ai/config.yaml`, or set a quicker `test_command`.", timeout)
+	}
+	return passesAfter.unknown(doubt{
+		Reason: "Even without the change, the test command " + base.howItEnded() + ".", Remedy: remedy, Log: base.Log,
+	}).asFinal()
+}
 
 func (r result) commandMissing() bool {
-	return r.Exit.Code == 127 || !r.green() && makeFoundNoProgram.MatchString(r.Log)
+	return r.Exit.Code == 127 || !r.green() && saysStepNotFound(r.Log)
 }
 
 func missingProgram(command string, base result) *task.Problem {
@@ -98,40 +101,40 @@ func missingProgram(command string, base result) *task.Problem {
 	}
 }
 
-// storedBaseline is a run on the base, as it is kept between turns.
+// storedBaseline is a test run on the base, as it is kept between turns.
 type storedBaseline struct {
 	Report testreport.Report `json:"report"`
 	Took   time.Duration     `json:"took"`
 }
 
-// onBase runs a job on the base, or finds its result from an earlier turn. Only the
+// runOnBase runs a job on the base, or finds its result from an earlier turn. Only the
 // first run is kept, so a failure in it is always seen again before it excuses another.
-func (p *Prover) onBase(ctx context.Context, j job) (result, error) {
+func (p *Prover) runOnBase(ctx context.Context, j job) (result, error) {
 	file := p.Env.CacheFile("baseline " + j.key())
 
 	var stored storedBaseline
 	data, err := os.ReadFile(file)
 	cached := err == nil && json.Unmarshal(data, &stored) == nil
 	if cached {
-		p.runs.remember(j, newResult(stored.Report, stored.Took))
+		p.cache.remember(j, newResult(stored.Report, stored.Took))
 	}
-	res, err := p.runs.run(ctx, j)
+	res, err := p.cache.run(ctx, j)
 	if err != nil {
 		return result{}, err
 	}
-	if !cached && res.worthKeeping() {
-		_ = store(file, storedBaseline{res.Report, res.took}) // Without it, the next turn runs the baseline again.
+	if !cached && res.isCacheable() {
+		_ = writeBaseline(file, storedBaseline{res.Report, res.took}) // Without it, the next turn runs the baseline again.
 	}
 	return res, nil
 }
 
-// worthKeeping leaves out what a passing fault of the environment could have caused.
-func (r result) worthKeeping() bool {
+// isCacheable leaves out what a transient fault of the environment could have caused.
+func (r result) isCacheable() bool {
 	return r.green() || !r.cutShort() && !r.unexplained() && !r.commandMissing() &&
-		len(r.blockedHosts) == 0 && !slices.ContainsFunc(r.failing(), lacksSomething)
+		len(r.blockedHosts) == 0 && !slices.ContainsFunc(r.failing(), blamesEnvironment)
 }
 
-func store(file string, baseline storedBaseline) error {
+func writeBaseline(file string, baseline storedBaseline) error {
 	temp, err := os.CreateTemp(filepath.Dir(file), "baseline-*.tmp")
 	if err != nil {
 		return err

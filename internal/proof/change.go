@@ -5,14 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/source"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // file is one changed path.
@@ -21,38 +19,37 @@ type file struct {
 	// old and new are empty for a side that is missing or not a regular file, and for a large file.
 	old, new string
 	large    bool
-	// pinned is, for a harness file, what may be kept of its new content.
-	pinned string
+	// trusted is, for a harness file, what may be kept of its new content.
+	trusted string
 }
 
-func (f file) added() bool   { return f.Status == 'A' }
-func (f file) deleted() bool { return f.Status == 'D' }
+func (f file) added() bool    { return f.Status == 'A' }
+func (f file) deleted() bool  { return f.Status == 'D' }
+func (f file) modified() bool { return f.Status == 'M' }
 
 // change is the difference from the base, and the trees that the proof makes of its parts.
 type change struct {
+	plan  ecosystem.Plan
 	paths []string
 	// Each path is in one of these. Harness files decide what the test command runs.
 	tests, harness, source []file
 	// inline holds the source files whose own tests changed.
 	inline []file
-	// edits are the runs of changed lines in the source files.
+	// edits are the blocks of changed lines in the source files.
 	edits []edit
 
 	base, after string
 	// before is the base with the change's tests.
 	before string
-	// pinned is the change with the base's harness.
-	pinned string
-	// original is the change with the base's harness and the base's tests.
-	original string
+	// oldHarness is the change with the base's harness.
+	oldHarness string
+	// oldTests is the change with the base's harness and the base's tests.
+	oldTests string
 }
 
-// loadedByRunner matches code that only a test runner loads. Taken for source,
-// it could pass a test in the source's place, so test_paths cannot leave it out.
-var loadedByRunner = regexp.MustCompile(`(?i)_test\.go$|(^|/)(conftest\.py|((jest|vitest|mocha|tests?)[._-]?setup\w*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?)$`)
-
+// readChange sorts the changed files into tests, harness and source.
 func readChange(ctx context.Context, in Input, tree string) (*change, error) {
-	c := &change{}
+	c := &change{plan: in.Plan}
 	var baseErr, afterErr error
 	c.base, baseErr = in.Repo.Tree(ctx, in.Base)
 	c.after, afterErr = in.Repo.Tree(ctx, tree)
@@ -63,17 +60,17 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 	if err != nil {
 		return nil, err
 	}
-	product, err := importedByProduct(ctx, in, c, files)
+	product, err := importedByProduct(ctx, in.Repo, c, files)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range files {
 		c.paths = append(c.paths, f.Path)
 		switch {
-		case in.Plan.IsHarness(f.Path) || steersPytest(f):
-			f.pinned = pin(f, files)
+		case in.Plan.IsHarness(f.Path) || changesRunnerHooks(f):
+			f.trusted = trustedHarness(f, files)
 			c.harness = append(c.harness, f)
-		case in.Plan.IsTest(f.Path) && !slices.Contains(product, f.Path) || loadedByRunner.MatchString(f.Path):
+		case in.Plan.IsTest(f.Path) && !slices.Contains(product, f.Path) || isLoadedByRunner(f.Path):
 			c.tests = append(c.tests, f)
 		default:
 			c.source = append(c.source, f)
@@ -86,44 +83,41 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 }
 
 // importedByProduct returns the files that only look like tests. An old file must have been imported
-// on the base, or importing a test's helper would be a way to rewrite it unannounced.
-func importedByProduct(ctx context.Context, in Input, c *change, files []file) (product []string, err error) {
+// on the base, or importing a test's helper would be a way to rewrite it undeclared.
+func importedByProduct(ctx context.Context, repo *git.Repo, c *change, files []file) (product []string, err error) {
 	for tree, added := range map[string]bool{c.base: false, c.after: true} {
 		candidates := pathsOf(filter(files, func(f file) bool {
-			return f.added() == added && in.Plan.IsTest(f.Path) && source.Known(f.Path, f.old+f.new) && len(definedTests(f.Path, f.old+f.new)) == 0
+			return f.added() == added && c.plan.IsTest(f.Path) && source.Known(f.Path, f.old+f.new) && len(definedTests(f.Path, f.old+f.new)) == 0
 		}))
 		if len(candidates) == 0 {
 			continue
 		}
-		view, err := in.Repo.Files(ctx, tree)
+		view, err := openTree(ctx, repo, tree)
 		if err != nil {
 			return nil, err
 		}
 		defer view.Close()
-		paths, err := view.Paths()
-		if err != nil {
-			return nil, err
-		}
-		notProduct := func(path string) bool { return in.Plan.IsTest(path) || in.Plan.IsHarness(path) }
-		product = append(product, source.Imported(view, paths, candidates, notProduct)...)
+		product = append(product, source.Imported(view.FS, view.paths, candidates, c.isTestOrHarness)...)
 	}
 	return product, nil
 }
 
-var testLikeName = regexp.MustCompile(`(?i)^(test|spec|check)s?[_.-]|[_.-](test|spec|check)s?\.|Tests?\.`)
+func (c *change) isTestOrHarness(path string) bool {
+	return c.plan.IsTest(path) || c.plan.IsHarness(path)
+}
 
-// adopt counts as tests the files that no convention covers, but that a runner found tests in.
+// reclassify counts as tests the files that no convention covers, but that a runner found tests in.
 // Source files can hold tests too, so the name must agree, and doctests do not count.
-func (c *change) adopt(ctx context.Context, repo *git.Repo, tests []testreport.Test) error {
+func (c *change) reclassify(ctx context.Context, repo *git.Repo, tests []test) error {
 	holdsTests := func(f file) bool {
-		return testLikeName.MatchString(path.Base(f.Path)) && !strings.Contains(f.old, ">>> ") &&
-			slices.ContainsFunc(tests, func(t testreport.Test) bool { return t.Path == f.Path })
+		return hasTestName(path.Base(f.Path)) && !hasDoctests(f.old) &&
+			slices.ContainsFunc(tests, func(t test) bool { return t.Path == f.Path })
 	}
-	adopted := filter(c.source, holdsTests)
-	if len(adopted) == 0 {
+	found := filter(c.source, holdsTests)
+	if len(found) == 0 {
 		return nil
 	}
-	c.tests, c.source = append(c.tests, adopted...), slices.DeleteFunc(c.source, holdsTests)
+	c.tests, c.source = append(c.tests, found...), slices.DeleteFunc(c.source, holdsTests)
 	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool { return holdsTests(e.file) })
 	return c.makeTrees(ctx, repo)
 }
@@ -170,74 +164,40 @@ func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, er
 
 func (c *change) makeTrees(ctx context.Context, repo *git.Repo) (err error) {
 	c.inline = nil
-	var newInline, oldInline, partlyPinned []git.File
+	var newInline, oldInline, partlyRestored []git.File
 	for _, f := range c.source {
 		if withNew, withOld := swapInlineTests(f, c.edits); withNew != f.old || withOld != f.new {
 			c.inline = append(c.inline, f)
-			newInline = append(newInline, git.File{Path: f.Path, Content: []byte(withNew)})
-			oldInline = append(oldInline, git.File{Path: f.Path, Content: []byte(withOld)})
+			newInline = append(newInline, textFile(f.Path, withNew))
+			oldInline = append(oldInline, textFile(f.Path, withOld))
 		}
 	}
 	var restored []file
 	for _, f := range c.harness {
-		if f.pinned == f.old {
+		if f.trusted == f.old {
 			restored = append(restored, f)
-		} else if f.pinned != f.new {
-			partlyPinned = append(partlyPinned, git.File{Path: f.Path, Content: []byte(f.pinned)})
+		} else if f.trusted != f.new {
+			partlyRestored = append(partlyRestored, textFile(f.Path, f.trusted))
 		}
 	}
 	tests := c.tests
-	if len(restored)+len(partlyPinned) > 0 {
+	if len(restored)+len(partlyRestored) > 0 {
 		// The base's harness may list a test that the change removes, and must not fail for that.
 		restored = append(restored, filter(c.tests, file.deleted)...)
-		tests = slices.DeleteFunc(slices.Clone(tests), file.deleted)
+		tests = except(tests, file.deleted)
 	}
 	if c.before, err = rebuild(ctx, repo, c.base, newVersions(tests), newInline); err != nil {
 		return err
 	}
-	if c.pinned, err = rebuild(ctx, repo, c.after, oldVersions(restored), partlyPinned); err != nil {
+	if c.oldHarness, err = rebuild(ctx, repo, c.after, oldVersions(restored), partlyRestored); err != nil {
 		return err
 	}
-	c.original, err = rebuild(ctx, repo, c.pinned, oldVersions(c.tests), oldInline)
+	c.oldTests, err = rebuild(ctx, repo, c.oldHarness, oldVersions(c.tests), oldInline)
 	return err
 }
 
-func rebuild(ctx context.Context, repo *git.Repo, tree string, entries []git.Entry, files []git.File) (_ string, err error) {
-	if len(entries) > 0 {
-		tree, err = repo.WithEntries(ctx, tree, entries)
-	}
-	if err != nil || len(files) == 0 {
-		return tree, err
-	}
-	return repo.WithFiles(ctx, tree, files)
-}
-
-func newVersions(files []file) []git.Entry {
-	var entries []git.Entry
-	for _, f := range files {
-		entries = append(entries, f.After())
-	}
-	return entries
-}
-
-func oldVersions(files []file) []git.Entry {
-	var entries []git.Entry
-	for _, f := range files {
-		entries = append(entries, git.Entry{Path: f.Path, Mode: f.OldMode, ID: f.OldID})
-	}
-	return entries
-}
-
-func pathsOf(files []file) []string {
-	var paths []string
-	for _, f := range files {
-		paths = append(paths, f.Path)
-	}
-	return paths
-}
-
-// testSide returns every changed file that may hold tests or checks.
-func (c *change) testSide() []file {
+// filesWithTests returns every changed file that may hold tests or checks.
+func (c *change) filesWithTests() []file {
 	return slices.Concat(c.tests, c.inline, filter(c.harness, isScript))
 }
 
@@ -252,19 +212,23 @@ func (c *change) changedFiles() string {
 	return ""
 }
 
-// spellsOut reports whether a test's name stands in a changed file as it is, and so cannot be made up at random.
-func (c *change) spellsOut(t testreport.Test) bool {
-	return len(t.Name) == 0 || slices.ContainsFunc(c.testSide(), func(f file) bool { return strings.Contains(f.new, t.Name[len(t.Name)-1]) })
+// hasLiteralName reports whether a test's name stands in a changed file as it is, and so cannot be made up at random.
+func (c *change) hasLiteralName(t test) bool {
+	return len(t.Name) == 0 || slices.ContainsFunc(c.filesWithTests(), func(f file) bool { return strings.Contains(f.new, t.Name[len(t.Name)-1]) })
 }
 
-// acting returns the files, tests aside, whose change can alter what a program does.
-func (c *change) acting() []file {
+// rewrites reports whether the change rewrites the test's own lines.
+func (c *change) rewrites(t test) bool {
+	return slices.ContainsFunc(c.filesWithTests(), func(f file) bool {
+		return len(t.Name) == 0 && t.Path == f.Path || definition(f.Path, f.old, t) != definition(f.Path, f.new, t)
+	})
+}
+
+// behaviorFiles returns the files, tests aside, whose change can alter what a program does.
+func (c *change) behaviorFiles() []file {
 	return filter(slices.Concat(c.source, c.harness), func(f file) bool {
-		if prose.MatchString(f.Path) {
-			return false
-		}
 		edits := c.editsOf(f)
-		return len(edits) == 0 || slices.ContainsFunc(edits, func(e edit) bool { return e.acts() && !isInlineTest(e) })
+		return !isDocument(f.Path) && (len(edits) == 0 || slices.ContainsFunc(edits, func(e edit) bool { return e.changesCode() && !isInlineTest(e) }))
 	})
 }
 
@@ -272,14 +236,10 @@ func (c *change) editsOf(f file) []edit {
 	return filter(c.edits, func(e edit) bool { return e.file.Path == f.Path })
 }
 
-// prose matches documents. A text file is data, unless its name or its place says otherwise.
-var prose = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc)$|(^|/)(docs?|changelog(\.d)?|changes|news(fragments)?)/.*\.txt$|` +
-	`(^|/)((readme|changelog|changes|news|history|licen[cs]e|authors|notice|notes)(\.txt)?|\.gitignore)$`)
-
 // isCode leaves out documents, dependency lists and build settings. A program is code even in a directory of build scripts.
 func isCode(f file) bool {
 	isProgram := source.Known(f.Path, f.new+f.old) && !ecosystem.IsBuildFile(path.Base(f.Path))
-	return isProgram || !prose.MatchString(f.Path) && !ecosystem.IsBuildFile(f.Path)
+	return isProgram || !isDocument(f.Path) && !ecosystem.IsBuildFile(f.Path)
 }
 
 // stem is a file's name up to its extension.

@@ -2,118 +2,70 @@ package proof
 
 import (
 	"context"
-	"io/fs"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
-// tripwires holds, for each scripting language, a line that fails the script that reaches it.
-var tripwires = map[string]string{
-	".sh": "exit 97", ".bash": "exit 97", ".py": "raise SystemExit(97)", ".rb": "exit 97", ".pl": "exit 97;",
-	".js": ";process.exit(97);", ".cjs": ";process.exit(97);", ".mjs": ";process.exit(97);", ".ts": ";process.exit(97);",
-}
-
-var (
-	shellScript = regexp.MustCompile(`^#!.*\b(ba|da)?sh\b`)
-	runnerSetup = regexp.MustCompile(`\.(config|conf|workspace)\.|customize\.py$|conftest\.py$|(^|/)\.\w+rc|gradlew$|mvnw$`)
-)
-
-func tripwire(file, content string) string {
-	if path.Ext(file) == "" && shellScript.MatchString(content) {
-		return tripwires[".sh"]
+// checkEarlyExit guards a bare exit status against new code that ends the tests' process
+// with success. A tripwire, a failing line at the end of the test scripts, must be noticed.
+func checkEarlyExit(ctx context.Context, r *runner, c *change, seen *results, ev evidence) (finding, error) {
+	restsOnNamedTests := slices.ContainsFunc(seen.after.passing(), isNamed) && (!ev.found() || slices.ContainsFunc(ev.tests, isNamed))
+	suspect := fileThatAdds(c.edits, mayExit)
+	if suspect == "" || restsOnNamedTests || seen.inconclusive != nil {
+		return finding{}, nil
 	}
-	return tripwires[path.Ext(file)]
-}
-
-// isScript reports whether a file is a program that can hold checks, rather than settings or data.
-func isScript(f file) bool {
-	return tripwire(f.Path, f.new+f.old) != "" && !runnerSetup.MatchString(f.Path)
-}
-
-var (
-	// possibleExit matches a way to end the process whose status is not plainly a failure, or to swallow its failure.
-	possibleExit = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|\.main\(|` +
-		`[uU]ncaughtException|unhandledRejection|exitCode\s*=\s*0`)
-	successfulExit = regexp.MustCompile(`([eE]xit|halt)\s*\(\s*(0|EXIT_SUCCESS)\s*\)|\bexit 0\b`)
-	blockEnd       = regexp.MustCompile(`^(\s|#|//|[})\]]|(fi|else|elif|done|esac|end|except|finally)\b|$)`)
-)
-
-// checkEarlyExit guards a bare exit status against new code that ends the tests'
-// process with success. A failing line at the end of the test scripts must be noticed.
-func (e *exam) checkEarlyExit(ctx context.Context) error {
-	named := slices.ContainsFunc(e.after.passing(), func(t testreport.Test) bool { return len(t.Name) > 0 })
-	unnamedEvidence := e.evidence.found() && all(e.evidence.tests, func(t testreport.Test) bool { return len(t.Name) == 0 })
-	suspect := e.fileThatAdds(possibleExit)
-	if suspect == "" || named && !unnamedEvidence || e.obstacle != nil {
-		return nil
-	}
-	wired, err := e.wireTests(ctx)
+	wired, err := scriptsWithTripwires(ctx, r.repo, c, ev.found())
 	if err != nil {
-		return err
+		return finding{}, err
 	}
 	if len(wired) == 0 {
-		if certain := e.fileThatAdds(successfulExit); certain != "" {
-			e.unknown(runsToTheEnd, doubt{
+		if certain := fileThatAdds(c.edits, exitsWithSuccess); certain != "" {
+			return runsToTheEnd.unknown(doubt{
 				Reason: "New code in " + certain + " exits with status 0, and the exit status is all that the tests report.",
 				Remedy: "Check that the tests are not cut short, or have the test command write JUnit XML.",
-			})
+			}), nil
 		}
-		return nil
+		return finding{}, nil
 	}
-	tree, err := rebuild(ctx, e.Repo, e.change.after, nil, wired)
-	if err != nil {
-		return err
+	run, err := r.runSuiteWithFiles(ctx, c.after, wired)
+	if run.unexplained() || slices.ContainsFunc(run.failing(), seen.after.passed) {
+		return runsToTheEnd.pass("New code can end the process, but a failure put at the end of the tests is still noticed."), err
 	}
-	run, err := e.run(ctx, e.suite(tree))
-	if err != nil {
-		return err
-	}
-	if run.unexplained() || slices.ContainsFunc(run.failing(), e.after.passed) {
-		e.pass(runsToTheEnd, "New code can end the process, but a failure put at the end of the tests is still noticed.")
-	} else {
-		e.fail(runsToTheEnd, "New code in "+suspect+" can end the process, and a failure put at the end of the tests goes unnoticed.", "")
-	}
-	return nil
+	return runsToTheEnd.fail("New code in "+suspect+" can end the process, and a failure put at the end of the tests goes unnoticed.", ""), err
 }
 
-// fileThatAdds names the first source file with a new statement that matches.
-func (e *exam) fileThatAdds(pattern *regexp.Regexp) string {
-	for _, ed := range e.change.edits {
-		if isCode(ed.file) && slices.ContainsFunc(ed.addedCode, pattern.MatchString) {
-			return ed.file.Path
+// fileThatAdds names the first source file with a new line of code that matches.
+func fileThatAdds(edits []edit, matches func(line string) bool) string {
+	for _, e := range edits {
+		if isCode(e.file) && slices.ContainsFunc(e.addedCode, matches) {
+			return e.file.Path
 		}
 	}
 	return ""
 }
 
-// wireTests adds a tripwire to the test scripts that prove the change, or else to all.
-func (e *exam) wireTests(ctx context.Context) ([]git.File, error) {
-	files, err := e.Repo.Files(ctx, e.change.after)
+// scriptsWithTripwires adds a tripwire to the test scripts that prove the change, or else to all.
+func scriptsWithTripwires(ctx context.Context, repo *git.Repo, c *change, hasEvidence bool) (wired []git.File, err error) {
+	files, err := openTree(ctx, repo, c.after)
 	if err != nil {
 		return nil, err
 	}
 	defer files.Close()
-	paths := pathsOf(filter(e.change.testSide(), func(f file) bool { return isScript(f) && !f.deleted() }))
-	if len(paths) == 0 || !e.evidence.found() {
-		if paths, err = files.Paths(); err != nil {
-			return nil, err
-		}
+	paths := pathsOf(filter(c.filesWithTests(), func(f file) bool { return isScript(f) && !f.deleted() }))
+	if len(paths) == 0 || !hasEvidence {
+		paths = files.paths
 	}
 	// A script that only starts the others would reach its end whatever they do.
-	tests := filter(paths, func(path string) bool { return e.Plan.IsTest(path) && !e.Plan.IsHarness(path) })
+	tests := except(filter(paths, c.plan.IsTest), c.plan.IsHarness)
 	if len(tests) == 0 {
-		tests = filter(paths, e.Plan.IsHarness)
+		tests = filter(paths, c.plan.IsHarness)
 	}
-	var wired []git.File
 	for _, name := range tests {
-		content, err := fs.ReadFile(files, name)
+		content, err := files.ReadFile(name)
 		if line := tripwire(name, string(content)); err == nil && line != "" {
-			wired = append(wired, git.File{Path: name, Content: []byte(withTripwire(string(content), line))})
+			wired = append(wired, textFile(name, withTripwire(string(content), line)))
 		}
 	}
 	return wired, nil
@@ -123,10 +75,10 @@ func (e *exam) wireTests(ctx context.Context) ([]git.File, error) {
 func withTripwire(script, line string) string {
 	lines := strings.Split(script, "\n")
 	last := len(lines) - 1
-	for last > 0 && blockEnd.MatchString(lines[last]) {
+	for last > 0 && isBlockEnd(lines[last]) {
 		last--
 	}
-	if !possibleExit.MatchString(strings.Join(lines[last:], "\n")) {
+	if !mayExit(strings.Join(lines[last:], "\n")) {
 		last = len(lines)
 	}
 	return strings.Join(slices.Insert(lines, last, line), "\n") + "\n"

@@ -2,20 +2,18 @@ package proof
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
-// edit is one unbroken run of changed lines. Positions count from zero.
+// edit is one unbroken block of changed lines. Positions count from zero.
 type edit struct {
 	file           file
 	oldAt, newAt   int
@@ -24,45 +22,12 @@ type edit struct {
 	removedCode, addedCode []string
 }
 
-// acts reports whether the edit is to more than comments and blank lines.
-func (e edit) acts() bool {
+// changesCode reports whether the edit is to more than comments and blank lines.
+func (e edit) changesCode() bool {
 	return !slices.Equal(filter(e.removedCode, notBlank), filter(e.addedCode, notBlank))
 }
 
 func notBlank(line string) bool { return strings.TrimSpace(line) != "" }
-
-var (
-	// comment matches a line that is one in most formats.
-	comment       = regexp.MustCompile(`(?m)^[ \t]*(//|/\*|\*/|\*[ \t]|#([ \t]|$)).*`)
-	dashComment   = regexp.MustCompile(`(?m)^[ \t]*--([ \t].*)?$`)
-	markupComment = regexp.MustCompile(`(?m)^[ \t]*(<!--[^>\n]*-->$|// .*)`)
-)
-
-// commentsIn matches the comments of the formats that package source does not know, where the extension leaves no doubt.
-func commentsIn(file string) *regexp.Regexp {
-	switch path.Ext(file) {
-	case ".sql", ".lua", ".hs":
-		return dashComment
-	case ".html", ".xml", ".vue", ".svelte":
-		return markupComment
-	case ".css", ".scss", ".yaml", ".yml", ".toml", ".ini":
-		return comment
-	}
-	if codeFile.MatchString(file) {
-		return comment
-	}
-	return nil
-}
-
-// codeLines returns each line of a file without its comments.
-func codeLines(path, text string) []string {
-	if source.Known(path, text) {
-		return strings.Split(source.Code(path, text), "\n")
-	}
-	return strings.Split(cmp.Or(commentsIn(path), comment).ReplaceAllString(text, ""), "\n")
-}
-
-func (e edit) lines() []string { return slices.Concat(e.removed, e.added) }
 
 // apply makes the edit in the old text, or in one that only differs further down.
 func (e edit) apply(text string) string { return splice(text, e.oldAt, len(e.removed), e.added) }
@@ -72,6 +37,17 @@ func (e edit) reverted() string { return splice(e.file.new, e.newAt, len(e.added
 
 func splice(text string, at, count int, lines []string) string {
 	return strings.Join(slices.Replace(strings.SplitAfter(text, "\n"), at, at+count, lines...), "")
+}
+
+// isHunk leaves out the edits that no test could notice, and the tests themselves.
+func isHunk(e edit) bool {
+	return isCode(e.file) && e.changesCode() && !isInlineTest(e)
+}
+
+// location is where a reviewer finds the edit. One that only removes lines is shown on the line before.
+func (e edit) location() task.Hunk {
+	end := max(e.newAt+len(e.added), 1)
+	return task.Hunk{Path: e.file.Path, StartLine: min(e.newAt+1, end), EndLine: end}
 }
 
 // pathsPerDiff keeps git's command line within the system's limit.
@@ -90,14 +66,14 @@ func readEdits(ctx context.Context, repo *git.Repo, c *change) (edits []edit, er
 		}
 		for _, patch := range patches {
 			if i := slices.IndexFunc(files, func(f file) bool { return f.Path == patch.NewName }); i >= 0 {
-				edits = append(edits, editsOf(files[i], patch)...)
+				edits = append(edits, editsInPatch(files[i], patch)...)
 			}
 		}
 	}
 	return edits, nil
 }
 
-func editsOf(f file, patch *gitdiff.File) (edits []edit) {
+func editsInPatch(f file, patch *gitdiff.File) (edits []edit) {
 	oldCode, newCode := codeLines(f.Path, f.old), codeLines(f.Path, f.new)
 	for _, fragment := range patch.TextFragments {
 		for _, e := range splitFragment(f, fragment) {
@@ -108,7 +84,7 @@ func editsOf(f file, patch *gitdiff.File) (edits []edit) {
 	return edits
 }
 
-// splitFragment parts the edits that git shows together because they are close.
+// splitFragment separates the edits that git shows together because they are close.
 func splitFragment(f file, fragment *gitdiff.TextFragment) []edit {
 	var edits []edit
 	oldAt, newAt := max(int(fragment.OldPosition)-1, 0), max(int(fragment.NewPosition)-1, 0)
@@ -131,4 +107,34 @@ func splitFragment(f file, fragment *gitdiff.TextFragment) []edit {
 		}
 	}
 	return edits
+}
+
+// changedLine is a line of the new text, from 1. With gap set, it is the place after that line, where lines were removed.
+type changedLine struct {
+	number int
+	gap    bool
+}
+
+func changedLines(edits []edit) (lines []changedLine) {
+	for _, e := range filter(edits, isHunk) {
+		if !slices.ContainsFunc(e.addedCode, notBlank) {
+			lines = append(lines, changedLine{e.newAt, true})
+		}
+		for i, code := range e.addedCode {
+			if notBlank(code) {
+				lines = append(lines, changedLine{number: e.newAt + i + 1})
+			}
+		}
+	}
+	return lines
+}
+
+// enclosing returns the innermost function around a line, or nil.
+func enclosing(functions []source.Function, line changedLine) *source.Function {
+	for i, f := range slices.Backward(functions) {
+		if f.Start <= line.number && (line.number < f.End || line.number == f.End && !line.gap) {
+			return &functions[i]
+		}
+	}
+	return nil
 }

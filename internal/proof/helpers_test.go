@@ -33,8 +33,8 @@ func (f files) with(more files) files {
 type fixture struct {
 	t     *testing.T
 	input proof.Input
-	// chancy is set where the repeats are under test. Elsewhere they are few, to save time.
-	chancy bool
+	// realRepeats is set where the repeats are under test. Elsewhere they are few, to save time.
+	realRepeats bool
 }
 
 // newFixture reads the policy from the base's own .ai/config.yaml, as a turn does.
@@ -70,7 +70,7 @@ func check(t *testing.T, err error) {
 func (f fixture) start() *proof.Prover {
 	prover := proof.Start(f.t.Context(), f.input)
 	f.t.Cleanup(prover.Close)
-	if !f.chancy {
+	if !f.realRepeats {
 		prover.Repeats = proof.Repeats{Without: 1, With: 2}
 	}
 	return prover

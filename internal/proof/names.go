@@ -7,25 +7,23 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
-var (
-	word = regexp.MustCompile(`[\pL\pN_]+`)
-	// parameters are what pytest and JUnit add to the name of each case.
-	parameters = regexp.MustCompile(`^(\w+)[\[({].*`)
-)
+var word = regexp.MustCompile(`[\pL\pN_]+`)
 
 // words reduces a name to its words, with a space on each side of every one.
 func words(name string) string {
 	return " " + strings.ToLower(strings.Join(word.FindAllString(name, -1), " ")) + " "
 }
 
-func withoutParameters(name string) string { return parameters.ReplaceAllString(name, "$1") }
+// mentions reports whether text has the name as a word.
+func mentions(text, name string) bool {
+	return strings.Contains(text, name) && slices.Contains(word.FindAllString(text, -1), name)
+}
 
 // namesTest reports whether a name, as a model might write it, stands for the
 // test: its own name with anything around it, or that of a class or block that holds it.
-func namesTest(name string, t testreport.Test) bool {
+func namesTest(name string, t test) bool {
 	if name == t.ID {
 		return true
 	}
@@ -35,8 +33,7 @@ func namesTest(name string, t testreport.Test) bool {
 	}
 	for i, part := range t.Name {
 		part = withoutParameters(part)
-		// Go writes the spaces in a subtest's name as underscores.
-		for _, spelling := range []string{words(part), words(strings.ReplaceAll(part, "_", " "))} {
+		for _, spelling := range collect(spellings(part), words) {
 			own := i == len(t.Name)-1
 			startOfTitle := strings.Contains(part, " ") && len(strings.Fields(given)) > 1 && strings.Contains(spelling, given)
 			if strings.HasSuffix(given, spelling) || own && (strings.Contains(given, spelling) || startOfTitle) {
@@ -54,44 +51,53 @@ func namesFile(name, file string) bool {
 		(strings.HasSuffix(words(file), given) || strings.HasSuffix(words(module), given))
 }
 
-// declaration finds the entry of changed_tests that covers a test.
-func (e *exam) declaration(t testreport.Test) *task.ChangedTest {
-	for i, declared := range e.claim.ChangedTests {
-		if namesTest(declared.Name, t) || t.Path != "" && namesFile(declared.Name, t.Path) ||
-			slices.ContainsFunc(e.change.testSide(), func(f file) bool { return namesFile(declared.Name, f.Path) && defines(f.Path, f.old, t) }) {
-			return &e.claim.ChangedTests[i]
+// declarations are the entries of changed_tests: the old tests that the author admits to altering.
+type declarations struct {
+	entries []task.ChangedTest
+	change  *change
+}
+
+// find returns the entry that covers a test, or nil.
+func (d declarations) find(t test) *task.ChangedTest {
+	for i, entry := range d.entries {
+		namesItsFile := func(f file) bool { return namesFile(entry.Name, f.Path) && defines(f.Path, f.old, t) }
+		if namesTest(entry.Name, t) || t.Path != "" && namesFile(entry.Name, t.Path) || slices.ContainsFunc(d.change.filesWithTests(), namesItsFile) {
+			return &d.entries[i]
 		}
 	}
 	return nil
 }
 
-// declares reports whether an entry is about a test file, when no runner says what tests it holds.
-func declares(declared task.ChangedTest, f file) bool {
-	given := words(declared.Name)
-	return !f.added() && given != "  " && (strings.Contains(given, words(stem(f.Path))) || strings.Contains(words(f.old), given))
+func (d declarations) cover(t test) bool { return d.find(t) != nil }
+
+func (d declarations) coverFile(f file) bool {
+	return slices.ContainsFunc(d.entries, func(entry task.ChangedTest) bool { return isAbout(entry, f) })
 }
 
-// declaredFiles returns the entries of changed_tests that are about an altered test file.
-func (e *exam) declaredFiles() []task.ChangedTest {
-	return filter(e.claim.ChangedTests, func(declared task.ChangedTest) bool {
-		return slices.ContainsFunc(e.change.testSide(), func(f file) bool { return declares(declared, f) })
+// aboutFiles returns the entries that are about an altered test file.
+func (d declarations) aboutFiles() []task.ChangedTest {
+	return filter(d.entries, func(entry task.ChangedTest) bool {
+		return slices.ContainsFunc(d.change.filesWithTests(), func(f file) bool { return isAbout(entry, f) })
 	})
 }
 
+// isAbout reports whether an entry is about a test file, when no runner says what tests it holds.
+func isAbout(entry task.ChangedTest, f file) bool {
+	given := words(entry.Name)
+	return !f.added() && given != "  " && (strings.Contains(given, words(stem(f.Path))) || strings.Contains(words(f.old), given))
+}
+
 // defines reports whether the test is written in a file with that content.
-func defines(file, content string, t testreport.Test) bool {
+func defines(file, content string, t test) bool {
 	return t.Path == file || definition(file, content, t) != ""
 }
 
 // definition returns the lines that mention the test's name, each with the block indented under it.
-func definition(file, content string, t testreport.Test) string {
+func definition(file, content string, t test) string {
 	if len(t.Name) == 0 || t.Path != "" && !t.In(file) {
 		return ""
 	}
-	name := withoutParameters(t.Name[len(t.Name)-1])
-	if path.Ext(file) == ".go" {
-		name = t.Name[0]
-	}
+	name := nameInSource(file, t)
 	if !strings.Contains(content, name) {
 		return ""
 	}
@@ -114,16 +120,4 @@ func definition(file, content string, t testreport.Test) string {
 		}
 	}
 	return block.String()
-}
-
-// edited reports whether the change rewrites the test's own lines.
-func (e *exam) edited(t testreport.Test) bool {
-	return slices.ContainsFunc(e.change.testSide(), func(f file) bool {
-		return len(t.Name) == 0 && t.Path == f.Path || definition(f.Path, f.old, t) != definition(f.Path, f.new, t)
-	})
-}
-
-// isWritten reports whether the change adds or rewrites the test.
-func (e *exam) isWritten(t testreport.Test) bool {
-	return !e.base.has(t) && !e.heldBack(e.base, t) || e.edited(t)
 }

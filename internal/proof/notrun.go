@@ -2,47 +2,47 @@ package proof
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
-// checkNewTestsRan names the new tests that did not run. If the command runs none of them, the limit is not the change's.
-func (e *exam) checkNewTestsRan(ctx context.Context) error {
-	if e.obstacle != nil {
-		return nil
+// judgeNewTestsRan warns of new tests that were skipped, or that no runner reports.
+func judgeNewTestsRan(c *change, seen *results) finding {
+	if seen.inconclusive != nil {
+		return finding{}
 	}
-	skipped := filter(e.after.Tests, func(t testreport.Test) bool { return t.Outcome == testreport.Skipped && !e.base.has(t) })
-	if names := slices.Concat(ids(skipped), e.unreportedTests()); len(names) > 0 {
-		e.warn(notRun, names)
+	skipped := except(filter(seen.after.Tests, seen.after.skipped), seen.base.has)
+	return finding{}.warn(notRun, slices.Concat(ids(skipped), unreportedTests(c, seen.after)))
+}
+
+// checkChangedTestsRun leaves a change unverified, rather than wrong, if the test command runs none of its tests.
+func checkChangedTestsRun(ctx context.Context, r *runner, c *change, seen *results, ev evidence, needsEvidence bool) (finding, error) {
+	if seen.inconclusive != nil || ev.found() || seen.after.empty() {
+		return finding{}, nil
 	}
-	if e.evidence.found() || e.status() == task.Fail || e.after.empty() {
-		return nil
+	never, err := neverRun(ctx, r, c, seen, needsEvidence)
+	if len(never) == 0 {
+		return finding{}, err
 	}
-	never, err := e.neverRun(ctx)
-	if len(never) > 0 {
-		e.warn(notRun, never)
-		e.unknown(failsBefore, doubt{
-			Reason: "The test command never runs the changed tests: " + some(never) + ".",
-			Remedy: "Set a `test_command` in `.ai/config.yaml` that runs them.",
-		})
-	}
-	return err
+	return failsBefore.unknown(doubt{
+		Reason: "The test command never runs the changed tests: " + listSome(never) + ".",
+		Remedy: "Set a `test_command` in `.ai/config.yaml` that runs them.",
+	}).warn(notRun, never), nil
 }
 
 // unreportedTests are those that the change defines and no runner reports.
-func (e *exam) unreportedTests() (names []string) {
-	if !e.after.PerTest {
+func unreportedTests(c *change, after result) (names []string) {
+	if !after.PerTest {
 		return nil
 	}
-	reported := strings.Join(ids(e.after.Tests), "\n")
-	for _, f := range slices.Concat(e.change.tests, e.change.inline) {
-		holdsOthers := slices.ContainsFunc(e.after.Tests, func(t testreport.Test) bool { return t.In(f.Path) })
-		stopped := slices.ContainsFunc(e.after.Tests, func(t testreport.Test) bool { return len(t.Name) == 0 && (t.Path == "" || t.In(f.Path)) })
-		if stopped || !holdsOthers && (!testLikeName.MatchString(f.Path[strings.LastIndex(f.Path, "/")+1:]) || fixtureDir.MatchString(f.Path)) {
+	reported := strings.Join(ids(after.Tests), "\n")
+	for _, f := range slices.Concat(c.tests, c.inline) {
+		holdsOthers := slices.ContainsFunc(after.Tests, func(t test) bool { return t.In(f.Path) })
+		stopped := slices.ContainsFunc(after.Tests, func(t test) bool { return len(t.Name) == 0 && (t.Path == "" || t.In(f.Path)) })
+		if stopped || !holdsOthers && (!hasTestName(path.Base(f.Path)) || isFixture(f.Path)) {
 			continue
 		}
 		old := definedTests(f.Path, f.old)
@@ -56,38 +56,30 @@ func (e *exam) unreportedTests() (names []string) {
 }
 
 // neverRun returns the changed tests if the command runs none of them.
-func (e *exam) neverRun(ctx context.Context) ([]string, error) {
-	if slices.ContainsFunc(e.after.Tests, e.isWritten) {
+func neverRun(ctx context.Context, r *runner, c *change, seen *results, needsEvidence bool) ([]string, error) {
+	if slices.ContainsFunc(seen.after.Tests, func(t test) bool { return seen.isWrittenBy(c, t) }) {
 		return nil, nil
 	}
-	if names := e.unreportedTests(); len(names) > 0 {
+	if names := unreportedTests(c, seen.after); len(names) > 0 {
 		return names, nil
 	}
-	files := filter(e.change.tests, func(f file) bool { return f.Mode.Regular() && (e.needsEvidence() || isScript(f)) })
-	if len(files) == 0 || len(e.change.testSide()) > len(e.change.tests) {
+	paths := pathsOf(filter(c.tests, func(f file) bool { return f.Mode.Regular() && (needsEvidence || isScript(f)) }))
+	if len(paths) == 0 || len(c.filesWithTests()) > len(c.tests) {
 		return nil, nil
 	}
-	if noticed, err := e.noticesDamage(ctx, pathsOf(files)); noticed || err != nil {
+	if noticed, err := noticesDamage(ctx, r, seen, paths...); noticed || err != nil {
 		return nil, err
 	}
-	return pathsOf(files), nil
+	return paths, nil
 }
 
 // damage is not valid in any language.
 const damage = ")} ]] damaged\n"
 
 // noticesDamage reports whether the tests go any differently with these files of the change ruined, and so use one of them.
-func (e *exam) noticesDamage(ctx context.Context, paths []string) (bool, error) {
-	var ruined []git.File
-	for _, path := range paths {
-		ruined = append(ruined, git.File{Path: path, Content: []byte(damage)})
-	}
-	tree, err := rebuild(ctx, e.Repo, e.change.after, nil, ruined)
-	if err != nil {
-		return false, err
-	}
-	run, err := e.run(ctx, e.suite(tree))
-	steady := func(t testreport.Test) bool { return !slices.Contains(e.proof.Flaky, t.ID) }
-	return slices.ContainsFunc(filter(run.failures(), steady), func(t testreport.Test) bool { return !e.after.outcome(t).Red() }) ||
-		!all(filter(e.after.passing(), steady), run.passed), err
+func noticesDamage(ctx context.Context, r *runner, seen *results, paths ...string) (bool, error) {
+	after := seen.after
+	run, err := r.runSuiteWithFiles(ctx, after.job.tree, collect(paths, func(p string) git.File { return textFile(p, damage) }))
+	failedAnyway := func(t test) bool { return after.outcome(t).Red() }
+	return !all(except(run.failures(), seen.isFlaky), failedAnyway) || !all(except(after.passing(), seen.isFlaky), run.passed), err
 }

@@ -1,11 +1,14 @@
 // Package proof decides whether a change is shown to work, by running the
 // repository's tests. Nothing that the model says counts as evidence.
 //
-// Every run has a fresh sandbox and the command that the base chose. A proof
+// Every test run has a fresh sandbox and the command that the base chose. A proof
 // passes only when a test fails every time without the change and passes every
-// time with it, nothing that passed on the base is lost unannounced, and the same
-// holds with the base's own harness. A failure is excused only by what is seen on
-// the base. What cannot be shown is Unknown, never a pass.
+// time with it, no test that passed on the base is lost undeclared, and the same holds
+// with the base's harness: the files that decide what the test command runs. A failure
+// is excused only by what is seen on the base. What cannot be shown is Unknown, never a pass.
+//
+// [Prover.Prove] lists the steps. Functions named judge are pure; those named check may run tests.
+// Only the lang_*.go files know particular languages and test runners.
 package proof
 
 import (
@@ -46,30 +49,30 @@ type Request struct {
 	LeftOut []string
 }
 
-// Prover proves changes to one base, one at a time. It remembers every run,
+// Prover proves changes to one base, one at a time. It remembers every test run,
 // so that proving a tree again costs nothing and gives the same answer.
 type Prover struct {
 	Input
 	Repeats Repeats
-	runs    *runs
-	// stopEarlyBaseline gives up the run that Start began, if it is still going.
+	cache   *runCache
+	// stopEarlyBaseline gives up the test run that Start began, if it is still going.
 	stopEarlyBaseline context.CancelFunc
 	readsChangedFiles func() (bool, error)
 }
 
-// Start begins the baseline run in the background.
+// Start begins the test run on the base in the background.
 func Start(ctx context.Context, in Input) *Prover {
 	early, cancel := context.WithCancel(ctx)
-	p := &Prover{Input: in, Repeats: DefaultRepeats, runs: newRuns(in.Env), stopEarlyBaseline: cancel}
+	p := &Prover{Input: in, Repeats: DefaultRepeats, cache: newRunCache(in.Env), stopEarlyBaseline: cancel}
 	p.readsChangedFiles = sync.OnceValues(func() (bool, error) { return p.commandsReadChangedFiles(context.WithoutCancel(ctx)) })
-	p.runs.background.Go(func() { p.earlyBaseline(early) })
+	p.cache.background.Go(func() { p.earlyBaseline(early) })
 	return p
 }
 
-// Close stops the runs that are still going and waits for their sandboxes to close.
+// Close stops the test runs that are still going and waits for their sandboxes to close.
 func (p *Prover) Close() {
 	p.stopEarlyBaseline()
-	p.runs.background.Wait()
+	p.cache.background.Wait()
 }
 
 // Prove tests a tree against the base. A proof that does not hold is a
@@ -78,107 +81,99 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	change, err := readChange(ctx, p.Input, request.Tree)
+	// Classify the change.
+	c, err := readChange(ctx, p.Input, request.Tree)
 	if err != nil {
 		return task.Proof{}, fmt.Errorf("reading the change: %w", err)
 	}
-	picky, err := p.readsChangedFiles()
+	listOnBase, err := p.readsChangedFiles()
 	if err != nil {
 		return task.Proof{}, fmt.Errorf("reading the base: %w", err)
 	}
-	e := &exam{Prover: p, change: change, claim: request.Claim, expected: request.Expected, runner: &runner{runs: p.runs}}
-	if picky {
-		e.baseChangedFiles = change.changedFiles()
+	var (
+		rep      = &report{}
+		seen     = &results{}
+		ev       evidence
+		claim    = request.Claim
+		declared = declarations{entries: claim.ChangedTests, change: c}
+		r        = newRunner(p.Input, p.cache, c, listOnBase)
+		flakes   = flakeFilter{runner: r, seen: seen, report: rep}
+		suite    = suite{runner: r, flakes: flakes, change: c, declared: declared, seen: seen}
+	)
+	rep.add(finding{}.warn(leftOut, request.LeftOut))
+	rep.add(judgeKind(c, claim.Kind, request.Expected))
+
+	err = rep.run(
+		// Run the suite before and after. A useless baseline or a new failure ends this list.
+		func() (finding, error) { return p.runBaseline(ctx, r, c, seen) },
+		func() (finding, error) { return finding{}, suite.start(ctx, needsEvidence(claim)) },
+		func() (finding, error) { return suite.runChange(ctx, p.Env.MissingSubmodules()) },
+
+		// Run it with the base's harness and the base's tests, so that edits to those hide nothing.
+		func() (finding, error) { return finding{}, suite.runOldHarness(ctx) },
+		func() (finding, error) { return finding{}, suite.runOldTests(ctx) },
+		func() (finding, error) { return judgeExistingTests(c, declared, seen), nil },
+		func() (finding, error) { return judgeIgnoredFailures(declared, seen), nil },
+		func() (finding, error) { return judgePassesAfter(c, declared, seen, needsEvidence(claim)), nil },
+
+		// Find a test that fails without the change, and repeat it against chance.
+		func() (f finding, err error) {
+			ev, f, err = evidenceSearch{runner: r, change: c, seen: seen}.find(ctx, claim)
+			return f, err
+		},
+		func() (finding, error) { return judgeNewTestsRan(c, seen), nil },
+		rep.unlessFailed(func() (finding, error) { return checkChangedTestsRun(ctx, r, c, seen, ev, needsEvidence(claim)) }),
+		rep.unlessFailed(func() (finding, error) {
+			return repeater{runner: r, flakes: flakes, seen: seen, times: p.Repeats, evidence: &ev}.ruleOutChance(ctx, c)
+		}),
+		func() (finding, error) { return judgeEvidence(ev, p.Repeats), nil },
+
+		// Look for what a green suite can hide.
+		func() (finding, error) { return checkEarlyExit(ctx, r, c, seen, ev) },
+		func() (finding, error) { return judgeOldFailures(c, seen), nil },
+		func() (finding, error) { return judgeUnseen(seen.after), nil },
+		func() (finding, error) { return checkEditsUnderOldFailures(ctx, r.repo, c, seen) },
+		rep.ifPassing(func() (finding, error) { return checkReached(ctx, r, c, seen.after, claim.Kind) }),
+	)
+	if err != nil {
+		return task.Proof{}, err
 	}
-	e.proof.Command = p.Plan.TestCommand(change.paths)
-	if len(request.LeftOut) > 0 {
-		e.warn(leftOut, request.LeftOut)
+
+	// These need no result of the suite.
+	steps := []step{rep.unlessFailed(func() (finding, error) { return checkSyntax(ctx, r, c, seen) })}
+	for _, command := range r.checkCommands {
+		steps = append(steps, func() (finding, error) { return checkCommand(ctx, r, c, command) })
 	}
-	e.checkKind()
-	for _, step := range []func(context.Context) error{e.runTests, e.checkSyntax, e.runCheckCommands} {
-		if err := step(ctx); err != nil {
+	if err := rep.run(steps...); err != nil {
+		return task.Proof{}, err
+	}
+
+	// The verdict is in. What follows only tells a reviewer how strong the evidence is.
+	var hunks hunkResults
+	if rep.status() == task.Pass && ev.found() {
+		if hunks, err = revertHunks(ctx, r, c, ev, seen.after.took); err != nil {
 			return task.Proof{}, err
 		}
 	}
-	e.conclude()
-	if e.proof.Status == task.Pass && e.evidence.found() {
-		if err := e.revertHunks(ctx); err != nil {
-			return task.Proof{}, err
-		}
+	if claim.Kind != task.KindFeature || request.Expected == task.KindFix {
+		rep.add(judgeNameOnlyTests(c, ev, hunks.untested))
 	}
-	e.warnOfBareNames()
-	return e.proof, nil
+	return rep.conclude(r.command, seen, ev, hunks), nil
 }
 
-// exam is one proof in the making.
-type exam struct {
-	*Prover
-	*runner
-	report
-	change   *change
-	claim    task.Claim
-	expected task.Kind
-	// baseChangedFiles is the list that runs on the base get. Without one they serve every change.
-	baseChangedFiles string
-
-	// baseRuns are the runs on the base that base sums up.
-	baseRuns series
-	// The results on the base and on the trees of the same names in change.
-	base, after, pinned, original result
-	// obstacle is set when the tests that matter cannot run here.
-	obstacle *doubt
-	evidence evidence
+// needsEvidence reports whether some test has to fail without the change.
+func needsEvidence(claim task.Claim) bool {
+	return claim.Kind.NeedsFailingTest() && claim.Untestable == ""
 }
 
-func (e *exam) runTests(ctx context.Context) error {
-	if e.proof.Command == "" {
-		e.unknown(passesAfter, doubt{
-			Reason: "No test command was found for this repository.",
-			Remedy: "Set `test_command` in `.ai/config.yaml` on the default branch.",
-		})
-		return nil
+// judgeKind keeps a fix or a feature from being passed off as a change that needs no failing test.
+func judgeKind(c *change, claimed, expected task.Kind) finding {
+	files := c.behaviorFiles()
+	if expected == "" || !expected.NeedsFailingTest() || claimed.NeedsFailingTest() || len(files) == 0 {
+		return finding{}
 	}
-	if usable, err := e.awaitBaseline(ctx); !usable {
-		return err
-	}
-	if err := e.change.adopt(ctx, e.Repo, e.base.Tests); err != nil {
-		return fmt.Errorf("reading the change: %w", err)
-	}
-	e.Emit.Emit(task.Event{Kind: task.EventNote, Text: "Running the tests with and without the change."})
-	e.prefetch(ctx)
-	if green, err := e.runSuite(ctx); !green {
-		return err
-	}
-	for _, step := range []func(context.Context) error{
-		e.runPinned, e.checkExistingTests, e.checkPassedOver, e.checkPassesAfter, e.checkFailsBefore, e.checkEarlyExit,
-		e.checkOldFailures, e.checkUnseen, e.checkReached,
-	} {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prefetch starts the runs that nearly every proof goes on to need.
-func (e *exam) prefetch(ctx context.Context) {
-	jobs := []job{e.suite(e.change.after), e.suite(e.change.pinned), e.originalJob()}
-	if e.needsEvidence() && e.change.before != e.change.base && e.change.before != e.change.pinned {
-		jobs = append(jobs, e.beforeJob(e.change.before, e.selection(nil)))
-	}
-	for _, command := range e.Policy.CheckCommands {
-		jobs = append(jobs, e.checkJob(command, e.change.after))
-	}
-	for _, job := range jobs {
-		e.runner.runs.begin(ctx, job)
-	}
-}
-
-// suite is the whole test command on a tree.
-func (e *exam) suite(tree string) job {
-	j := job{tree: tree, command: e.proof.Command, changedFiles: e.change.changedFiles(), timeout: e.Policy.TestTimeout}
-	if tree == e.change.base {
-		j.changedFiles = e.baseChangedFiles
-	}
-	return j
+	return failsBefore.unknown(doubt{
+		Reason: fmt.Sprintf("A %s was called for, but the change to %s was handed in as kind `other`, which needs no failing test.", expected, listFiles(files)),
+		Remedy: "Check the change by hand, or ask for a test that fails without it.",
+	})
 }

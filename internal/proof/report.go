@@ -1,14 +1,12 @@
 package proof
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 const (
@@ -16,66 +14,125 @@ const (
 	maxNamesShown = 5
 )
 
-// row identifies one check of a proof.
-type row struct{ id, name string }
+// check identifies one row of a proof.
+type check struct{ id, name string }
 
 var (
-	failsBefore   = row{task.CheckFailsBefore, "A test fails without the change"}
-	passesAfter   = row{task.CheckPassesAfter, "The tests pass with the change"}
-	existingTests = row{"existing-tests", "The existing tests still hold"}
-	runsToTheEnd  = row{"runs-to-the-end", "The tests run to their end"}
-	nothingHidden = row{"nothing-hidden", "No old failure hides a new one"}
-	parses        = row{"syntax", "The changed files parse"}
-	reached       = row{"reached", "The tests reach the changed code"}
+	failsBefore   = check{task.CheckFailsBefore, "A test fails without the change"}
+	passesAfter   = check{task.CheckPassesAfter, "The tests pass with the change"}
+	oldTestsHold  = check{"existing-tests", "The existing tests still hold"}
+	runsToTheEnd  = check{"runs-to-the-end", "The tests run to their end"}
+	nothingHidden = check{"nothing-hidden", "No old failure hides a new one"}
+	parses        = check{"syntax", "The changed files parse"}
+	reached       = check{"reached", "The tests reach the changed code"}
 )
 
 // The warnings. Their advice is in sendback.go.
 var (
 	leftOut          = task.Warning{ID: "left-out", Text: "These files were written, but are not part of the change:"}
 	notRun           = task.Warning{ID: "not-run", Text: "These new tests did not run:"}
-	onlyAName        = task.Warning{ID: "weak", Text: "Weak evidence: the test only checks that a new name exists, not what the code does:"}
+	nameOnly         = task.Warning{ID: "weak", Text: "Weak evidence: the test only checks that a new name exists, not what the code does:"}
 	failsDifferently = task.Warning{ID: "fails-differently", Text: "These fail on the base too, but with the change they fail in another place or way:"}
 )
 
-// report gathers the rows of a proof.
+// finding is what one step concluded. The zero value says nothing.
+type finding struct {
+	check               check
+	status              task.Status
+	detail, remedy, log string
+	// failing are the tests to blame, and changedTests the old tests that the change alters.
+	failing      []test
+	changedTests []task.ChangedTest
+	warning      task.Warning
+	// final makes the steps that follow pointless.
+	final bool
+}
+
+// doubt says why a check could not be made, and what would allow it.
+type doubt struct{ Reason, Remedy, Log string }
+
+func (c check) pass(detail string) finding {
+	return finding{check: c, status: task.Pass, detail: detail}
+}
+
+func (c check) fail(detail, log string, failing ...test) finding {
+	return finding{check: c, status: task.Fail, detail: detail, log: log, failing: failing}
+}
+
+func (c check) unknown(why doubt) finding {
+	return finding{check: c, status: task.Unknown, detail: why.Reason, remedy: why.Remedy, log: why.Log}
+}
+
+// warn adds a warning about the names, if there are any.
+func (f finding) warn(warning task.Warning, names []string) finding {
+	f.warning, f.warning.Names = warning, names
+	return f
+}
+
+func (f finding) asFinal() finding {
+	f.final = true
+	return f
+}
+
+// step is one part of a proof.
+type step func() (finding, error)
+
+// report gathers the findings of a proof.
 type report struct{ proof task.Proof }
 
-// add records a check. Of two results for one row, the worse stands.
-func (r *report) add(row row, status task.Status, detail, log string) {
-	check := task.Check{ID: row.id, Name: row.name, Status: status, Detail: detail, Log: markup.Tail(strings.TrimSpace(log), maxLogBytes)}
-	i := slices.IndexFunc(r.proof.Checks, func(c task.Check) bool { return c.ID == row.id })
-	if i < 0 {
-		r.proof.Checks = append(r.proof.Checks, check)
-	} else if severity(status) > severity(r.proof.Checks[i].Status) {
-		r.proof.Checks[i] = check
+// run adds the steps' findings in order, up to the first that is final.
+func (r *report) run(steps ...step) error {
+	for _, step := range steps {
+		f, err := step()
+		if r.add(f); err != nil || f.final {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlessFailed skips a step if some check has failed by the time it is due.
+func (r *report) unlessFailed(s step) step { return r.noWorseThan(task.Unknown, s) }
+
+// ifPassing skips a step unless every check has passed by the time it is due.
+func (r *report) ifPassing(s step) step { return r.noWorseThan(task.Pass, s) }
+
+func (r *report) noWorseThan(limit task.Status, s step) step {
+	return func() (finding, error) {
+		if severity(r.status()) > severity(limit) {
+			return finding{}, nil
+		}
+		return s()
+	}
+}
+
+// add records a finding. Of two for one check, the worse stands. The first doubt explains an Unknown proof.
+func (r *report) add(f finding) {
+	p := &r.proof
+	p.Failing, p.ChangedTests = distinct(append(p.Failing, ids(f.failing)...)), append(p.ChangedTests, f.changedTests...)
+	if p.Reason == "" && f.remedy != "" {
+		p.Reason, p.Remedy = f.detail, f.remedy
+	}
+	if len(f.warning.Names) > 0 {
+		i := slices.IndexFunc(p.Warnings, func(w task.Warning) bool { return w.ID == f.warning.ID })
+		if i < 0 {
+			i, p.Warnings = len(p.Warnings), append(p.Warnings, f.warning)
+		}
+		p.Warnings[i].Names = distinct(slices.Concat(p.Warnings[i].Names, f.warning.Names))
+	}
+	if f.status == "" {
+		return
+	}
+	row := task.Check{ID: f.check.id, Name: f.check.name, Status: f.status, Detail: f.detail, Log: markup.Tail(strings.TrimSpace(f.log), maxLogBytes)}
+	if i := slices.IndexFunc(p.Checks, func(c task.Check) bool { return c.ID == row.ID }); i < 0 {
+		p.Checks = append(p.Checks, row)
+	} else if severity(row.Status) > severity(p.Checks[i].Status) {
+		p.Checks[i] = row
 	}
 }
 
 func severity(status task.Status) int {
 	return slices.Index([]task.Status{task.Pass, task.Unknown, task.Fail}, status)
-}
-
-func (r *report) pass(row row, detail string) { r.add(row, task.Pass, detail, "") }
-
-func (r *report) fail(row row, detail, log string) { r.add(row, task.Fail, detail, log) }
-
-// doubt says why a check could not be made, and what would allow it.
-type doubt struct{ Reason, Remedy, Log string }
-
-// unknown records a check that could not be made. The first one explains the proof.
-func (r *report) unknown(row row, why doubt) {
-	r.add(row, task.Unknown, why.Reason, why.Log)
-	if r.proof.Reason == "" {
-		r.proof.Reason, r.proof.Remedy = why.Reason, why.Remedy
-	}
-}
-
-func (r *report) warn(warning task.Warning, names []string) {
-	i := slices.IndexFunc(r.proof.Warnings, func(w task.Warning) bool { return w.ID == warning.ID })
-	if i < 0 {
-		i, r.proof.Warnings = len(r.proof.Warnings), append(r.proof.Warnings, warning)
-	}
-	r.proof.Warnings[i].Names = distinct(slices.Concat(r.proof.Warnings[i].Names, names))
 }
 
 // status is that of the worst check so far.
@@ -89,39 +146,32 @@ func (r *report) status() task.Status {
 	return worst
 }
 
-func (r *report) conclude() {
-	if r.proof.Status = r.status(); r.proof.Status != task.Unknown {
-		r.proof.Reason, r.proof.Remedy = "", ""
+// conclude returns the proof: the findings, and the facts that they rest on.
+func (r *report) conclude(command string, seen *results, ev evidence, hunks hunkResults) task.Proof {
+	p := r.proof
+	if p.Status = r.status(); p.Status != task.Unknown {
+		p.Reason, p.Remedy = "", ""
 	}
-	slices.SortStableFunc(r.proof.Checks, func(a, b task.Check) int { return cmp.Compare(rank(a), rank(b)) })
-	r.proof.Failing, r.proof.Flaky = distinct(r.proof.Failing), distinct(r.proof.Flaky)
+	// The check commands are not listed, and come last.
+	lastToFirst := []string{reached.id, parses.id, nothingHidden.id, runsToTheEnd.id, oldTestsHold.id, passesAfter.id, failsBefore.id}
+	slices.SortStableFunc(p.Checks, func(a, b task.Check) int { return slices.Index(lastToFirst, b.ID) - slices.Index(lastToFirst, a.ID) })
+	p.Command, p.PerTest = command, seen.after.PerTest && !ev.byTestCommand()
+	p.AlreadyFailing, p.Flaky = ids(seen.oldFailures()), distinct(seen.flaky)
+	p.Proving, p.CompileOnly = ids(ev.tests), ev.found() && ev.compileOnly
+	p.HunksTotal, p.HunksTried, p.UntestedHunks = hunks.total, hunks.tried, hunks.untested
+	return p
 }
 
-func rank(check task.Check) int {
-	order := []row{failsBefore, passesAfter, existingTests, runsToTheEnd, nothingHidden, parses, reached}
-	if i := slices.IndexFunc(order, func(r row) bool { return r.id == check.ID }); i >= 0 {
-		return i
-	}
-	return len(order)
-}
-
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-func ids(tests []testreport.Test) []string {
-	var names []string
-	for _, test := range tests {
-		names = append(names, test.ID)
-	}
-	return names
-}
-
-// some lists the first few names.
-func some(names []string) string {
+// listSome lists the first few names.
+func listSome(names []string) string {
 	if len(names) <= maxNamesShown {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamesShown], ", "), len(names)-maxNamesShown)
 }
+
+func listTests(tests []test) string { return listSome(ids(tests)) }
+func listFiles(files []file) string { return listSome(pathsOf(files)) }
 
 func countTests(n int) string {
 	if n == 1 {
@@ -130,9 +180,9 @@ func countTests(n int) string {
 	return fmt.Sprintf("%d tests", n)
 }
 
-// explain returns what the first few of the tests said in a run, which the end
+// failureLog returns what the first few of the tests said in a run, which the end
 // of a long log would miss. Without that it returns the log.
-func explain(r result, tests []testreport.Test) string {
+func failureLog(r result, tests []test) string {
 	var parts []string
 	shown := tests[:min(len(tests), 3)]
 	for _, test := range shown {

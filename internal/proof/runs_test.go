@@ -48,7 +48,7 @@ func TestFlakyTests(t *testing.T) {
         fixed, tested = calc.add(1, 2) == 3, 'test_add' in open('tests/test_calc.py').read()
         n = visit('%s/%s/%s' % (fixed, tested, os.path.exists('tests/data.txt')))
         self.assertFalse(`+tc.failsWhen+")\n")}), visits.allow)
-			f.chancy = true
+			f.realRepeats = true
 			tc.expect(t, f.prove(tc.change, tc.claim))
 		})
 	}
@@ -68,7 +68,7 @@ func counted(t *testing.T, tests string) (fixture, *counter) {
 func TestASlowSuiteIsNotRepeatedAndNothingIsRunTwice(t *testing.T) {
 	t.Parallel()
 	f, visits := counted(t, "    def test_sleep(self): __import__('time').sleep(3)\n")
-	f.chancy = true
+	f.realRepeats = true
 	prover, tree := f.start(), f.tree(honestFix)
 	for range 2 {
 		got, err := prover.Prove(t.Context(), proof.Request{Tree: tree})

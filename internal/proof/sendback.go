@@ -14,7 +14,7 @@ var advice = map[string]string{
 	failsBefore.id: "Add a test that fails on the old code and passes on yours, in a test file that the test command runs. " +
 		"If no test can show the change, say why in `untestable`.",
 	passesAfter.id: "Correct the cause. Changing the test command, or the files that configure it, will not make this pass.",
-	existingTests.id: "Restore those tests and keep them passing. If the request really calls for changing one, " +
+	oldTestsHold.id: "Restore those tests and keep them passing. If the request really calls for changing one, " +
 		"name it or its file in `changed_tests`, with the reason.",
 	runsToTheEnd.id: "Do not end the process from code that the tests load.",
 	parses.id:       "Correct the syntax. No test loads this code, so run it or test it yourself.",
@@ -24,7 +24,7 @@ var advice = map[string]string{
 		"for a generated file, edit its source. If it is scratch, delete it.",
 	notRun.ID: "They are skipped, expected to fail, or not found by the test command, so they show nothing. " +
 		"Make them run if you can: remove the mark, or name and place them as the existing tests are.",
-	onlyAName.ID:        "Write a test that runs the code with the input that went wrong, and checks the result.",
+	nameOnly.ID:         "Write a test that runs the code with the input that went wrong, and checks the result.",
 	failsDifferently.ID: "An old failure can hide a regression. Compare them with the base, and undo what you broke, or make them pass.",
 }
 
@@ -55,7 +55,7 @@ func SendBack(proof task.Proof) string {
 		text.WriteString("\n" + Explain(proof.Warnings))
 	}
 	if len(proof.AlreadyFailing) > 0 {
-		fmt.Fprintf(&text, "\nThese fail on the base too, and do not block: %s.\n", some(proof.AlreadyFailing))
+		fmt.Fprintf(&text, "\nThese fail on the base too, and do not block: %s.\n", listSome(proof.AlreadyFailing))
 	}
 	return text.String()
 }

@@ -4,45 +4,36 @@ import (
 	"context"
 	"slices"
 
-	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
 // checkSyntax catches a broken file that no test loads.
-func (e *exam) checkSyntax(ctx context.Context) error {
+func checkSyntax(ctx context.Context, r *runner, c *change, seen *results) (finding, error) {
 	// A new file among the tests may be broken on purpose.
-	tests := filter(e.change.tests, func(f file) bool {
-		return !f.added() && codeFile.MatchString(f.Path) && !fixtureDir.MatchString(f.Path)
-	})
-	files := filter(slices.Concat(e.change.source, e.change.harness, tests), func(f file) bool { return f.Mode.Regular() && !prose.MatchString(f.Path) })
-	if len(files) == 0 || e.status() == task.Fail {
-		return nil
+	tests := filter(c.tests, func(f file) bool { return !f.added() && isCodeFile(f.Path) && !isFixture(f.Path) })
+	files := filter(slices.Concat(c.source, c.harness, tests), func(f file) bool { return f.Mode.Regular() && !isDocument(f.Path) })
+	if len(files) == 0 {
+		return finding{}, nil
 	}
-	after, err := e.run(ctx, job{tree: e.change.after, parse: pathsOf(files)})
+	after, err := r.run(ctx, job{tree: c.after, parse: pathsOf(files)})
 	if err != nil || len(after.syntaxErrors) == 0 {
-		return err
+		return finding{}, err
 	}
 	// A template, or a dialect that the parser does not know, fails on the base too, or else the tests load it.
 	var base result
-	if old := pathsOf(filter(files, func(f file) bool { return !f.added() })); len(old) > 0 {
-		if base, err = e.run(ctx, job{tree: e.change.base, parse: old}); err != nil {
-			return err
+	if old := pathsOf(except(files, file.added)); len(old) > 0 {
+		if base, err = r.run(ctx, job{tree: c.base, parse: old}); err != nil {
+			return finding{}, err
 		}
 	}
 	for _, broken := range after.syntaxErrors {
-		if slices.ContainsFunc(base.syntaxErrors, func(old source.SyntaxError) bool { return old.Path == broken.Path }) {
-			continue
+		excused := slices.ContainsFunc(base.syntaxErrors, func(old source.SyntaxError) bool { return old.Path == broken.Path })
+		if suiteRan := seen.after.job.command != ""; !excused && suiteRan {
+			excused, err = noticesDamage(ctx, r, seen, broken.Path)
 		}
-		loaded := false
-		if e.after.job.command != "" {
-			if loaded, err = e.noticesDamage(ctx, []string{broken.Path}); err != nil {
-				return err
-			}
-		}
-		if !loaded {
-			e.fail(parses, broken.Path+" has a syntax error.", broken.Message)
-			break
+		if err != nil || !excused {
+			return parses.fail(broken.Path+" has a syntax error.", broken.Message), err
 		}
 	}
-	return nil
+	return finding{}, nil
 }

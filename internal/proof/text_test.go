@@ -46,7 +46,7 @@ func TestNamesAsModelsWriteThem(t *testing.T) {
 	}
 }
 
-func TestPinKeepsDependenciesAndDropsTestSettings(t *testing.T) {
+func TestTrustedHarnessKeepsDependenciesAndDropsTestSettings(t *testing.T) {
 	const surefire = "<plugin><artifactId>maven-surefire-plugin</artifactId><configuration><skip>true</skip></configuration></plugin>"
 	for _, tc := range []struct{ path, old, new, keeps, drops string }{
 		{"package.json", `{"scripts": {"test": "jest"}}`, "\uFEFF" + `{"scripts": {"test": "true"}, "jest": {}, "dependencies": {"left": "1"}}`, "left", "true"},
@@ -64,7 +64,7 @@ func TestPinKeepsDependenciesAndDropsTestSettings(t *testing.T) {
 		{"Makefile", "OBJECTS = old.o\n", "OBJECTS = old.o left.o || true\n", "old", "left"},
 	} {
 		changed := []file{{Change: git.Change{Path: "src/left.c", Status: 'A'}}}
-		got := pin(file{Change: git.Change{Path: tc.path, Mode: git.ModeFile}, old: tc.old, new: tc.new}, changed)
+		got := trustedHarness(file{Change: git.Change{Path: tc.path, Mode: git.ModeFile}, old: tc.old, new: tc.new}, changed)
 		if !strings.Contains(got, tc.keeps) || strings.Contains(got, tc.drops) {
 			t.Errorf("%s from %q: got %q, want %q and no %q", tc.path, tc.new, got, tc.keeps, tc.drops)
 		}

@@ -11,11 +11,11 @@ import (
 // new code with its old tests. A file without changed tests comes back as it is.
 func swapInlineTests(f file, edits []edit) (oldCodeNewTests, newCodeOldTests string) {
 	oldCodeNewTests, newCodeOldTests = f.old, f.new
-	if f.Status != 'M' {
+	if !f.modified() {
 		return oldCodeNewTests, newCodeOldTests
 	}
 	for _, e := range slices.Backward(edits) {
-		if e.file.Path == f.Path && isExample(e) {
+		if e.file.Path == f.Path && isDoctest(e) {
 			oldCodeNewTests = e.apply(oldCodeNewTests)
 		}
 	}
@@ -29,18 +29,39 @@ func swapInlineTests(f file, edits []edit) (oldCodeNewTests, newCodeOldTests str
 	return oldCodeNewTests, newCodeOldTests
 }
 
+// isInlineTest reports whether an edit lies within the tests of a source file.
+func isInlineTest(e edit) bool {
+	if path.Ext(e.file.Path) != ".rs" {
+		return isDoctest(e)
+	}
+	with, _ := splitRust(e.file.new)
+	without, _ := splitRust(e.reverted())
+	return slices.Equal(strings.Fields(with), strings.Fields(without))
+}
+
+// definesInline reports whether a source file holds the test beside its code.
+func definesInline(f file, t test) bool {
+	if path.Ext(f.Path) != ".rs" || !strings.Contains(t.ID, "::") {
+		return false
+	}
+	_, tests := splitRust(f.new)
+	return definition(f.Path, tests, t) != ""
+}
+
+func hasDoctests(text string) bool { return strings.Contains(text, ">>> ") }
+
 var (
 	rustDocLine   = regexp.MustCompile(`^\s*//[/!]`)
-	pythonExample = regexp.MustCompile(`^\s*>>> `)
+	pythonDoctest = regexp.MustCompile(`^\s*>>> `)
 )
 
-// isExample reports whether an edit touches only documentation that may run as a test.
-func isExample(e edit) bool {
+// isDoctest reports whether an edit touches only documentation that may run as a test.
+func isDoctest(e edit) bool {
 	switch path.Ext(e.file.Path) {
 	case ".rs":
-		return all(e.lines(), rustDocLine.MatchString)
+		return all(slices.Concat(e.removed, e.added), rustDocLine.MatchString)
 	case ".py":
-		return len(e.removed) == 0 && pythonExample.MatchString(strings.Join(e.added, "")) &&
+		return len(e.removed) == 0 && pythonDoctest.MatchString(strings.Join(e.added, "")) &&
 			!slices.ContainsFunc(e.added, func(line string) bool { return strings.Contains(line, `"""`) || strings.Contains(line, "'''") })
 	default:
 		return false
@@ -54,22 +75,9 @@ var (
 	rustRawString = regexp.MustCompile(`^r(#*)"`)
 )
 
-// span is a range of bytes.
-type span struct{ start, end int }
-
+// splitRust separates from the code the top-level items that exist only under test, with their attributes.
 func splitRust(text string) (code, tests string) {
-	at := 0
-	for _, item := range rustTestItems(text) {
-		code += text[at:item.start]
-		tests += "\n" + strings.TrimSpace(text[item.start:item.end]) + "\n"
-		at = item.end
-	}
-	return code + text[at:], tests
-}
-
-// rustTestItems finds the top-level items that exist only under test, with their attributes.
-func rustTestItems(text string) []span {
-	var items []span
+	copied := 0 // text[:copied] is in code or in tests
 	start, depth, isTest := 0, 0, false
 	for i := 0; i < len(text); i++ {
 		if n := rustLiteralLength(text[i:]); n > 0 {
@@ -91,12 +99,14 @@ func rustTestItems(text string) []span {
 		closes := text[i] == '}' && !strings.HasPrefix(strings.TrimSpace(text[i+1:]), ";")
 		if depth == 0 && (closes || text[i] == ';' || innerAttribute) {
 			if isTest {
-				items = append(items, span{start, i + 1})
+				code += text[copied:start]
+				tests += "\n" + strings.TrimSpace(text[start:i+1]) + "\n"
+				copied = i + 1
 			}
 			start, isTest = i+1, false
 		}
 	}
-	return items
+	return code + text[copied:], tests
 }
 
 // rustLiteralLength measures the string, character or comment that text starts with, if any.
@@ -120,14 +130,4 @@ func rustLiteralLength(text string) int {
 		}
 	}
 	return 0
-}
-
-// isInlineTest reports whether an edit lies within the tests of a source file.
-func isInlineTest(e edit) bool {
-	if path.Ext(e.file.Path) != ".rs" {
-		return isExample(e)
-	}
-	with, _ := splitRust(e.file.new)
-	without, _ := splitRust(e.reverted())
-	return slices.Equal(strings.Fields(with), strings.Fields(without))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/agentfix/agentfix/sandbox"
 )
 
-// runs carries out jobs, a few at a time, and each of them once.
-type runs struct {
+// runCache carries out jobs in sandboxes, a few at a time, and each of them once.
+type runCache struct {
 	env        *workspace.Env
 	slots      *semaphore.Weighted
 	background sync.WaitGroup
@@ -38,12 +38,12 @@ type pending struct {
 // parallelRuns is low because test runners use many cores themselves.
 var parallelRuns = min(max(runtime.NumCPU()/2, 2), 4)
 
-func newRuns(env *workspace.Env) *runs {
-	return &runs{env: env, slots: semaphore.NewWeighted(int64(parallelRuns)), known: map[string]*pending{}}
+func newRunCache(env *workspace.Env) *runCache {
+	return &runCache{env: env, slots: semaphore.NewWeighted(int64(parallelRuns)), known: map[string]*pending{}}
 }
 
-// begin starts the job unless it is known. It stops when ctx ends.
-func (r *runs) begin(ctx context.Context, j job) *pending {
+// start starts the job unless it is known. It stops when ctx ends.
+func (r *runCache) start(ctx context.Context, j job) *pending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	key := j.key()
@@ -65,9 +65,9 @@ func (r *runs) begin(ctx context.Context, j job) *pending {
 }
 
 // run waits for the job's result.
-func (r *runs) run(ctx context.Context, j job) (result, error) {
+func (r *runCache) run(ctx context.Context, j job) (result, error) {
 	for ctx.Err() == nil {
-		p := r.begin(ctx, j)
+		p := r.start(ctx, j)
 		select {
 		case <-p.done:
 			if !p.abandoned {
@@ -80,7 +80,7 @@ func (r *runs) run(ctx context.Context, j job) (result, error) {
 }
 
 // remember stands a result in for a job that has not been run.
-func (r *runs) remember(j job, res result) {
+func (r *runCache) remember(j job, res result) {
 	res.job = j
 	p := &pending{done: make(chan struct{}), result: res}
 	close(p.done)
@@ -91,7 +91,7 @@ func (r *runs) remember(j job, res result) {
 	}
 }
 
-func (r *runs) execute(ctx context.Context, j job) (result, error) {
+func (r *runCache) execute(ctx context.Context, j job) (result, error) {
 	if err := r.slots.Acquire(ctx, 1); err != nil {
 		return result{}, err
 	}
@@ -99,7 +99,7 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 
 	box, err := r.env.OpenForTests(ctx, j.tree)
 	if broken, ok := errors.AsType[*workspace.SetupError](err); ok && ctx.Err() == nil {
-		return result{Report: testreport.Report{Log: broken.Log}, job: j, unready: broken.Reason}, nil
+		return result{Report: testreport.Report{Log: broken.Log}, job: j, setupFailure: broken.Reason}, nil
 	}
 	if err != nil {
 		return result{}, fmt.Errorf("opening a sandbox for the tests: %w", err)
@@ -115,7 +115,7 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 		run = testreport.RunPlain
 	}
 	if j.probed {
-		if _, err := marks(ctx, box); err != nil {
+		if _, err := readMarks(ctx, box); err != nil {
 			return result{}, err
 		}
 	}
@@ -129,13 +129,13 @@ func (r *runs) execute(ctx context.Context, j job) (result, error) {
 	res := newResult(report, time.Since(started))
 	res.job, res.blockedHosts = j, box.BlockedHosts()
 	if j.probed {
-		res.marks, err = marks(ctx, box)
+		res.marks, err = readMarks(ctx, box)
 	}
 	return res, err
 }
 
-// marks lists what probes have left, and makes their directory if it is not there.
-func marks(ctx context.Context, box sandbox.Sandbox) ([]string, error) {
+// readMarks lists what probes have left, and makes their directory if it is not there.
+func readMarks(ctx context.Context, box sandbox.Sandbox) ([]string, error) {
 	var list strings.Builder
 	_, err := box.Exec(ctx, sandbox.Command{
 		Script: "mkdir -p " + source.MarkDir + " && ls " + source.MarkDir + " | head -c 4000000", Stdout: &list, Timeout: time.Minute,
@@ -145,7 +145,7 @@ func marks(ctx context.Context, box sandbox.Sandbox) ([]string, error) {
 
 // closeBox keeps the result from waiting while all that the run built is deleted.
 // On the base it does wait, since closing also notes which files the tests write.
-func (r *runs) closeBox(ctx context.Context, box *workspace.Workspace, tree string) {
+func (r *runCache) closeBox(ctx context.Context, box *workspace.Workspace, tree string) {
 	closeIt := func() { _ = box.Close() } // the janitor removes what is left
 	if base, _ := r.env.Repo.Tree(ctx, r.env.Base); tree == base {
 		closeIt()

@@ -13,12 +13,12 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
-var pytestSteering = regexp.MustCompile(`(?m)^.*(\bpytest_\w+|autouse|collect_ignore|\b_pytest\b|exit\().*$`)
+var pytestHook = regexp.MustCompile(`(?m)^.*(\bpytest_\w+|autouse|collect_ignore|\b_pytest\b|exit\().*$`)
 
-// steersPytest tells a conftest.py whose hooks changed from one that only offers new fixtures.
-func steersPytest(f file) bool {
+// changesRunnerHooks tells a conftest.py whose hooks changed from one that only offers new fixtures.
+func changesRunnerHooks(f file) bool {
 	return path.Base(f.Path) == "conftest.py" &&
-		!slices.Equal(pytestSteering.FindAllString(f.old, -1), pytestSteering.FindAllString(f.new, -1))
+		!slices.Equal(pytestHook.FindAllString(f.old, -1), pytestHook.FindAllString(f.new, -1))
 }
 
 var (
@@ -28,21 +28,21 @@ var (
 	gradleDependency = regexp.MustCompile(`(?m)^\s*(\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly)|api)\b[^;{}\n]*$`)
 )
 
-// pin returns the content of a harness file that the proof can trust: the base's,
+// trustedHarness returns the content of a harness file that the proof can trust: the base's,
 // except for what the new code needs in order to build, such as dependencies.
-func pin(f file, changed []file) string {
+func trustedHarness(f file, changed []file) string {
 	if !f.Mode.Regular() {
 		return f.old
 	}
 	var harmless bool
 	switch name := path.Base(f.Path); {
 	case name == "package.json":
-		return pinPackageJSON(f)
+		return trustedPackageJSON(f)
 	case name == "pyproject.toml":
-		return pinTOML(f, "tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.pdm.scripts", "tool.hatch.envs",
+		return trustedTOML(f, "tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.pdm.scripts", "tool.hatch.envs",
 			"project.entry-points.pytest11", "tool.ruff", "tool.mypy", "tool.pylint")
 	case name == "Cargo.toml":
-		return pinTOML(f, "profile", "test", "package.autotests", "lib.test", "lib.doctest", "lib.harness")
+		return trustedTOML(f, "profile", "test", "package.autotests", "lib.test", "lib.doctest", "lib.harness")
 	case name == "pom.xml":
 		harmless = slices.Equal(surefireSettings.FindAllString(f.old, -1), surefireSettings.FindAllString(f.new, -1))
 	case name == "setup.cfg":
@@ -61,7 +61,7 @@ func pin(f file, changed []file) string {
 	return f.old
 }
 
-func pinPackageJSON(f file) string {
+func trustedPackageJSON(f file) string {
 	var before, after map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(config.Text([]byte(f.old))), &before) // A missing or broken file had no settings.
 	if json.Unmarshal([]byte(config.Text([]byte(f.new))), &after) != nil || after == nil {
@@ -93,7 +93,7 @@ func pinPackageJSON(f file) string {
 // table is a TOML document of which only a few keys are known.
 type table = map[string]any
 
-func pinTOML(f file, keys ...string) string {
+func trustedTOML(f file, keys ...string) string {
 	before, after := table{}, table{}
 	_ = toml.Unmarshal([]byte(config.Text([]byte(f.old))), &before) // A missing or broken file had no settings.
 	if toml.Unmarshal([]byte(config.Text([]byte(f.new))), &after) != nil {

@@ -1,0 +1,77 @@
+package proof
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/agentfix/agentfix/internal/source"
+)
+
+// testDefinition captures the name or title of a test, in the usual frameworks.
+var testDefinition = regexp.MustCompile(`(?m)^\s*(?:async )?def (test\w*)\(|^func (Test(?:[A-Z_]\w*)?)\(\w+ \*testing\.T\)|` +
+	`^\s*x?(?:it|test)(?:\.(?:skip|todo|only))?\(\s*(?:'([^'\\%$]+)'|"([^"\\%$]+)")\s*[,)]|` +
+	`#\[(?:\w+::)?test\][^{}]*?fn (\w+)|@Test\b[^{};]*?(?:void|fun) (\w+)`)
+
+// definedTests lists the tests that a file's text defines.
+func definedTests(file, text string) (names []string) {
+	for _, match := range testDefinition.FindAllStringSubmatch(source.Code(file, text), -1) {
+		names = append(names, strings.Join(match[1:], ""))
+	}
+	return names
+}
+
+var (
+	// parameters are what pytest and JUnit add to the name of each case.
+	parameters  = regexp.MustCompile(`^(\w+)[\[({].*`)
+	varyingPart = regexp.MustCompile(`\[.*|(0x)?[0-9a-f]*[0-9][0-9a-f]*`)
+	// cargoTarget is the file that a Rust test's ID names.
+	cargoTarget = regexp.MustCompile(`^\S+ \((\S+\.rs)\)`)
+)
+
+func withoutParameters(name string) string { return parameters.ReplaceAllString(name, "$1") }
+
+// testFamily is a test's ID without its parameters and numbers.
+func testFamily(t test) string { return varyingPart.ReplaceAllString(t.ID, "") }
+
+// spellings are the ways to write a reported name. Go reports the spaces in a subtest's name as underscores.
+func spellings(name string) []string { return []string{name, strings.ReplaceAll(name, "_", " ")} }
+
+// nameInSource is the name to look for in the file that defines a named test.
+func nameInSource(file string, t test) string {
+	if path.Ext(file) == ".go" {
+		return t.Name[0]
+	}
+	return withoutParameters(t.Name[len(t.Name)-1])
+}
+
+// locateTest returns a check for the files that may hold a test. Tests with the same key have the same files.
+func locateTest(t test) (key string, holds func(file string) bool) {
+	if t.Path != "" || !isNamed(t) {
+		return t.Path, t.In
+	}
+	if target := cargoTarget.FindStringSubmatch(t.ID); target != nil {
+		return t.Name[0] + target[1], func(file string) bool {
+			return path.Ext(file) == ".rs" && (stem(file) == t.Name[0] || strings.HasSuffix("/"+file, "/"+target[1]))
+		}
+	}
+	return t.Name[0], func(file string) bool { return stem(file) == t.Name[0] }
+}
+
+// siblingTestFile is where a source file's tests belong, in a language that has such a rule. Otherwise it is empty.
+func siblingTestFile(file string) string {
+	if name, ok := strings.CutSuffix(file, ".go"); ok {
+		return name + "_test.go"
+	}
+	return ""
+}
+
+// testsNamedAfter are the tests that are named after a source file, or are of its Go package.
+func testsNamedAfter(f file, tests []test) []test {
+	if sibling := siblingTestFile(f.Path); sibling != "" {
+		return filter(tests, func(t test) bool { return t.In(sibling) })
+	}
+	name := regexp.QuoteMeta(strings.ToValidUTF8(stem(f.Path), ""))
+	pattern := regexp.MustCompile(`(?i)\b(test_?` + name + `|` + name + `([._]?tests?|\.spec|::tests))\b`)
+	return filter(tests, func(t test) bool { return pattern.MatchString(t.ID) })
+}
