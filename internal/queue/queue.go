@@ -124,7 +124,7 @@ func (q *Queue) Work(ctx context.Context, consumers map[string]Consumer) error {
 	}
 	if err := client.Start(ctx); err != nil {
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // it was asked to stop while starting
 		}
 		return fmt.Errorf("starting the queue: %w", err)
 	}

@@ -195,7 +195,7 @@ func (u *upgrade) keepFresh() {
 
 func (u *upgrade) rowCounts() map[string]int {
 	counts := map[string]int{}
-	for _, table := range strings.Fields(`runs turns requests turn_requests journal events github_writes handled
+	for table := range strings.FieldsSeq(`runs turns requests turn_requests journal events github_writes handled
 		daily_spend idempotency_keys accounts grants sessions`) {
 		var n int
 		u.Must(u.db.QueryRowContext(u.Context(), `SELECT count(*) FROM `+table).Scan(&n))

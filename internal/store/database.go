@@ -65,11 +65,11 @@ func (d *database) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	source := url.URL{Scheme: "file", Path: d.file, RawQuery: "_txlock=immediate" +
 		"&_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"}
-	if d.writes, err = openKeepingStatements(source.String()); err != nil {
+	if d.writes, err = openCachingStatements(source.String()); err != nil {
 		return err
 	}
 	d.writes.SetMaxOpenConns(1)
-	if d.reads, err = openKeepingStatements(source.String()); err != nil {
+	if d.reads, err = openCachingStatements(source.String()); err != nil {
 		return err
 	}
 	d.reads.SetMaxOpenConns(4)

@@ -11,20 +11,20 @@ import (
 	"modernc.org/sqlite"
 )
 
-const keptStatements = 96
+const cachedStatements = 96
 
-// openKeepingStatements opens SQLite with connections that parse each statement once, as pgx does
+// openCachingStatements opens SQLite with connections that parse each statement once, as pgx does
 // for PostgreSQL. Parsing is most of the cost of a small query, ours and the queue's alike.
 // A statement must not be run again on a connection while its rows are still open.
-func openKeepingStatements(source string) (*sql.DB, error) {
+func openCachingStatements(source string) (*sql.DB, error) {
 	connector, err := sqlite.NewConnector(source)
 	if err != nil {
 		return nil, err
 	}
-	return sql.OpenDB(keepingConnector{connector}), nil
+	return sql.OpenDB(cachingConnector{connector}), nil
 }
 
-type keepingConnector struct{ driver.Connector }
+type cachingConnector struct{ driver.Connector }
 
 type sqliteConn interface {
 	driver.Conn
@@ -40,12 +40,12 @@ type sqliteStatement interface {
 	driver.StmtQueryContext
 }
 
-type keepingConn struct {
+type cachingConn struct {
 	sqliteConn
-	kept *simplelru.LRU[string, sqliteStatement]
+	cache *simplelru.LRU[string, sqliteStatement]
 }
 
-func (c keepingConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c cachingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -54,13 +54,13 @@ func (c keepingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("%T is not the connection expected of SQLite", conn), conn.Close())
 	}
-	kept, err := simplelru.NewLRU(keptStatements, func(_ string, s sqliteStatement) { _ = s.Close() })
-	return keepingConn{full, kept}, err
+	cache, err := simplelru.NewLRU(cachedStatements, func(_ string, s sqliteStatement) { _ = s.Close() })
+	return cachingConn{full, cache}, err
 }
 
-func (c keepingConn) statement(ctx context.Context, query string) (sqliteStatement, error) {
-	if kept, ok := c.kept.Get(query); ok {
-		return kept, nil
+func (c cachingConn) statement(ctx context.Context, query string) (sqliteStatement, error) {
+	if cached, ok := c.cache.Get(query); ok {
+		return cached, nil
 	}
 	prepared, err := c.PrepareContext(ctx, query)
 	if err != nil {
@@ -70,11 +70,11 @@ func (c keepingConn) statement(ctx context.Context, query string) (sqliteStateme
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("%T is not the statement expected of SQLite", prepared), prepared.Close())
 	}
-	c.kept.Add(query, full)
+	c.cache.Add(query, full)
 	return full, nil
 }
 
-func (c keepingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c cachingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	s, err := c.statement(ctx, query)
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (c keepingConn) ExecContext(ctx context.Context, query string, args []drive
 	return s.ExecContext(ctx, args)
 }
 
-func (c keepingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+func (c cachingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	s, err := c.statement(ctx, query)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (c keepingConn) QueryContext(ctx context.Context, query string, args []driv
 	return s.QueryContext(ctx, args)
 }
 
-func (c keepingConn) Close() error {
-	c.kept.Purge()
+func (c cachingConn) Close() error {
+	c.cache.Purge()
 	return c.sqliteConn.Close()
 }

@@ -67,7 +67,7 @@ func TestBackupRestoresIntoEitherDatabaseWithItsWorkStillToDo(t *testing.T) {
 			from.Fatal("a backup or a database in use was overwritten")
 		}
 		for _, kind := range []string{"sqlite", "postgres"} {
-			from.T.Run("into "+kind, func(t *testing.T) {
+			from.Run("into "+kind, func(t *testing.T) {
 				to := newFixture(t, kind)
 				to.ok(to.Backups.Restore(ctx, file))
 				same(to, "run", must(to.Store.Run(ctx, turn.RunID)), must(from.Store.Run(ctx, turn.RunID)))
