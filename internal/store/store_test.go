@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store/storetest"
 )
 
@@ -52,7 +53,7 @@ func TestPruningKeepsOutcomesAndPatches(t *testing.T) {
 		same(f, "recent", transcript(), 2)
 		f.ok(f.Prune(ctx, time.Now().Add(time.Hour)))
 		same(f, "old", transcript(), 0)
-		turn.Started = true
+		turn.Started, turn.Stage = true, run.StageDone
 		same(f, "turn", must(f.FinishedTurns(ctx, turn.RunID)), []Turn{turn})
 		same(f, "patch", must(f.Patch(ctx, turn.ID)), latin1Patch)
 	})
