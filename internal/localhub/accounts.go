@@ -57,13 +57,13 @@ type token struct {
 
 // User returns an account.
 func (h *Hub) User(login string) User {
-	defer h.read()()
+	defer h.lock()()
 	return *h.user(login)
 }
 
 // PersonalToken makes a token that can do whatever the person can, except to push workflows.
 func (h *Hub) PersonalToken(login string) string {
-	defer h.write()()
+	defer h.lockToChange()()
 	value := "ghp_" + rand.Text()
 	h.tokens[value] = &token{user: h.user(login)}
 	return value
@@ -71,14 +71,14 @@ func (h *Hub) PersonalToken(login string) string {
 
 // Tokens lists every token made so far, so that a test can look for leaks.
 func (h *Hub) Tokens() []string {
-	defer h.read()()
+	defer h.lock()()
 	return slices.Sorted(maps.Keys(h.tokens))
 }
 
 // SetPermission changes one permission, such as "contents", of the installation on an account
 // to None, Read or Write. Tokens keep the permissions that they were made with.
 func (h *Hub) SetPermission(owner, name string, level Role) {
-	defer h.write()()
+	defer h.lockToChange()()
 	permissions := h.installation(owner).permissions
 	if permissions[name] = level; level == None {
 		delete(permissions, name)
@@ -87,10 +87,10 @@ func (h *Hub) SetPermission(owner, name string, level Role) {
 
 // Suspend suspends the installation on an account: it gets no token and no webhook, and its tokens stop working.
 func (h *Hub) Suspend(owner string) {
-	defer h.write()()
+	defer h.lockToChange()()
 	in := h.installation(owner)
 	in.suspended = true
-	h.announce(in, "installation", object{"action": "suspend"})
+	h.emitInstallation(in, "installation", object{"action": "suspend"})
 }
 
 func (h *Hub) user(login string) *User {
@@ -124,8 +124,8 @@ func (h *Hub) installation(owner string) *installation {
 	return h.installations[account.Login]
 }
 
-// mint makes a token in GitHub's long form, dots and dashes included.
-func (h *Hub) mint(in *installation, repos []*Repo, permissions map[string]Role) (string, *token) {
+// newInstallationToken makes a token in GitHub's long form, dots and dashes included.
+func (h *Hub) newInstallationToken(in *installation, repos []*Repo, permissions map[string]Role) (string, *token) {
 	value := fmt.Sprintf("ghs_%d_%s.%s-%s", AppID, rand.Text(), rand.Text(), rand.Text())
 	h.tokens[value] = &token{
 		user: h.user(Bot), installation: in, repos: repos, permissions: maps.Clone(permissions), expires: h.now().Add(tokenLife),

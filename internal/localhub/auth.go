@@ -32,8 +32,8 @@ var sharedKey = sync.OnceValues(func() (appKey, error) {
 	return appKey{public: &key.PublicKey, pem: string(pem.EncodeToMemory(block))}, nil
 })
 
-// need is the permission that a request takes.
-type need struct {
+// access is the permission that a request needs.
+type access struct {
 	permission string
 	level      Role
 }
@@ -83,7 +83,7 @@ func (h *Hub) authenticate(req *http.Request) (*token, *answer) {
 func suspended() *answer { return refuse(http.StatusForbidden, "This installation has been suspended") }
 
 // authorize gives GitHub's refusal, or nil. A private repository is hidden from those who may not see it.
-func (r *Repo) authorize(t *token, n need) *answer {
+func (r *Repo) authorize(t *token, n access) *answer {
 	var member, allowed bool
 	switch {
 	case t == nil:
@@ -104,7 +104,7 @@ func (r *Repo) authorize(t *token, n need) *answer {
 	case allowed, n.level == Read && !r.private && n.permission != "actions":
 		return nil
 	case t == nil:
-		return refuse(http.StatusUnauthorized, "Requires authentication")
+		return unauthenticated()
 	case t.installation == nil:
 		return refuse(http.StatusForbidden, "Resource not accessible by personal access token")
 	}
@@ -140,26 +140,25 @@ func (c *call) createToken() *answer {
 			slices.ContainsFunc(asked.Names, func(name string) bool { return strings.EqualFold(name, r.name) }))
 	})
 	if len(repos) != len(asked.IDs)+len(asked.Names) {
-		return refuse(http.StatusUnprocessableEntity,
-			"There is at least one repository that does not exist or is not accessible to the parent installation.")
+		return unprocessable("There is at least one repository that does not exist or is not accessible to the parent installation.")
 	}
 	for name, level := range asked.Permissions {
 		if !in.permissions[name].atLeast(level) {
-			return refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
+			return unprocessable("The permissions requested are not granted to this installation.")
 		}
 	}
 	if asked.Permissions == nil {
 		asked.Permissions = in.permissions
 	}
-	value, t := c.mint(in, repos, asked.Permissions)
+	value, t := c.newInstallationToken(in, repos, asked.Permissions)
 	return created(object{
 		"token": value, "expires_at": t.expires, "permissions": t.permissions,
 		"repository_selection": "selected", "repositories": each(repos, (*Repo).json),
 	})
 }
 
-// lookUp finds an account that the API knows by name, or nil.
-func (c *call) lookUp() *User {
+// namedUser finds an account that the API knows by name, or nil.
+func (c *call) namedUser() *User {
 	if login := c.req.PathValue("login"); login != copilot {
 		return c.users[strings.ToLower(login)]
 	}
@@ -167,7 +166,7 @@ func (c *call) lookUp() *User {
 }
 
 func (c *call) getUser() *answer {
-	user := c.lookUp()
+	user := c.namedUser()
 	if user == nil {
 		return notFound()
 	}
@@ -177,7 +176,7 @@ func (c *call) getUser() *answer {
 }
 
 func (c *call) getPermission() *answer {
-	user := c.lookUp()
+	user := c.namedUser()
 	if user == nil {
 		return notFound()
 	}

@@ -22,8 +22,7 @@ type Commit struct {
 	From    string
 	Message string
 	// Files are written; those that start with "#!" are executable.
-	Files  map[string]string
-	Delete []string
+	Files map[string]string
 }
 
 // Push is one movement of a branch. Before is empty for a new branch, and After for a deleted one.
@@ -35,24 +34,24 @@ type Push struct {
 
 // Push makes a commit as a person, and returns its id.
 func (r *Repo) Push(by string, commit Commit) string {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	commit.Branch = cmp.Or(commit.Branch, r.defaultBranch)
 	r.commit(by, commit)
-	r.noticePushes(by)
+	r.recordPushes(by)
 	return r.branches[commit.Branch]
 }
 
 // DeleteBranch deletes a branch, which closes the pull requests that use it.
 func (r *Repo) DeleteBranch(by, branch string) {
-	defer r.hub.write()()
-	r.git("update-ref", "-d", "refs/heads/"+branch)
-	r.noticePushes(by)
+	defer r.hub.lockToChange()()
+	r.Git("update-ref", "-d", "refs/heads/"+branch)
+	r.recordPushes(by)
 }
 
 // RenameBranch renames a branch. The default branch and both ends of open pull requests follow it.
 func (r *Repo) RenameBranch(from, to string) {
-	defer r.hub.write()()
-	r.git("branch", "--move", from, to)
+	defer r.hub.lockToChange()()
+	r.Git("branch", "--move", from, to)
 	r.branches = r.readBranches()
 	follow := func(branch *string) {
 		if *branch == from {
@@ -70,19 +69,19 @@ func (r *Repo) RenameBranch(from, to string) {
 // RejectPushes adds a ruleset that every push over HTTP breaks, with rule as its words. An empty rule removes it.
 // Only [SignedCommits] can be met, by a commit that the API has signed.
 func (r *Repo) RejectPushes(rule string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.rule = rule
 }
 
 // Branches maps each branch to its commit.
 func (r *Repo) Branches() map[string]string {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return maps.Clone(r.branches)
 }
 
 // Pushes lists every movement of a branch since the repository was made.
 func (r *Repo) Pushes() []Push {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return slices.Clone(r.pushes)
 }
 
@@ -91,9 +90,6 @@ func (r *Repo) File(rev, path string) (content string, found bool) {
 	content, err := r.tryGit(nil, "cat-file", "blob", rev+":"+path)
 	return content, err == nil
 }
-
-// Git runs a git command that only reads, such as log or diff, and trims its output.
-func (r *Repo) Git(args ...string) string { return r.git(args...) }
 
 func (r *Repo) commit(by string, commit Commit) {
 	var script strings.Builder
@@ -104,9 +100,6 @@ func (r *Repo) commit(by string, commit Commit) {
 	data(cmp.Or(commit.Message, "Change some files") + "\n")
 	if parent := cmp.Or(r.branches[commit.From], commit.From, r.branches[commit.Branch], r.branches[r.defaultBranch]); parent != "" {
 		fmt.Fprintf(&script, "from %s\n", parent)
-	}
-	for _, path := range commit.Delete {
-		fmt.Fprintf(&script, "D \"%s\"\n", quoted(path))
 	}
 	for path, content := range commit.Files {
 		mode := "644"
@@ -123,15 +116,15 @@ func (r *Repo) commit(by string, commit Commit) {
 
 func (r *Repo) readBranches() map[string]string {
 	branches := map[string]string{}
-	for line := range strings.Lines(r.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")) {
+	for line := range strings.Lines(r.Git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")) {
 		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
 		branches[name] = commit
 	}
 	return branches
 }
 
-// noticePushes compares the branches with what the hub last saw, and does what GitHub does after a push.
-func (r *Repo) noticePushes(by string) {
+// recordPushes compares the branches with what the hub last saw, and does what GitHub does after a push.
+func (r *Repo) recordPushes(by string) {
 	before := r.branches
 	r.branches = r.readBranches()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(r.branches))
@@ -148,9 +141,9 @@ func (r *Repo) noticePushes(by string) {
 			"created": push.Before == "", "deleted": push.After == "", "forced": push.Forced,
 			"commits": []object{}, "pusher": object{"name": by},
 		})
-		r.followPush(r, push)
+		r.updatePulls(r, push)
 		if r.parent != nil {
-			r.parent.followPush(r, push)
+			r.parent.updatePulls(r, push)
 		}
 	}
 }

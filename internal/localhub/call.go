@@ -37,6 +37,17 @@ func (c *call) id(name string) int64 {
 
 func (c *call) decode(into any) bool { return json.Unmarshal(c.body, into) == nil }
 
+// withBody decodes the request's body for a handler.
+func withBody[T any](handle func(*call, T) *answer) func(*call) *answer {
+	return func(c *call) *answer {
+		var body T
+		if !c.decode(&body) {
+			return badJSON()
+		}
+		return handle(c, body)
+	}
+}
+
 func (c *call) actor() string { return c.token.user.Login }
 
 // answer is a reply of the API.
@@ -65,6 +76,10 @@ func refusalJSON(status int, message string) object {
 
 func notFound() *answer { return refuse(http.StatusNotFound, "Not Found") }
 
+func unauthenticated() *answer { return refuse(http.StatusUnauthorized, "Requires authentication") }
+
+func unprocessable(message string) *answer { return refuse(http.StatusUnprocessableEntity, message) }
+
 func badJSON() *answer { return refuse(http.StatusBadRequest, "Problems parsing JSON") }
 
 // invalid is a 422 about one field. Without a message it says only that the field is invalid.
@@ -73,6 +88,10 @@ func invalid(field, message string) *answer {
 	if message != "" {
 		detail = object{"field": field, "code": "custom", "message": message}
 	}
+	return validationFailed(detail)
+}
+
+func validationFailed(detail object) *answer {
 	const status = http.StatusUnprocessableEntity
 	return &answer{status: status, body: refusalJSON(status, "Validation Failed").with(object{"errors": []object{detail}})}
 }
@@ -119,7 +138,7 @@ func (a *answer) write(w http.ResponseWriter, req *http.Request) {
 
 // SetPageSize lowers the most that one page holds, so that a few items fill several.
 func (h *Hub) SetPageSize(size int) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.pageSize = size
 }
 

@@ -55,7 +55,7 @@ type Status struct {
 // if there is one, and otherwise adds a run. An App's last check of a commit also finishes its suite,
 // and for Actions the workflow run.
 func (r *Repo) ReportCheck(check Check) int64 {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	check.App, check.SHA = cmp.Or(check.App, Actions), r.mustResolve(check.SHA)
 	running := find(r.checks, func(other *Check) bool { return other.sameAs(&check) && other.Conclusion == "" })
 	if running == nil {
@@ -70,7 +70,7 @@ func (r *Repo) ReportCheck(check Check) int64 {
 
 // ReportStatus sets a commit status.
 func (r *Repo) ReportStatus(by string, status Status) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	status.id, status.SHA, status.createdAt = r.hub.newID(), r.mustResolve(status.SHA), r.hub.now()
 	r.statuses = filter(r.statuses, func(other *Status) bool { return other.SHA != status.SHA || other.Context != status.Context })
 	r.statuses = append(r.statuses, &status)
@@ -82,7 +82,7 @@ func (r *Repo) ReportStatus(by string, status Status) {
 
 // Checks lists every check run of a commit or branch, superseded ones too, oldest first.
 func (r *Repo) Checks(rev string) []Check {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return each(r.checksOf(cmp.Or(r.branches[rev], rev)), func(check *Check) Check {
 		c := *check
 		c.Annotations = slices.Clone(c.Annotations)

@@ -25,8 +25,8 @@ func (r *Repo) pullsAtJSON(sha string) []object {
 	})
 }
 
-// progressJSON gives the fields that a run and its suite share.
-func (r *Repo) progressJSON(check *Check, conclusion string) object {
+// checkStateJSON gives the fields that a run and its suite share.
+func (r *Repo) checkStateJSON(check *Check, conclusion string) object {
 	status := "completed"
 	if conclusion == "" {
 		status = "in_progress"
@@ -47,14 +47,14 @@ func (r *Repo) suiteJSON(member *Check) object {
 			conclusion = worse
 		}
 	}
-	return r.progressJSON(member, conclusion).with(object{
+	return r.checkStateJSON(member, conclusion).with(object{
 		"id": find(r.checksOf(member.SHA), ofApp).ID, "head_branch": orNull(cmp.Or(r.branchesAt(member.SHA)...)),
 	})
 }
 
 func (r *Repo) checkJSON(check *Check) object {
 	api := r.apiURL("/check-runs/%d", check.ID)
-	o := entity("CR", check.ID, api, r.webURL("/runs/%d", check.ID)).with(r.progressJSON(check, check.Conclusion)).with(object{
+	o := entity("CR", check.ID, api, r.webURL("/runs/%d", check.ID)).with(r.checkStateJSON(check, check.Conclusion)).with(object{
 		"name": check.Name, "external_id": check.ExternalID, "details_url": orNull(check.DetailsURL),
 		"started_at": check.startedAt, "completed_at": nil, "check_suite": r.suiteJSON(check),
 		"output": object{
@@ -88,34 +88,30 @@ type checkRequest struct {
 	} `json:"output"`
 }
 
-func (c *call) checkRequest() (checkRequest, *answer) {
-	var asked checkRequest
+// validate gives GitHub's refusal of an output that is too large, or nil.
+func (asked checkRequest) validate() *answer {
 	switch {
-	case !c.decode(&asked):
-		return asked, badJSON()
 	case len(asked.Output.Summary) > maxSummaryBytes:
-		return asked, invalid("summary", fmt.Sprintf("summary exceeds a maximum bytesize of %d", maxSummaryBytes))
+		return invalid("summary", fmt.Sprintf("summary exceeds a maximum bytesize of %d", maxSummaryBytes))
 	case len(asked.Output.Annotations) > maxAnnotationsPerCall:
-		return asked, invalid("annotations", fmt.Sprintf("No more than %d items are allowed", maxAnnotationsPerCall))
+		return invalid("annotations", fmt.Sprintf("No more than %d items are allowed", maxAnnotationsPerCall))
 	}
-	return asked, nil
+	return nil
 }
 
 func noSuchCommit(rev string) *answer {
-	return refuse(http.StatusUnprocessableEntity, "No commit found for SHA: "+rev)
+	return unprocessable("No commit found for SHA: " + rev)
 }
 
-func (c *call) createCheck() *answer {
-	asked, refusal := c.checkRequest()
-	if refusal = cmp.Or(refusal, checkRequired("name", asked.Name, maxTitleChars)); refusal != nil {
+func (c *call) createCheck(asked checkRequest) *answer {
+	if refusal := cmp.Or(asked.validate(), checkRequired("name", asked.Name, maxTitleChars)); refusal != nil {
 		return refusal
 	}
 	if asked.SHA == "" || c.repo.resolve(asked.SHA) != asked.SHA {
 		return noSuchCommit(asked.SHA)
 	}
 	check := &Check{
-		App: AppSlug, Name: asked.Name, SHA: asked.SHA, Conclusion: asked.Conclusion,
-		ExternalID: asked.ExternalID, DetailsURL: asked.DetailsURL,
+		App: AppSlug, Name: asked.Name, SHA: asked.SHA, Conclusion: asked.Conclusion, ExternalID: asked.ExternalID, DetailsURL: asked.DetailsURL,
 		Title: asked.Output.Title, Summary: asked.Output.Summary, Annotations: asked.Output.Annotations,
 	}
 	c.repo.addCheck(check)
@@ -123,13 +119,12 @@ func (c *call) createCheck() *answer {
 }
 
 // updateCheck takes a new output, and adds its annotations to those that the run has.
-func (c *call) updateCheck() *answer {
+func (c *call) updateCheck(asked checkRequest) *answer {
 	check := find(c.repo.checks, func(check *Check) bool { return check.ID == c.id("id") && check.App == AppSlug })
 	if check == nil {
 		return notFound()
 	}
-	asked, refusal := c.checkRequest()
-	if refusal != nil {
+	if refusal := asked.validate(); refusal != nil {
 		return refusal
 	}
 	check.Title, check.Summary = cmp.Or(asked.Output.Title, check.Title), cmp.Or(asked.Output.Summary, check.Summary)

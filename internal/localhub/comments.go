@@ -23,19 +23,19 @@ type Comment struct {
 
 // Comment comments on an issue or a pull request, and returns the comment's id.
 func (r *Repo) Comment(by string, number int, body string) int64 {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	return r.comment(by, r.mustIssue(number), body).ID
 }
 
 // EditComment replaces a comment's text.
 func (r *Repo) EditComment(by string, id int64, body string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.editComment(by, r.mustComment(id), body)
 }
 
 // DeleteComment deletes a comment.
 func (r *Repo) DeleteComment(by string, id int64) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	comment := r.mustComment(id)
 	r.comments = filter(r.comments, func(other *Comment) bool { return other != comment })
 	r.emitComment("deleted", by, comment, nil)
@@ -43,18 +43,19 @@ func (r *Repo) DeleteComment(by string, id int64) {
 
 // Comments lists the conversation of an issue or a pull request, oldest first.
 func (r *Repo) Comments(number int) []Comment {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return each(r.commentsOn(number), (*Comment).copy)
 }
 
 // Lag leaves a comment, a review or a review comment out of the next lists that would show it,
 // as a replica of GitHub does that has not caught up. Hold the webhooks to get here before their reader.
 func (h *Hub) Lag(id int64, lists int) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.lagging[id] = lists
 }
 
-func (h *Hub) caughtUp(id int64) bool {
+// isListed reports whether a list shows the item, and counts the list against its lag.
+func (h *Hub) isListed(id int64) bool {
 	if h.lagging[id] == 0 {
 		return true
 	}
@@ -116,35 +117,28 @@ func (r *Repo) commentJSON(c *Comment) object {
 }
 
 func (c *call) listComments() *answer {
-	shown := filter(c.repo.commentsOn(c.issue.Number), func(comment *Comment) bool { return c.caughtUp(comment.ID) })
+	shown := filter(c.repo.commentsOn(c.issue.Number), func(comment *Comment) bool { return c.isListed(comment.ID) })
 	return page(c, shown, c.repo.commentJSON, nil)
 }
 
-// commentBody reads the text of a new or edited comment.
-func (c *call) commentBody() (string, *answer) {
-	var asked struct{ Body string }
-	if !c.decode(&asked) {
-		return "", badJSON()
-	}
-	return asked.Body, checkRequired("body", asked.Body, maxBodyChars)
+// withComment checks the text of a new or edited comment, and hands it to a handler.
+func withComment(handle func(c *call, body string) *answer) func(*call) *answer {
+	return withBody(func(c *call, asked struct{ Body string }) *answer {
+		if refusal := checkRequired("body", asked.Body, maxBodyChars); refusal != nil {
+			return refusal
+		}
+		return handle(c, asked.Body)
+	})
 }
 
-func (c *call) createComment() *answer {
-	body, refusal := c.commentBody()
-	if refusal != nil {
-		return refusal
-	}
+func (c *call) createComment(body string) *answer {
 	return created(c.repo.commentJSON(c.repo.comment(c.actor(), c.issue, body)))
 }
 
-func (c *call) editComment() *answer {
+func (c *call) editComment(body string) *answer {
 	comment := c.repo.findComment(c.id("id"))
 	if comment == nil {
 		return notFound()
-	}
-	body, refusal := c.commentBody()
-	if refusal != nil {
-		return refusal
 	}
 	c.repo.editComment(c.actor(), comment, body)
 	return ok(c.repo.commentJSON(comment))

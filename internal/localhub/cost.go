@@ -34,7 +34,7 @@ func (r Request) Cost() Cost {
 
 var (
 	repoPrefix = regexp.MustCompile(`^(` + APIPath + `/repos)?/[^/]+/[^/]+`)
-	particular = regexp.MustCompile(`/([0-9a-f]{40}|\d+)\b`)
+	idSegment  = regexp.MustCompile(`/([0-9a-f]{40}|\d+)\b`)
 	login      = regexp.MustCompile(`/collaborators/[^/]+`)
 )
 
@@ -44,5 +44,5 @@ func (r Request) Route() string {
 	if r.Cost() == ByGit || strings.HasPrefix(path, "/repos/") {
 		path = repoPrefix.ReplaceAllString(r.Path, "REPO")
 	}
-	return r.Method + " " + particular.ReplaceAllString(login.ReplaceAllString(path, "/collaborators/USER"), "/N")
+	return r.Method + " " + idSegment.ReplaceAllString(login.ReplaceAllString(path, "/collaborators/USER"), "/N")
 }

@@ -17,7 +17,7 @@ func (c *call) listDeliveries() *answer {
 	for ; next > 0 && len(shown) < min(cmp.Or(asked, defaultPageSize), c.pageSize); next-- {
 		d := sent[next-1]
 		shown = append(shown, object{
-			"id": next, "guid": d.GUID, "delivered_at": d.at, "redelivery": d.again, "duration": 0.1,
+			"id": next, "guid": d.GUID, "delivered_at": d.at, "redelivery": d.redelivery, "duration": 0.1,
 			"status": cmp.Or(http.StatusText(d.Status), "failed to connect to host"), "status_code": d.Status,
 			"event": d.Event, "action": d.Action, "installation_id": nil, "repository_id": nil,
 		})
@@ -36,7 +36,7 @@ func (c *call) redeliver() *answer {
 		return invalid("delivery_id", "")
 	}
 	d := c.webhooks.sent[id-1]
-	d.again = true
+	d.redelivery = true
 	c.webhooks.queue = append(c.webhooks.queue, d)
 	return &answer{status: http.StatusAccepted, body: object{}}
 }

@@ -23,13 +23,13 @@ type download struct {
 
 // Attach uploads a file as a person does by dropping it into a public comment, and returns its URL.
 func (h *Hub) Attach(data []byte) string {
-	defer h.write()()
+	defer h.lockToChange()()
 	return h.URL + attachmentPath + h.store(download{data: data})
 }
 
 // AttachPrivately is [Hub.Attach] in a private repository. The URL gives 404; only rendered Markdown leads to the file.
 func (r *Repo) AttachPrivately(data []byte) string {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	return r.hub.URL + attachmentPath + r.hub.store(download{data: data, privateTo: r})
 }
 
@@ -44,13 +44,9 @@ func (h *Hub) storageURL(data []byte) string {
 }
 
 // renderMarkdown knows only a lone image, and signs it for a reader who may see it.
-func (c *call) renderMarkdown() *answer {
-	var asked struct{ Text string }
-	if !c.decode(&asked) {
-		return badJSON()
-	}
+func (c *call) renderMarkdown(asked struct{ Text string }) *answer {
 	_, source, _ := strings.Cut(strings.TrimSuffix(asked.Text, ")"), "](")
-	if file := c.downloads[path.Base(source)]; file.privateTo != nil && file.privateTo.authorize(c.token, need{"contents", Read}) == nil {
+	if file := c.downloads[path.Base(source)]; file.privateTo != nil && file.privateTo.authorize(c.token, access{"contents", Read}) == nil {
 		source = c.storageURL(file.data)
 	}
 	return ok(markup(fmt.Sprintf(`<p><img src="%s" alt=""></p>`, html.EscapeString(source))))
@@ -62,7 +58,7 @@ func (h *Hub) redirectToDownload(w http.ResponseWriter, req *http.Request) {
 
 // serveDownload wants no credential but the URL.
 func (h *Hub) serveDownload(w http.ResponseWriter, req *http.Request) {
-	defer h.read()()
+	defer h.lock()()
 	file, found := h.downloads[req.PathValue("name")]
 	switch {
 	case req.Header.Get("Authorization") != "":

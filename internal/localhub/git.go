@@ -68,8 +68,8 @@ func (r *Repo) tryGit(stdin io.Reader, args ...string) (string, error) {
 	return string(out), err
 }
 
-// git runs a command that must succeed, and trims its output.
-func (r *Repo) git(args ...string) string {
+// Git runs a command that must succeed, and trims its output. Outside this package it may only read, as log and diff do.
+func (r *Repo) Git(args ...string) string {
 	out, err := r.tryGit(nil, args...)
 	if err != nil {
 		r.hub.fatalf("%w", err)
@@ -90,7 +90,7 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	pushing := match[2] == "/git-receive-pack"
-	r, pusher, env, status := h.admitGit(req, match[1], pushing || req.URL.Query().Get("service") == "git-receive-pack")
+	r, pusher, env, status := h.authorizeGit(req, match[1], pushing || req.URL.Query().Get("service") == "git-receive-pack")
 	if status != http.StatusOK {
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		http.Error(w, gitRefusals[status], status)
@@ -106,8 +106,8 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 	}
 	backend.ServeHTTP(w, req)
 	if pushing {
-		defer h.write()()
-		r.noticePushes(pusher)
+		defer h.lockToChange()()
+		r.recordPushes(pusher)
 	}
 }
 
@@ -117,10 +117,10 @@ var gitRefusals = map[int]string{
 	http.StatusNotFound:     "Repository not found.",
 }
 
-// admitGit decides on a request of git. If the status is 200, env tells the hook what to enforce.
-func (h *Hub) admitGit(req *http.Request, fullName string, pushing bool) (r *Repo, pusher string, env []string, status int) {
-	defer h.read()()
-	n := need{"contents", Read}
+// authorizeGit decides on a request of git. If the status is 200, env tells the hook what to enforce.
+func (h *Hub) authorizeGit(req *http.Request, fullName string, pushing bool) (r *Repo, pusher string, env []string, status int) {
+	defer h.lock()()
+	n := access{"contents", Read}
 	if pushing {
 		n.level = Write
 	}

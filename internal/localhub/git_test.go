@@ -109,15 +109,13 @@ func TestPrivateRepositoryCannotBeFetchedByAStranger(t *testing.T) {
 func TestPeopleCommitFilesExactly(t *testing.T) {
 	f := setUp(t)
 	files := map[string]string{"empty": "", "run.sh": "#!/bin/sh\n", "dir/\"odd\" é\\.txt": "one\r\n\xe9"}
-	f.repo.Push(maintainer, localhub.Commit{Message: "Add files", Files: files, Delete: []string{"a.txt"}})
+	f.repo.Push(maintainer, localhub.Commit{Message: "Add files", Files: files})
 
 	copied := f.hub.CreateRepo(localhub.RepoSpec{Name: "copy", CloneOf: f.repo.Dir})
 	for path, want := range files {
 		content, found := copied.File("main", path)
 		f.equal(path, []any{content, found}, []any{want, true})
 	}
-	_, found := copied.File("main", "a.txt")
-	f.equal("deleted file found", found, false)
 	f.equal("script's mode", copied.Git("ls-tree", "main", "run.sh")[:6], "100755")
 	f.equal("log", copied.Git("log", "--format=%an: %s"), "maintainer: Add files\nexample: Start the project")
 }

@@ -18,23 +18,21 @@ const signature = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n bG9jYWw=\n -----END
 
 // StopSigning leaves the commits that the API makes unsigned, as on an Enterprise Server that has no signing key.
 func (h *Hub) StopSigning() {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.unsigned = true
 }
 
 // LoseTreeEntries makes the API leave the last entry out of each tree that it is asked for.
 func (h *Hub) LoseTreeEntries() {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.losesEntries = true
 }
 
 // Verified reports whether a commit has a valid signature.
 func (r *Repo) Verified(commit string) bool {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return slices.Contains(r.signed, commit)
 }
-
-func unprocessable(message string) *answer { return refuse(http.StatusUnprocessableEntity, message) }
 
 func (c *call) objectJSON(kind, id string) object {
 	return object{"sha": id, "url": c.repo.apiURL("/git/%ss/%s", kind, id), "html_url": c.repo.webURL("/%s/%s", kind, id)}
@@ -46,7 +44,7 @@ func (c *call) getContent() *answer {
 	if !found {
 		return notFound()
 	}
-	return ok(c.objectJSON("blob", c.repo.git("rev-parse", c.repo.defaultBranch+":"+name)).with(object{
+	return ok(c.objectJSON("blob", c.repo.Git("rev-parse", c.repo.defaultBranch+":"+name)).with(object{
 		"type": "file", "name": path.Base(name), "path": name, "size": len(content),
 		"encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(content)) + "\n",
 		"_links": object{"self": c.repo.apiURL("/contents/%s", name)}.set(nil, "git html"),
@@ -68,14 +66,12 @@ func (c *call) createBlob() *answer {
 	return created(c.objectJSON("blob", strings.TrimSpace(id)))
 }
 
-func (c *call) createTree() *answer {
-	var asked struct {
-		Base string `json:"base_tree"`
-		Tree []struct{ Path, Mode, SHA string }
-	}
-	if !c.decode(&asked) {
-		return badJSON()
-	}
+type treeRequest struct {
+	Base string `json:"base_tree"`
+	Tree []struct{ Path, Mode, SHA string }
+}
+
+func (c *call) createTree(asked treeRequest) *answer {
 	if c.losesEntries {
 		asked.Tree = asked.Tree[:len(asked.Tree)-1]
 	}
@@ -97,16 +93,14 @@ func (c *call) createTree() *answer {
 	return created(c.objectJSON("tree", strings.TrimSpace(id)).with(object{"tree": []object{}, "truncated": false}))
 }
 
+type commitRequest struct {
+	Message, Tree, Signature string
+	Parents                  []string
+	Author, Committer        object
+}
+
 // createCommit signs for an App that names no author, committer or signature.
-func (c *call) createCommit() *answer {
-	var asked struct {
-		Message, Tree, Signature string
-		Parents                  []string
-		Author, Committer        object
-	}
-	if !c.decode(&asked) {
-		return badJSON()
-	}
+func (c *call) createCommit(asked commitRequest) *answer {
 	signed := c.token.installation != nil && !c.unsigned && asked.Author == nil && asked.Committer == nil && asked.Signature == ""
 	var text strings.Builder
 	fmt.Fprintf(&text, "tree %s\n", asked.Tree)
@@ -132,15 +126,13 @@ func (c *call) createCommit() *answer {
 	}).set(object{"name": c.actor(), "email": "noreply@example.com", "date": c.now()}, "author committer"))
 }
 
+type refRequest struct {
+	Ref, SHA string
+	Force    bool
+}
+
 // setRef creates a branch for a POST, and moves one for a PATCH.
-func (c *call) setRef() *answer {
-	var asked struct {
-		Ref, SHA string
-		Force    bool
-	}
-	if !c.decode(&asked) {
-		return badJSON()
-	}
+func (c *call) setRef(asked refRequest) *answer {
 	r, creating := c.repo, c.req.Method == http.MethodPost
 	branch := cmp.Or(c.req.PathValue("branch"), strings.TrimPrefix(asked.Ref, "refs/heads/"))
 	switch tip := r.branches[branch]; {
@@ -155,8 +147,8 @@ func (c *call) setRef() *answer {
 	case r.breaksRule(asked.SHA):
 		return unprocessable("Repository rule violations found\n\n" + r.rule)
 	}
-	r.git("update-ref", "refs/heads/"+branch, asked.SHA)
-	r.noticePushes(c.actor())
+	r.Git("update-ref", "refs/heads/"+branch, asked.SHA)
+	r.recordPushes(c.actor())
 	reference := object{
 		"ref": "refs/heads/" + branch, "node_id": "REF_" + branch, "url": r.apiURL("/git/refs/heads/%s", branch),
 		"object": c.objectJSON("commit", asked.SHA).with(object{"type": "commit"}),
@@ -171,6 +163,6 @@ func (r *Repo) breaksRule(commit string) bool {
 	if r.rule != SignedCommits {
 		return r.rule != ""
 	}
-	arriving := strings.Fields(r.git("rev-list", commit, "--not", "--all"))
+	arriving := strings.Fields(r.Git("rev-list", commit, "--not", "--all"))
 	return slices.ContainsFunc(arriving, func(id string) bool { return !slices.Contains(r.signed, id) })
 }

@@ -26,7 +26,7 @@ func (c *call) graphQL() *answer {
 		Variables graphQLVariables
 	}
 	if c.token == nil {
-		return refuse(http.StatusUnauthorized, "Requires authentication")
+		return unauthenticated()
 	}
 	if !c.decode(&asked) {
 		return badJSON()
@@ -41,7 +41,7 @@ func (c *call) graphQL() *answer {
 }
 
 // authorizeGraphQL is authorize, in GraphQL's words.
-func (c *call) authorizeGraphQL(r *Repo, needs ...need) *answer {
+func (c *call) authorizeGraphQL(r *Repo, needs ...access) *answer {
 	for _, n := range needs {
 		if refusal := r.authorize(c.token, n); refusal != nil && refusal.status == http.StatusNotFound {
 			return graphQLError("NOT_FOUND", "Could not resolve to a Repository.")
@@ -57,7 +57,7 @@ func (c *call) queryThreads(asked graphQLVariables) *answer {
 	if r == nil || find(r.pulls(), func(issue *Issue) bool { return issue.Number == asked.Number }) == nil {
 		return graphQLError("NOT_FOUND", fmt.Sprintf("Could not resolve to a PullRequest with the number of %d.", asked.Number))
 	}
-	if refusal := c.authorizeGraphQL(r, need{"pull_requests", Read}); refusal != nil {
+	if refusal := c.authorizeGraphQL(r, access{"pull_requests", Read}); refusal != nil {
 		return refusal
 	}
 	after, _ := strconv.ParseInt(asked.Cursor, 10, 64)
@@ -74,7 +74,7 @@ func (c *call) queryThreads(asked graphQLVariables) *answer {
 }
 
 func (c *call) mutate(field, argument, node string) *answer {
-	onPulls := []need{{"pull_requests", Write}, {"contents", Write}}
+	onPulls := []access{{"pull_requests", Write}, {"contents", Write}}
 	for _, r := range c.repos {
 		var (
 			needs  = onPulls
@@ -108,7 +108,7 @@ func (c *call) mutate(field, argument, node string) *answer {
 			if comment == nil {
 				continue
 			}
-			needs = []need{{"issues", Write}}
+			needs = []access{{"issues", Write}}
 			effect = func() object {
 				comment.Minimized = true
 				return object{"minimizedComment": object{"isMinimized": true}}

@@ -70,7 +70,7 @@ type Hub struct {
 	users                  map[string]*User
 	installations          map[string]*installation
 	tokens                 map[string]*token
-	vouchers               map[string]voucher
+	oauthGrants            map[string]oauthGrant
 	repos                  []*Repo
 	downloads              map[string]download
 	lagging                map[int64]int
@@ -79,7 +79,7 @@ type Hub struct {
 	webhooks               webhooks
 	app                    registration
 	unsigned, losesEntries bool
-	proposals              map[string]*proposal
+	pendingApps            map[string]*pendingApp
 }
 
 // Start starts a hub. It needs git.
@@ -103,9 +103,9 @@ func Start(options Options) (*Hub, error) {
 		pageSize: maxPageSize,
 		users:    map[string]*User{}, installations: map[string]*installation{}, tokens: map[string]*token{},
 		downloads: map[string]download{}, lagging: map[int64]int{},
-		clientSecret: rand.Text(), vouchers: map[string]voucher{},
+		clientSecret: rand.Text(), oauthGrants: map[string]oauthGrant{},
 	}
-	h.app, h.proposals = defaultRegistration(), map[string]*proposal{}
+	h.app, h.pendingApps = defaultRegistration(), map[string]*pendingApp{}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.organization(Owner)
 	h.user(Bot)
@@ -160,24 +160,24 @@ func (h *Hub) WaitFor(ctx context.Context, done func() bool) error {
 // Advance lets time pass for tokens and timestamps. The App's JWT is still judged by the real time,
 // since the program under test lives in that.
 func (h *Hub) Advance(d time.Duration) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.advanced += d
 }
 
 // SkewClock sets the hub's whole clock ahead of this machine's, or behind it for a negative d.
 func (h *Hub) SkewClock(d time.Duration) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.skew = d
 }
 
-// read locks the hub until the function that it returns is called.
-func (h *Hub) read() (unlock func()) {
+// lock locks the hub until the function that it returns is called.
+func (h *Hub) lock() (unlock func()) {
 	h.mu.Lock()
 	return h.mu.Unlock
 }
 
-// write is read, but wakes those who wait for a change.
-func (h *Hub) write() (unlock func()) {
+// lockToChange is lock, but unlocking wakes those who wait for a change.
+func (h *Hub) lockToChange() (unlock func()) {
 	h.mu.Lock()
 	return func() {
 		close(h.changed)

@@ -20,7 +20,7 @@ type Issue struct {
 	UpdatedAt   time.Time
 
 	closedAt time.Time
-	pull     *Proposal
+	pull     *PullDetails
 }
 
 // Reaction is an emoji that someone gave.
@@ -28,7 +28,7 @@ type Reaction struct{ By, Content string }
 
 // OpenIssue opens an issue and returns its number. Labels are applied in the author's name, as a template's are.
 func (r *Repo) OpenIssue(by, title, body string, labels ...string) int {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	issue := r.addIssue(by, title, body)
 	issue.Labels = slices.Clone(labels)
 	r.emitIssue("opened", by, issue, nil)
@@ -40,19 +40,19 @@ func (r *Repo) OpenIssue(by, title, body string, labels ...string) int {
 
 // Edit replaces the title and the body of an issue or a pull request. An empty title is left as it is.
 func (r *Repo) Edit(by string, number int, title, body string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.edit(by, r.mustIssue(number), title, body)
 }
 
 // Label adds a label to an issue or a pull request.
 func (r *Repo) Label(by string, number int, label string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.label(by, r.mustIssue(number), label)
 }
 
 // Unlabel removes a label.
 func (r *Repo) Unlabel(by string, number int, label string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	issue := r.mustIssue(number)
 	issue.Labels = slices.DeleteFunc(issue.Labels, func(l string) bool { return strings.EqualFold(l, label) })
 	r.emitIssue("unlabeled", by, issue, object{"label": r.labelJSON(label)})
@@ -60,13 +60,13 @@ func (r *Repo) Unlabel(by string, number int, label string) {
 
 // Close closes an issue, or a pull request without merging it.
 func (r *Repo) Close(by string, number int) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.close(by, r.mustIssue(number))
 }
 
 // Reopen opens an issue or a pull request again.
 func (r *Repo) Reopen(by string, number int) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	issue := r.mustIssue(number)
 	issue.Closed, issue.closedAt = false, time.Time{}
 	if issue.pull != nil {
@@ -77,7 +77,7 @@ func (r *Repo) Reopen(by string, number int) {
 
 // Issue reads an issue or a pull request.
 func (r *Repo) Issue(number int) Issue {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return r.copyIssue(r.mustIssue(number))
 }
 

@@ -46,8 +46,8 @@ func defaultRegistration() registration {
 	}
 }
 
-// proposal is a manifest on its way to becoming the App.
-type proposal struct {
+// pendingApp is a manifest on its way to becoming the App.
+type pendingApp struct {
 	registration
 	state   string
 	expires time.Time
@@ -68,19 +68,19 @@ func (h *Hub) addAppPages(web *http.ServeMux) {
 	web.HandleFunc("POST /organizations/{organisation}/settings/apps/new", h.proposeApp)
 	web.HandleFunc("POST /settings/apps/confirm/{code}", h.confirmApp)
 	web.HandleFunc("GET "+install, func(w http.ResponseWriter, _ *http.Request) {
-		defer h.read()()
+		defer h.lock()()
 		_ = appPage.Execute(w, appForm{"Install on all repositories of " + h.app.owner, install, "Install"}) // into memory
 	})
 	web.HandleFunc("POST "+install, func(w http.ResponseWriter, req *http.Request) {
-		defer h.write()()
+		defer h.lockToChange()()
 		h.install(h.app.owner)
 		http.Redirect(w, req, cmp.Or(h.app.SetupURL, h.URL)+"?setup_action=install", http.StatusFound)
 	})
 }
 
 func (h *Hub) proposeApp(w http.ResponseWriter, req *http.Request) {
-	defer h.write()()
-	p := &proposal{state: req.URL.Query().Get("state"), expires: h.now().Add(manifestLife)}
+	defer h.lockToChange()()
+	p := &pendingApp{state: req.URL.Query().Get("state"), expires: h.now().Add(manifestLife)}
 	if json.Unmarshal([]byte(req.PostFormValue("manifest")), p) != nil || p.URL == "" || p.Hook.URL == "" {
 		http.Error(w, "The configuration does not appear to be a valid GitHub App manifest.", http.StatusUnprocessableEntity)
 		return
@@ -91,14 +91,14 @@ func (h *Hub) proposeApp(w http.ResponseWriter, req *http.Request) {
 	}
 	h.user(p.owner)
 	code := rand.Text()
-	h.proposals[code] = p
+	h.pendingApps[code] = p
 	_ = appPage.Execute(w, appForm{"Create " + p.Name, "/settings/apps/confirm/" + code, "Create GitHub App for " + p.owner}) // into memory
 }
 
 func (h *Hub) confirmApp(w http.ResponseWriter, req *http.Request) {
-	defer h.read()()
+	defer h.lock()()
 	code := req.PathValue("code")
-	if p := h.proposals[code]; p != nil {
+	if p := h.pendingApps[code]; p != nil {
 		http.Redirect(w, req, p.RedirectURL+"?"+url.Values{"code": {code}, "state": {p.state}}.Encode(), http.StatusFound)
 		return
 	}
@@ -108,8 +108,8 @@ func (h *Hub) confirmApp(w http.ResponseWriter, req *http.Request) {
 // convertManifest gives the hub's one App the manifest's owner, permissions, events and webhook.
 func (c *call) convertManifest() *answer {
 	code := c.req.PathValue("code")
-	p := c.proposals[code]
-	delete(c.proposals, code)
+	p := c.pendingApps[code]
+	delete(c.pendingApps, code)
 	if p == nil || c.now().After(p.expires) {
 		return notFound()
 	}
@@ -123,13 +123,13 @@ func (c *call) convertManifest() *answer {
 
 // Unsubscribe takes an event out of the App's settings. It is sent all the same.
 func (h *Hub) Unsubscribe(event string) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.app.Events = slices.DeleteFunc(h.app.Events, func(name string) bool { return name == event })
 }
 
 // SetAppPermission changes what the App asks for, but not what its installations have granted.
 func (h *Hub) SetAppPermission(name string, level Role) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.app.Permissions[name] = level
 }
 

@@ -15,11 +15,11 @@ var closingKeyword = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resol
 // Pull is a pull request.
 type Pull struct {
 	Issue
-	Proposal
+	PullDetails
 }
 
-// Proposal is what a pull request has beyond an issue.
-type Proposal struct {
+// PullDetails is what a pull request has beyond an issue.
+type PullDetails struct {
 	// Head and Base are branches.
 	Head, Base string
 	HeadSHA    string
@@ -47,7 +47,7 @@ type PullSpec struct {
 
 // OpenPull opens a pull request and returns its number.
 func (r *Repo) OpenPull(by string, spec PullSpec) int {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	spec.Base, spec.Title = cmp.Or(spec.Base, r.defaultBranch), cmp.Or(spec.Title, "Merge "+spec.Head)
 	issue, refusal := r.openPull(by, spec)
 	if refusal != nil {
@@ -58,18 +58,18 @@ func (r *Repo) OpenPull(by string, spec PullSpec) int {
 
 // Merge merges a pull request. Into the default branch, that closes the issues that its body says it fixes.
 func (r *Repo) Merge(by string, number int) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	issue := r.mustPull(number)
 	pull := issue.pull
 	tree, clean := r.mergeTree(pull)
 	if !clean || issue.Closed {
 		r.hub.fatalf("#%d is closed or has conflicts", number)
 	}
-	merge := r.git("commit-tree", tree, "-p", r.branches[pull.Base], "-p", pull.HeadSHA, "-m", fmt.Sprintf("Merge pull request #%d", number))
-	r.git("update-ref", "refs/heads/"+pull.Base, merge)
+	merge := r.Git("commit-tree", tree, "-p", r.branches[pull.Base], "-p", pull.HeadSHA, "-m", fmt.Sprintf("Merge pull request #%d", number))
+	r.Git("update-ref", "refs/heads/"+pull.Base, merge)
 	pull.Merged, pull.mergedAt = true, r.hub.now()
 	r.close(by, issue)
-	r.noticePushes(by)
+	r.recordPushes(by)
 	for _, match := range closingKeyword.FindAllStringSubmatch(issue.Body, -1) {
 		fixed, _ := strconv.Atoi(match[1])
 		if other := r.findIssue(fixed); other != nil && pull.Base == r.defaultBranch {
@@ -80,19 +80,19 @@ func (r *Repo) Merge(by string, number int) {
 
 // SetDraft turns a pull request into a draft, or makes it ready for review.
 func (r *Repo) SetDraft(by string, number int, draft bool) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.setDraft(by, r.mustPull(number), draft)
 }
 
 // Pull reads a pull request.
 func (r *Repo) Pull(number int) Pull {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return r.copyPull(r.mustPull(number))
 }
 
 // Pulls lists the pull requests, open or not, oldest first.
 func (r *Repo) Pulls() []Pull {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return each(r.pulls(), r.copyPull)
 }
 
@@ -119,7 +119,7 @@ func (r *Repo) mustPull(number int) *Issue {
 }
 
 func (r *Repo) openPull(by string, spec PullSpec) (*Issue, *answer) {
-	pull := &Proposal{Head: spec.Head, Base: spec.Base, HeadRepo: cmp.Or(spec.Fork, r), Draft: spec.Draft}
+	pull := &PullDetails{Head: spec.Head, Base: spec.Base, HeadRepo: cmp.Or(spec.Fork, r), Draft: spec.Draft}
 	if refusal := cmp.Or(checkRequired("title", spec.Title, maxTitleChars), checkLength("body", spec.Body, maxBodyChars)); refusal != nil {
 		return nil, refusal
 	}
@@ -145,7 +145,7 @@ func (r *Repo) openPull(by string, spec PullSpec) (*Issue, *answer) {
 
 const noDraftsMessage = "Draft pull requests are not supported in this repository."
 
-func (p *Proposal) label() string { return p.HeadRepo.owner.Login + ":" + p.Head }
+func (p *PullDetails) label() string { return p.HeadRepo.owner.Login + ":" + p.Head }
 
 // trackHead brings a pull request up to date with its head branch. As on GitHub, the base's commit
 // is noted only now, and so goes stale.
@@ -154,15 +154,15 @@ func (r *Repo) trackHead(issue *Issue) {
 	pull.HeadSHA, pull.baseSHA = pull.HeadRepo.branches[pull.Head], r.branches[pull.Base]
 	ref := fmt.Sprintf("refs/pull/%d/head", issue.Number)
 	if pull.HeadRepo == r {
-		r.git("update-ref", ref, pull.HeadSHA)
+		r.Git("update-ref", ref, pull.HeadSHA)
 	} else {
-		r.git("fetch", "--", pull.HeadRepo.Dir, "+"+pull.HeadSHA+":"+ref)
+		r.Git("fetch", "--", pull.HeadRepo.Dir, "+"+pull.HeadSHA+":"+ref)
 	}
 	r.moveReviewComments(issue)
 }
 
-// followPush updates the pull requests that a push to source, which is r or a fork of it, bears on.
-func (r *Repo) followPush(source *Repo, push Push) {
+// updatePulls updates the pull requests that a push to source, which is r or a fork of it, bears on.
+func (r *Repo) updatePulls(source *Repo, push Push) {
 	for _, issue := range r.openPulls() {
 		isHead := issue.pull.HeadRepo == source && issue.pull.Head == push.Branch
 		isBase := source == r && issue.pull.Base == push.Branch
@@ -187,7 +187,7 @@ func (r *Repo) setDraft(by string, issue *Issue, draft bool) {
 	r.emitIssue(action, by, issue, nil)
 }
 
-func (r *Repo) mergeTree(pull *Proposal) (tree string, clean bool) {
+func (r *Repo) mergeTree(pull *PullDetails) (tree string, clean bool) {
 	out, err := r.tryGit(nil, "merge-tree", "--write-tree", r.branches[pull.Base], pull.HeadSHA)
 	return strings.TrimSpace(out), err == nil
 }

@@ -2,7 +2,6 @@ package localhub
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -58,11 +57,7 @@ func (c *call) listPulls() *answer {
 	return page(c, pulls, c.repo.listedPullJSON, nil)
 }
 
-func (c *call) createPull() *answer {
-	var spec PullSpec
-	if !c.decode(&spec) {
-		return badJSON()
-	}
+func (c *call) createPull(spec PullSpec) *answer {
 	spec.Head = strings.TrimPrefix(spec.Head, c.repo.owner.Login+":")
 	issue, refusal := c.repo.openPull(c.actor(), spec)
 	if refusal != nil {
@@ -86,17 +81,13 @@ func (c *call) editPull() *answer {
 	return ok(c.repo.pullJSON(c.issue))
 }
 
-func (c *call) requestReview() *answer {
-	var asked struct{ Reviewers []string }
-	if !c.decode(&asked) {
-		return badJSON()
-	}
+func (c *call) requestReview(asked struct{ Reviewers []string }) *answer {
 	for _, login := range asked.Reviewers {
 		if strings.EqualFold(login, c.issue.Author) {
-			return refuse(http.StatusUnprocessableEntity, "Review cannot be requested from pull request author.")
+			return unprocessable("Review cannot be requested from pull request author.")
 		}
 		if c.repo.role(c.users[strings.ToLower(login)]) == None {
-			return refuse(http.StatusUnprocessableEntity, "Reviews may only be requested from collaborators.")
+			return unprocessable("Reviews may only be requested from collaborators.")
 		}
 	}
 	for _, login := range asked.Reviewers {

@@ -58,7 +58,7 @@ type RepoSpec struct {
 
 // CreateRepo adds a repository.
 func (h *Hub) CreateRepo(spec RepoSpec) *Repo {
-	defer h.write()()
+	defer h.lockToChange()()
 	r := h.createRepo(spec)
 	if !spec.NotInstalled {
 		r.installation = h.installation(r.owner.Login)
@@ -80,9 +80,9 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 		r.roles[h.user(login)] = Write
 	}
 	r.Dir = filepath.Join(h.options.Dir, fmt.Sprintf("%d.git", r.ID))
-	r.git("init", "--bare", "--template=", "--initial-branch="+r.defaultBranch)
+	r.Git("init", "--bare", "--template=", "--initial-branch="+r.defaultBranch)
 	if spec.CloneOf != "" {
-		r.git("fetch", "--update-shallow", "--", spec.CloneOf, "refs/heads/*:refs/heads/*")
+		r.Git("fetch", "--update-shallow", "--", spec.CloneOf, "refs/heads/*:refs/heads/*")
 		r.branches = r.readBranches()
 	}
 	if len(spec.Files) > 0 {
@@ -95,7 +95,7 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 
 // Fork copies the repository into a person's account, where the App is not installed.
 func (r *Repo) Fork(by string) *Repo {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	fork := r.hub.createRepo(RepoSpec{Owner: r.hub.user(by).Login, Name: r.name, DefaultBranch: r.defaultBranch, CloneOf: r.Dir})
 	fork.parent = r
 	return fork
@@ -103,19 +103,19 @@ func (r *Repo) Fork(by string) *Repo {
 
 // Owner is the login of the account that the repository belongs to now.
 func (r *Repo) Owner() string {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return r.owner.Login
 }
 
 // Name is the repository's name now.
 func (r *Repo) Name() string {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return r.name
 }
 
 // InstallationID is that of the installation that covers the repository now, or zero.
 func (r *Repo) InstallationID() int64 {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	if r.installation == nil {
 		return 0
 	}
@@ -124,20 +124,20 @@ func (r *Repo) InstallationID() int64 {
 
 // Grant gives someone a role, or takes it away with None.
 func (r *Repo) Grant(login string, role Role) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.roles[r.hub.user(login)] = role
 }
 
 // Rename renames the repository. The former name redirects.
 func (r *Repo) Rename(name string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.formerNames, r.name = append(r.formerNames, r.fullName()), name
 	r.emit("repository", r.owner.Login, object{"action": "renamed"})
 }
 
 // Transfer moves the repository to another account, and into the installation there. The former name redirects.
 func (r *Repo) Transfer(owner string) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.leaveInstallation()
 	r.formerNames, r.owner = append(r.formerNames, r.fullName()), r.hub.organization(owner)
 	r.joinInstallation()
@@ -146,7 +146,7 @@ func (r *Repo) Transfer(owner string) {
 
 // Archive makes the repository read-only.
 func (r *Repo) Archive() {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.archived = true
 }
 
@@ -154,13 +154,16 @@ func (r *Repo) fullName() string { return r.owner.Login + "/" + r.name }
 
 func (r *Repo) role(user *User) Role { return cmp.Or(r.roles[user], None) }
 
-func (c *call) getRepo() *answer {
-	repo := c.repo.json()
+func (c *call) getRepo() *answer { return ok(c.repoJSON(c.repo)) }
+
+// repoJSON also tells a person what they may do in the repository.
+func (c *call) repoJSON(r *Repo) object {
+	repo := r.json()
 	if c.token != nil && c.token.installation == nil {
-		role := c.repo.role(c.token.user)
+		role := r.role(c.token.user)
 		repo["permissions"] = object{"pull": true, "push": role.atLeast(Write), "admin": role == Admin}
 	}
-	return ok(repo)
+	return repo
 }
 
 // repoNamed finds a repository by its present name or a former one, or gives nil.

@@ -71,14 +71,14 @@ type thread struct {
 type Thread struct {
 	Path string
 	// Line is where it was begun; zero for a whole file.
-	Line               int
-	Resolved, Outdated bool
-	Comments           []Comment
+	Line     int
+	Resolved bool
+	Comments []Comment
 }
 
 // Review submits a review. It sends one webhook for the review and one for each inline comment.
 func (r *Repo) Review(by string, number int, spec ReviewSpec) Review {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	issue := r.mustPull(number)
 	review := r.addReview(by, issue, cmp.Or(spec.State, Commented), spec.Body)
 	for _, inline := range spec.Comments {
@@ -95,25 +95,22 @@ func (r *Repo) Review(by string, number int, spec ReviewSpec) Review {
 
 // Reply answers in the thread of a review comment, and returns the answer's id. As on GitHub, that makes a review too.
 func (r *Repo) Reply(by string, commentID int64, body string) int64 {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	return r.reply(by, r.mustReviewComment(commentID), body).ID
 }
 
 // SetResolved resolves the thread of a review comment, or opens it again.
 func (r *Repo) SetResolved(commentID int64, resolved bool) {
-	defer r.hub.write()()
+	defer r.hub.lockToChange()()
 	r.mustReviewComment(commentID).resolved = resolved
 }
 
 // Threads lists the threads of a pull request, oldest first.
 func (r *Repo) Threads(number int) []Thread {
-	defer r.hub.read()()
+	defer r.hub.lock()()
 	return each(r.threadRoots(number), func(root *reviewComment) Thread {
 		comments := filter(r.reviewComments, func(c *reviewComment) bool { return c.thread == root.thread })
-		return Thread{
-			Path: root.path, Line: root.line, Resolved: root.resolved, Outdated: root.outdated,
-			Comments: each(comments, (*reviewComment).copy),
-		}
+		return Thread{Path: root.path, Line: root.line, Resolved: root.resolved, Comments: each(comments, (*reviewComment).copy)}
 	})
 }
 
@@ -184,7 +181,7 @@ func (r *Repo) moveReviewComments(issue *Issue) {
 	}
 	for _, t := range r.threadRoots(issue.Number) {
 		t.shift, t.outdated = 0, false
-		diff := r.git("--literal-pathspecs", "diff", "--unified=0", t.commit, issue.pull.HeadSHA, "--", t.path)
+		diff := r.Git("--literal-pathspecs", "diff", "--unified=0", t.commit, issue.pull.HeadSHA, "--", t.path)
 		for _, hunk := range hunkHeader.FindAllStringSubmatch(diff, -1) {
 			from, removed, added := number(hunk[1]), number(hunk[2]), number(hunk[3])
 			if last := from + max(removed-1, 0); last < cmp.Or(t.start, t.line) {

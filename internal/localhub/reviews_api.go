@@ -5,8 +5,8 @@ import "strings"
 func (r *Repo) emitReview(review *Review) {
 	pull := r.listedPullJSON(r.findIssue(review.Number))
 	// Webhooks spell a review differently from the REST API.
-	spelt := r.reviewJSON(review).with(object{"state": strings.ToLower(review.State), "body": orNull(review.Body)})
-	r.emit("pull_request_review", review.Author, object{"action": "submitted", "review": spelt, "pull_request": pull})
+	asWebhook := r.reviewJSON(review).with(object{"state": strings.ToLower(review.State), "body": orNull(review.Body)})
+	r.emit("pull_request_review", review.Author, object{"action": "submitted", "review": asWebhook, "pull_request": pull})
 	for _, id := range review.Comments {
 		comment := r.reviewCommentJSON(r.findReviewComment(id))
 		r.emit("pull_request_review_comment", review.Author, object{"action": "created", "comment": comment, "pull_request": pull})
@@ -46,26 +46,22 @@ func (r *Repo) reviewCommentJSON(c *reviewComment) object {
 }
 
 func (c *call) listReviews() *answer {
-	shown := filter(c.repo.reviews, func(review *Review) bool { return review.Number == c.issue.Number && c.caughtUp(review.ID) })
+	shown := filter(c.repo.reviews, func(review *Review) bool { return review.Number == c.issue.Number && c.isListed(review.ID) })
 	return page(c, shown, c.repo.reviewJSON, nil)
 }
 
 func (c *call) listReviewComments() *answer {
-	shown := filter(c.repo.reviewCommentsOn(c.issue.Number), func(comment *reviewComment) bool { return c.caughtUp(comment.ID) })
+	shown := filter(c.repo.reviewCommentsOn(c.issue.Number), func(comment *reviewComment) bool { return c.isListed(comment.ID) })
 	return page(c, shown, c.repo.reviewCommentJSON, nil)
 }
 
-func (c *call) createReply() *answer {
+func (c *call) createReply(body string) *answer {
 	to := c.repo.findReviewComment(c.id("id"))
 	if to == nil || to.Number != c.issue.Number {
 		return notFound()
 	}
 	if to.ID != to.root {
 		return invalid("in_reply_to", "Replies to replies are not supported")
-	}
-	body, refusal := c.commentBody()
-	if refusal != nil {
-		return refusal
 	}
 	return created(c.repo.reviewCommentJSON(c.repo.reply(c.actor(), to, body)))
 }

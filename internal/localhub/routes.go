@@ -8,11 +8,11 @@ import (
 )
 
 // asApp stands for the App's own JWT, in place of a token.
-var asApp = need{permission: "app"}
+var asApp = access{permission: "app"}
 
 type route struct {
 	method, path string
-	need         need
+	need         access
 	handle       func(*call) *answer
 }
 
@@ -21,56 +21,56 @@ func globalRoutes() []route {
 		{"GET", APIPath + "/app", asApp, (*call).getApp},
 		{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
 		{"GET", APIPath + "/app/installations", asApp, (*call).listInstallations},
-		{"GET", APIPath + "/user", need{}, (*call).getSelf},
-		{"GET", APIPath + "/user/installations", need{}, (*call).listOwnInstallations},
-		{"GET", APIPath + "/user/installations/{id}/repositories", need{}, (*call).listOwnRepositories},
+		{"GET", APIPath + "/user", access{}, (*call).getSelf},
+		{"GET", APIPath + "/user/installations", access{}, (*call).listOwnInstallations},
+		{"GET", APIPath + "/user/installations/{id}/repositories", access{}, (*call).listOwnRepositories},
 		{"GET", APIPath + "/app/hook/config", asApp, (*call).getWebhook},
-		{"POST", APIPath + "/app-manifests/{code}/conversions", need{}, (*call).convertManifest},
+		{"POST", APIPath + "/app-manifests/{code}/conversions", access{}, (*call).convertManifest},
 		{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
 		{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
-		{"GET", APIPath + "/users/{login}", need{}, (*call).getUser},
-		{"POST", APIPath + "/markdown", need{}, (*call).renderMarkdown},
-		{"POST", graphQLPath, need{}, (*call).graphQL},
+		{"GET", APIPath + "/users/{login}", access{}, (*call).getUser},
+		{"POST", APIPath + "/markdown", access{}, withBody((*call).renderMarkdown)},
+		{"POST", graphQLPath, access{}, (*call).graphQL},
 	}
 }
 
 func repoRoutes() []route {
 	return []route{
-		{"GET", "", need{"metadata", Read}, (*call).getRepo},
+		{"GET", "", access{"metadata", Read}, (*call).getRepo},
 		{"GET", "/installation", asApp, (*call).getInstallation},
-		{"GET", "/collaborators/{login}/permission", need{"metadata", Read}, (*call).getPermission},
+		{"GET", "/collaborators/{login}/permission", access{"metadata", Read}, (*call).getPermission},
 
-		{"GET", "/contents/{path...}", need{"contents", Read}, (*call).getContent},
-		{"POST", "/git/blobs", need{"contents", Write}, (*call).createBlob},
-		{"POST", "/git/trees", need{"contents", Write}, (*call).createTree},
-		{"POST", "/git/commits", need{"contents", Write}, (*call).createCommit},
-		{"POST", "/git/refs", need{"contents", Write}, (*call).setRef},
-		{"PATCH", "/git/refs/heads/{branch...}", need{"contents", Write}, (*call).setRef},
+		{"GET", "/contents/{path...}", access{"contents", Read}, (*call).getContent},
+		{"POST", "/git/blobs", access{"contents", Write}, (*call).createBlob},
+		{"POST", "/git/trees", access{"contents", Write}, withBody((*call).createTree)},
+		{"POST", "/git/commits", access{"contents", Write}, withBody((*call).createCommit)},
+		{"POST", "/git/refs", access{"contents", Write}, withBody((*call).setRef)},
+		{"PATCH", "/git/refs/heads/{branch...}", access{"contents", Write}, withBody((*call).setRef)},
 
-		{"POST", "/labels", need{"issues", Write}, (*call).createLabel},
-		{"GET", "/issues/{number}", need{"issues", Read}, (*call).getIssue},
-		{"GET", "/issues/{number}/comments", need{"issues", Read}, (*call).listComments},
-		{"POST", "/issues/{number}/comments", need{"issues", Write}, (*call).createComment},
-		{"POST", "/issues/{number}/labels", need{"issues", Write}, (*call).addLabels},
-		{"POST", "/issues/{number}/reactions", need{"issues", Write}, (*call).reactToIssue},
-		{"PATCH", "/issues/comments/{id}", need{"issues", Write}, (*call).editComment},
-		{"POST", "/issues/comments/{id}/reactions", need{"issues", Write}, (*call).reactToComment},
+		{"POST", "/labels", access{"issues", Write}, withBody((*call).createLabel)},
+		{"GET", "/issues/{number}", access{"issues", Read}, (*call).getIssue},
+		{"GET", "/issues/{number}/comments", access{"issues", Read}, (*call).listComments},
+		{"POST", "/issues/{number}/comments", access{"issues", Write}, withComment((*call).createComment)},
+		{"POST", "/issues/{number}/labels", access{"issues", Write}, (*call).addLabels},
+		{"POST", "/issues/{number}/reactions", access{"issues", Write}, (*call).reactToIssue},
+		{"PATCH", "/issues/comments/{id}", access{"issues", Write}, withComment((*call).editComment)},
+		{"POST", "/issues/comments/{id}/reactions", access{"issues", Write}, (*call).reactToComment},
 
-		{"GET", "/pulls", need{"pull_requests", Read}, (*call).listPulls},
-		{"POST", "/pulls", need{"pull_requests", Write}, (*call).createPull},
-		{"GET", "/pulls/{number}", need{"pull_requests", Read}, (*call).getPull},
-		{"PATCH", "/pulls/{number}", need{"pull_requests", Write}, (*call).editPull},
-		{"POST", "/pulls/{number}/requested_reviewers", need{"pull_requests", Write}, (*call).requestReview},
-		{"GET", "/pulls/{number}/reviews", need{"pull_requests", Read}, (*call).listReviews},
-		{"GET", "/pulls/{number}/comments", need{"pull_requests", Read}, (*call).listReviewComments},
-		{"POST", "/pulls/{number}/comments/{id}/replies", need{"pull_requests", Write}, (*call).createReply},
-		{"POST", "/pulls/comments/{id}/reactions", need{"pull_requests", Write}, (*call).reactToReviewComment},
+		{"GET", "/pulls", access{"pull_requests", Read}, (*call).listPulls},
+		{"POST", "/pulls", access{"pull_requests", Write}, withBody((*call).createPull)},
+		{"GET", "/pulls/{number}", access{"pull_requests", Read}, (*call).getPull},
+		{"PATCH", "/pulls/{number}", access{"pull_requests", Write}, (*call).editPull},
+		{"POST", "/pulls/{number}/requested_reviewers", access{"pull_requests", Write}, withBody((*call).requestReview)},
+		{"GET", "/pulls/{number}/reviews", access{"pull_requests", Read}, (*call).listReviews},
+		{"GET", "/pulls/{number}/comments", access{"pull_requests", Read}, (*call).listReviewComments},
+		{"POST", "/pulls/{number}/comments/{id}/replies", access{"pull_requests", Write}, withComment((*call).createReply)},
+		{"POST", "/pulls/comments/{id}/reactions", access{"pull_requests", Write}, (*call).reactToReviewComment},
 
-		{"POST", "/check-runs", need{"checks", Write}, (*call).createCheck},
-		{"PATCH", "/check-runs/{id}", need{"checks", Write}, (*call).updateCheck},
-		{"GET", "/commits/{ref}/check-runs", need{"checks", Read}, (*call).listChecks},
-		{"GET", "/commits/{ref}/status", need{"statuses", Read}, (*call).getStatus},
-		{"GET", "/actions/jobs/{id}/logs", need{"actions", Read}, (*call).getJobLog},
+		{"POST", "/check-runs", access{"checks", Write}, withBody((*call).createCheck)},
+		{"PATCH", "/check-runs/{id}", access{"checks", Write}, withBody((*call).updateCheck)},
+		{"GET", "/commits/{ref}/check-runs", access{"checks", Read}, (*call).listChecks},
+		{"GET", "/commits/{ref}/status", access{"statuses", Read}, (*call).getStatus},
+		{"GET", "/actions/jobs/{id}/logs", access{"actions", Read}, (*call).getJobLog},
 	}
 }
 
@@ -78,7 +78,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	api := http.NewServeMux()
 	add := func(prefix string, rt route) {
 		api.HandleFunc(rt.method+" "+prefix+rt.path, func(w http.ResponseWriter, req *http.Request) {
-			defer h.write()()
+			defer h.lockToChange()()
 			h.dispatch(rt, req).write(w, req)
 		})
 	}
@@ -116,7 +116,7 @@ func (h *Hub) dispatch(rt route, req *http.Request) *answer {
 		c.token, refusal = h.authenticate(req)
 	}
 	if refusal == nil && (req.PathValue("repo") != "" || req.PathValue("repoID") != "") {
-		refusal = c.enterRepo(rt)
+		refusal = c.resolvePath(rt)
 	}
 	if refusal != nil {
 		return refusal
@@ -124,7 +124,7 @@ func (h *Hub) dispatch(rt route, req *http.Request) *answer {
 	return rt.handle(c)
 }
 
-func (c *call) enterRepo(rt route) *answer {
+func (c *call) resolvePath(rt route) *answer {
 	name := c.req.PathValue("owner") + "/" + c.req.PathValue("repo")
 	if c.repo = c.repoNamed(name); c.repo == nil {
 		c.repo = find(c.repos, func(r *Repo) bool { return r.ID == c.id("repoID") })
@@ -138,7 +138,7 @@ func (c *call) enterRepo(rt route) *answer {
 		}
 	}
 	if c.req.PathValue("repo") != "" && !strings.EqualFold(name, c.repo.fullName()) {
-		return c.moved(name)
+		return c.redirectRenamed(name)
 	}
 	if c.req.PathValue("number") != "" {
 		c.issue = c.repo.findIssue(int(c.id("number")))
@@ -149,8 +149,8 @@ func (c *call) enterRepo(rt route) *answer {
 	return nil
 }
 
-// moved sends a request for a repository's former name on to its id.
-func (c *call) moved(formerName string) *answer {
+// redirectRenamed sends a request for a repository's former name on to its id.
+func (c *call) redirectRenamed(formerName string) *answer {
 	status := http.StatusTemporaryRedirect
 	if c.req.Method == http.MethodGet {
 		status = http.StatusMovedPermanently

@@ -35,7 +35,7 @@ type Request struct {
 	Injected bool
 }
 
-// Fault spoils the requests that match it.
+// Fault makes the requests that match it fail.
 type Fault struct {
 	// Method is empty for any.
 	Method string
@@ -45,7 +45,7 @@ type Fault struct {
 	Body string
 	// Skip lets that many matching requests through first.
 	Skip int
-	// Times is how many requests are spoilt. Zero means one; see also [Always].
+	// Times is how many requests fail. Zero means one; see also [Always].
 	Times int
 	// Share, if set, is the chance that a request matches at all.
 	Share float64
@@ -64,7 +64,7 @@ type Fault struct {
 	RetryAfter time.Duration
 }
 
-// Always is the [Fault.Times] that spoils every matching request.
+// Always is the [Fault.Times] that fails every matching request.
 const Always = -1
 
 type activeFault struct {
@@ -76,11 +76,11 @@ type activeFault struct {
 
 // Inject adds a fault, until it is used up or removed.
 func (h *Hub) Inject(fault Fault) (remove func()) {
-	defer h.write()()
+	defer h.lockToChange()()
 	active := &activeFault{Fault: fault, path: regexp.MustCompile(fault.Path), removed: make(chan struct{})}
 	h.faults = append(h.faults, active)
 	return func() {
-		defer h.write()()
+		defer h.lockToChange()()
 		if i := slices.Index(h.faults, active); i >= 0 {
 			h.faults = slices.Delete(h.faults, i, i+1)
 			close(active.removed)
@@ -90,7 +90,7 @@ func (h *Hub) Inject(fault Fault) (remove func()) {
 
 // Requests lists the requests that have ended, in that order.
 func (h *Hub) Requests() []Request {
-	defer h.read()()
+	defer h.lock()()
 	return slices.Clone(h.requests)
 }
 
@@ -104,7 +104,7 @@ func (h *Hub) Count(method, path string) int {
 
 // faultFor gives a fault that does nothing when none matches.
 func (h *Hub) faultFor(req *http.Request, body []byte) *activeFault {
-	defer h.read()()
+	defer h.lock()()
 	for _, f := range h.faults {
 		if f.Method != "" && f.Method != req.Method || !f.path.MatchString(req.URL.Path) || !bytes.Contains(body, []byte(f.Body)) {
 			continue
@@ -130,7 +130,7 @@ func (h *Hub) serve(w http.ResponseWriter, req *http.Request) {
 	entry := Request{Method: req.Method, Path: req.URL.Path, Query: req.URL.Query(), Header: req.Header.Clone()}
 
 	fault := h.faultFor(req, body)
-	reply := h.replyDespite(fault, req)
+	reply := h.replyWithFault(fault, req)
 	if entry.Injected = reply == nil || fault.Status != 0; reply != nil {
 		entry.Status, entry.ReplyHeader = reply.Code, reply.Header()
 	}
@@ -139,7 +139,7 @@ func (h *Hub) serve(w http.ResponseWriter, req *http.Request) {
 			entry.Reply = reply.Body.Bytes()
 		}
 	}
-	unlock := h.write()
+	unlock := h.lockToChange()
 	h.requests = append(h.requests, entry)
 	w.Header().Set("Date", time.Now().Add(h.skew).UTC().Format(http.TimeFormat))
 	unlock()
@@ -155,8 +155,8 @@ func (h *Hub) serve(w http.ResponseWriter, req *http.Request) {
 	_, _ = w.Write(reply.Body.Bytes()) // the client may have gone
 }
 
-// replyDespite gives nil when there is to be no reply.
-func (h *Hub) replyDespite(fault *activeFault, req *http.Request) *httptest.ResponseRecorder {
+// replyWithFault gives nil when there is to be no reply.
+func (h *Hub) replyWithFault(fault *activeFault, req *http.Request) *httptest.ResponseRecorder {
 	reply := httptest.NewRecorder()
 	if fault.AfterEffect {
 		h.routes.ServeHTTP(reply, req)

@@ -22,8 +22,8 @@ const (
 	refreshLife   = 180 * 24 * time.Hour
 )
 
-// voucher is a code or a refresh token, which can be spent once.
-type voucher struct {
+// oauthGrant is a code or a refresh token, which can be spent once.
+type oauthGrant struct {
 	user                *User
 	challenge, callback string
 	expires             time.Time
@@ -40,7 +40,7 @@ var authorizePage = template.Must(template.New("").Parse(`<!doctype html>
 <form method="post">{{range .}}<p><button name="login" value="{{.}}" style="font: inherit; width: 100%">Continue as {{.}}</button></p>{{end}}</form>`))
 
 func (h *Hub) authorizeApp(w http.ResponseWriter, req *http.Request) {
-	defer h.write()()
+	defer h.lockToChange()()
 	callback, err := url.Parse(req.FormValue("redirect_uri"))
 	if req.FormValue("client_id") != ClientID || err != nil || req.FormValue("code_challenge_method") != "S256" {
 		http.NotFound(w, req)
@@ -54,7 +54,7 @@ func (h *Hub) authorizeApp(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	code := rand.Text()
-	h.vouchers[code] = voucher{
+	h.oauthGrants[code] = oauthGrant{
 		user: h.user(req.FormValue("login")), challenge: req.FormValue("code_challenge"), callback: callback.String(),
 		expires: h.now().Add(codeLife),
 	}
@@ -64,9 +64,9 @@ func (h *Hub) authorizeApp(w http.ResponseWriter, req *http.Request) {
 
 // grantUserToken answers 200 whatever is wrong, as GitHub does.
 func (h *Hub) grantUserToken(w http.ResponseWriter, req *http.Request) {
-	defer h.write()()
+	defer h.lockToChange()()
 	value := cmp.Or(req.FormValue("refresh_token"), req.FormValue("code"))
-	v := h.vouchers[value]
+	v := h.oauthGrants[value]
 	sum := sha256.Sum256([]byte(req.FormValue("code_verifier")))
 	renewing := req.FormValue("grant_type") == "refresh_token"
 	var reply object
@@ -80,11 +80,11 @@ func (h *Hub) grantUserToken(w http.ResponseWriter, req *http.Request) {
 	case !renewing && v.callback != req.FormValue("redirect_uri"):
 		reply = object{"error": "redirect_uri_mismatch"}
 	default:
-		delete(h.vouchers, value)
+		delete(h.oauthGrants, value)
 		delete(h.tokens, v.replaces)
 		access, refresh := "ghu_"+rand.Text(), "ghr_"+rand.Text()
 		h.tokens[access] = &token{user: v.user, expires: h.now().Add(userTokenLife)}
-		h.vouchers[refresh] = voucher{user: v.user, expires: h.now().Add(refreshLife), replaces: access}
+		h.oauthGrants[refresh] = oauthGrant{user: v.user, expires: h.now().Add(refreshLife), replaces: access}
 		reply = object{"access_token": access, "refresh_token": refresh, "token_type": "bearer", "expires_in": userTokenLife.Seconds()}
 	}
 	ok(reply).write(w, req)
@@ -92,15 +92,15 @@ func (h *Hub) grantUserToken(w http.ResponseWriter, req *http.Request) {
 
 // Revoke is a person taking back all their tokens.
 func (h *Hub) Revoke(login string) {
-	defer h.write()()
+	defer h.lockToChange()()
 	user := h.user(login)
 	maps.DeleteFunc(h.tokens, func(_ string, t *token) bool { return t.user == user })
-	maps.DeleteFunc(h.vouchers, func(_ string, v voucher) bool { return v.user == user })
+	maps.DeleteFunc(h.oauthGrants, func(_ string, v oauthGrant) bool { return v.user == user })
 }
 
 func (c *call) getSelf() *answer {
 	if c.token == nil {
-		return refuse(http.StatusUnauthorized, "Requires authentication")
+		return unauthenticated()
 	}
 	c.req.SetPathValue("login", c.actor())
 	return c.getUser()
@@ -114,29 +114,25 @@ func (h *Hub) sortedInstallations() []*installation {
 	return slices.SortedFunc(maps.Values(h.installations), func(a, b *installation) int { return cmp.Compare(a.id, b.id) })
 }
 
-// shared are the repositories of an installation in which the caller has a role.
-func (c *call) shared(installationID int64) []*Repo {
+// reposWithRole are the repositories of an installation in which the caller has a role.
+func (c *call) reposWithRole(installationID int64) []*Repo {
 	return filter(c.repos, func(r *Repo) bool {
 		return c.token != nil && r.installation != nil && r.installation.id == installationID && r.role(c.token.user) != None
 	})
 }
 
 func (c *call) listOwnInstallations() *answer {
-	own := filter(c.sortedInstallations(), func(in *installation) bool { return len(c.shared(in.id)) > 0 })
+	own := filter(c.sortedInstallations(), func(in *installation) bool { return len(c.reposWithRole(in.id)) > 0 })
 	return page(c, own, c.installationJSON, func(items []object) object { return object{"total_count": len(own), "installations": items} })
 }
 
 func (c *call) listOwnRepositories() *answer {
-	repos := c.shared(c.id("id"))
+	repos := c.reposWithRole(c.id("id"))
 	switch {
 	case len(repos) == 0:
 		return notFound()
 	case repos[0].installation.suspended:
 		return suspended()
 	}
-	render := func(r *Repo) object {
-		role := r.role(c.token.user)
-		return r.json().with(object{"permissions": object{"pull": true, "push": role.atLeast(Write), "admin": role == Admin}})
-	}
-	return page(c, repos, render, func(items []object) object { return object{"total_count": len(repos), "repositories": items} })
+	return page(c, repos, c.repoJSON, func(items []object) object { return object{"total_count": len(repos), "repositories": items} })
 }

@@ -24,8 +24,8 @@ type Delivery struct {
 	// Status is the receiver's answer, in [Hub.Deliveries]. It is zero if there was none.
 	Status int
 
-	at    time.Time
-	again bool
+	at         time.Time
+	redelivery bool
 }
 
 type webhooks struct {
@@ -40,19 +40,19 @@ type webhooks struct {
 // SetWebhookURL says where webhooks go from now on. They are sent in order, in the background, and one that
 // fails is not sent again. While the URL is empty they are lost, as they are to a server that is down.
 func (h *Hub) SetWebhookURL(url string) {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.webhooks.url = url
 }
 
 // Hold keeps new webhooks back until Release.
 func (h *Hub) Hold() {
-	defer h.write()()
+	defer h.lockToChange()()
 	h.webhooks.holding = true
 }
 
 // TakeHeld hands over the webhooks held so far, for the caller to [Hub.Deliver] or to lose. Holding goes on.
 func (h *Hub) TakeHeld() []Delivery {
-	defer h.write()()
+	defer h.lockToChange()()
 	held := h.webhooks.held
 	h.webhooks.held = nil
 	return held
@@ -60,7 +60,7 @@ func (h *Hub) TakeHeld() []Delivery {
 
 // Release sends the webhooks that are still held, and stops holding.
 func (h *Hub) Release() {
-	defer h.write()()
+	defer h.lockToChange()()
 	w := &h.webhooks
 	w.queue, w.held, w.holding = append(w.queue, w.held...), nil, false
 }
@@ -68,21 +68,21 @@ func (h *Hub) Release() {
 // Flush waits until every webhook that is not held has been sent and answered.
 func (h *Hub) Flush(ctx context.Context) error {
 	return h.WaitFor(ctx, func() bool {
-		defer h.read()()
+		defer h.lock()()
 		return len(h.webhooks.queue) == 0
 	})
 }
 
 // Deliveries lists every attempt to deliver a webhook, in the order of their ends.
 func (h *Hub) Deliveries() []Delivery {
-	defer h.read()()
+	defer h.lock()()
 	return slices.Clone(h.webhooks.sent)
 }
 
 // Deliver signs a webhook, sends it now, and returns the answer's status or zero.
 // Sending one again is a redelivery: it keeps its GUID. One with no GUID gets a new one.
 func (h *Hub) Deliver(d Delivery) int {
-	unlock := h.read()
+	unlock := h.lock()
 	url := h.webhooks.url
 	unlock()
 	if d.GUID == "" {
@@ -90,7 +90,7 @@ func (h *Hub) Deliver(d Delivery) int {
 	}
 	d.Status = h.post(url, d)
 
-	defer h.write()()
+	defer h.lockToChange()()
 	d.at = h.now()
 	h.webhooks.sent = append(h.webhooks.sent, d)
 	return d.Status
@@ -121,7 +121,7 @@ func (h *Hub) post(url string, d Delivery) (status int) {
 func (h *Hub) sendWebhooks() {
 	var next Delivery
 	queued := func() bool {
-		defer h.read()()
+		defer h.lock()()
 		if len(h.webhooks.queue) == 0 {
 			return false
 		}
@@ -130,7 +130,7 @@ func (h *Hub) sendWebhooks() {
 	}
 	for h.WaitFor(h.ctx, queued) == nil {
 		h.Deliver(next)
-		unlock := h.write()
+		unlock := h.lockToChange()
 		h.webhooks.queue = h.webhooks.queue[1:]
 		unlock()
 	}

@@ -30,8 +30,8 @@ const (
 	// inFlight is how many issues are between their label and their last reply at once.
 	inFlight  = 40
 	errorRate = 0.05
-	// patience is how long one request may go without an outcome before it counts as lost.
-	patience = 15 * time.Minute
+	// outcomeTimeout is how long one request may go without an outcome before it counts as lost.
+	outcomeTimeout = 15 * time.Minute
 )
 
 func TestSQLite(t *testing.T) { newSoak(t).run(1, 4) }
@@ -45,10 +45,10 @@ func TestPostgreSQL(t *testing.T) {
 
 type soak struct {
 	*servertest.Rig
-	database *postgres
-	stories  []*story
-	finished atomic.Int64
-	began    time.Time
+	database  *postgres
+	scenarios []*scenario
+	finished  atomic.Int64
+	began     time.Time
 
 	// mu guards each machine's process, which the webhooks are sent to.
 	mu       sync.Mutex
@@ -76,7 +76,7 @@ func newSoak(t *testing.T) *soak {
 		}))
 	}
 	for i := range *issues {
-		s.stories = append(s.stories, newStory(repos[i%len(repos)], i))
+		s.scenarios = append(s.scenarios, newScenario(repos[i%len(repos)], i))
 	}
 
 	s.Play(s.unreliable(servertest.Steady))
@@ -119,19 +119,19 @@ func (s *soak) run(processes, workersEach int) {
 	defer cancel()
 	background.Go(func() { s.deliver(ctx) })
 
-	told := make(chan struct{})
+	done := make(chan struct{})
 	background.Go(func() {
-		defer close(told)
+		defer close(done)
 		var group errgroup.Group
 		group.SetLimit(inFlight)
-		for i, story := range s.stories {
+		for i, scenario := range s.scenarios {
 			if time.Since(s.began) > *within {
-				s.stories = s.stories[:i]
+				s.scenarios = s.scenarios[:i]
 				break
 			}
 			group.Go(func() error {
-				if err := story.tell(ctx); err != nil {
-					s.Errorf("%s: %v", story, err)
+				if err := scenario.play(ctx); err != nil {
+					s.Errorf("%s: %v", scenario, err)
 				}
 				s.finished.Add(1)
 				return nil
@@ -139,14 +139,14 @@ func (s *soak) run(processes, workersEach int) {
 		}
 		_ = group.Wait() // each has reported for itself
 	})
-	s.wreakHavoc(told)
+	s.injectFaults(done)
 	took := time.Since(s.began)
 
 	s.Idle()
 	s.report(took)
-	for _, story := range s.stories {
-		if err := story.checkNothingIsDoubled(); err != nil {
-			s.Errorf("%s: %v", story, err)
+	for _, scenario := range s.scenarios {
+		if err := scenario.checkNothingIsDoubled(); err != nil {
+			s.Errorf("%s: %v", scenario, err)
 		}
 	}
 	s.checkBranches()
@@ -184,14 +184,14 @@ func (s *soak) deliver(ctx context.Context) {
 }
 
 func (s *soak) report(took time.Duration) {
-	var turns, retries, spoilt, missed int
-	for _, story := range s.stories {
-		turns, retries = turns+1+len(story.feedback)+story.retries, retries+story.retries
+	var turns, retries, failed, missed int
+	for _, scenario := range s.scenarios {
+		turns, retries = turns+1+len(scenario.feedback)+scenario.retries, retries+scenario.retries
 	}
 	requests, deliveries := s.Hub.Requests(), s.Hub.Deliveries()
 	for _, request := range requests {
 		if request.Injected {
-			spoilt++
+			failed++
 		}
 	}
 	for _, d := range deliveries {
@@ -200,9 +200,9 @@ func (s *soak) report(took time.Duration) {
 		}
 	}
 	s.Logf("%d of %d issues and %d turns in %s; %d turns ended as failed and were asked for again",
-		len(s.stories), *issues, turns, took.Round(time.Second), retries)
+		len(s.scenarios), *issues, turns, took.Round(time.Second), retries)
 	s.Logf("%d kills, %d pauses, %d database restarts", s.kills, s.pauses, s.restarts)
 	s.Logf("%d deliveries: %d doubled, %d failed", len(deliveries), s.doubled.Load(), missed)
-	s.Logf("%d requests to GitHub: %d failed", len(requests), spoilt)
+	s.Logf("%d requests to GitHub: %d failed", len(requests), failed)
 	s.Logf("%d model calls: %d failed", s.modelCalls.Load(), s.modelErrors.Load())
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub"
 )
 
-// patience is generous, since only a failing test uses it up.
-const patience = 3 * time.Minute
+// waitLimit is generous, since only a failing test uses it up.
+const waitLimit = 3 * time.Minute
 
 // New starts a hub. When the test ends, it fails if any request or reply broke the description.
 func New(t testing.TB) *localhub.Hub {
@@ -46,7 +46,7 @@ func unchecked(err error) bool { return errors.Is(err, fs.ErrNotExist) && os.Get
 // WaitFor waits until done reports true, and fails the test if it never does. what ends "waiting for ...".
 func WaitFor(t testing.TB, hub *localhub.Hub, what string, done func() bool) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	if err := hub.WaitFor(ctx, done); err != nil {
 		t.Fatalf("waiting for %s: %v", what, err)

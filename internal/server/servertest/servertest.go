@@ -65,7 +65,8 @@ func NewWithHub(tb testing.TB, hub *localhub.Hub, spec localhub.RepoSpec) *Rig {
 // Start starts the server in this process, and points the webhooks at it.
 func (r *Rig) Start() *Rig {
 	r.Helper()
-	if file := store.File(r.Settings.DataDir); r.Settings.Server.DatabaseURL == "" && !exists(file) {
+	file := store.File(r.Settings.DataDir)
+	if _, err := os.Stat(file); err != nil && r.Settings.Server.DatabaseURL == "" {
 		empty, err := emptyDatabase()
 		r.Must(err)
 		r.Must(os.WriteFile(file, empty, 0o600))
@@ -106,11 +107,6 @@ var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
 	}
 	return os.ReadFile(store.File(dir))
 })
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
 
 // Stop shuts the server down as a SIGTERM does.
 func (r *Rig) Stop() {

@@ -16,8 +16,8 @@ import (
 	"github.com/agentfix/agentfix/internal/server/servertest"
 )
 
-// story is one issue, from its label through each round of review, as people play it.
-type story struct {
+// scenario is one issue, from its label through each round of review, as people play it.
+type scenario struct {
 	repo        *localhub.Repo
 	feedback    []string
 	issue, pull int
@@ -25,18 +25,18 @@ type story struct {
 	retries int
 }
 
-// newStory gives every issue a question in review, and every tenth a request for a change before it.
-func newStory(repo *localhub.Repo, nth int) *story {
-	s := &story{repo: repo, feedback: []string{"Why this way?"}}
+// newScenario gives every issue a question in review, and every tenth a request for a change before it.
+func newScenario(repo *localhub.Repo, nth int) *scenario {
+	s := &scenario{repo: repo, feedback: []string{"Why this way?"}}
 	if nth%10 == 0 {
 		s.feedback = slices.Insert(s.feedback, 0, servertest.WantsChange)
 	}
 	return s
 }
 
-func (s *story) String() string { return fmt.Sprintf("%s#%d", s.repo.Owner(), s.issue) }
+func (s *scenario) String() string { return fmt.Sprintf("%s#%d", s.repo.Owner(), s.issue) }
 
-func (s *story) tell(ctx context.Context) error {
+func (s *scenario) play(ctx context.Context) error {
 	s.issue = s.repo.OpenIssue(servertest.Maintainer, "add subtracts", "`add 2 2` prints 0.", handlers.Label)
 	if err := s.await(ctx, s.issue, 0, task.Satisfied); err != nil {
 		return err
@@ -60,9 +60,9 @@ func (s *story) tell(ctx context.Context) error {
 }
 
 // await waits for the outcome of the turn after the earlier ones on a page.
-// It polls, since the hub's signal would wake every story at each request.
-func (s *story) await(ctx context.Context, page, earlier int, want task.Outcome) error {
-	for deadline := time.After(patience); ; {
+// It polls, since the hub's signal would wake every scenario at each request.
+func (s *scenario) await(ctx context.Context, page, earlier int, want task.Outcome) error {
+	for deadline := time.After(outcomeTimeout); ; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -87,11 +87,11 @@ func (s *story) await(ctx context.Context, page, earlier int, want task.Outcome)
 	}
 }
 
-func (s *story) pulls() []localhub.Pull {
+func (s *scenario) pulls() []localhub.Pull {
 	return slices.DeleteFunc(s.repo.Pulls(), func(p localhub.Pull) bool { return !strings.HasPrefix(p.Body, fmt.Sprintf("Fixes #%d\n", s.issue)) })
 }
 
-func (s *story) checkNothingIsDoubled() error {
+func (s *scenario) checkNothingIsDoubled() error {
 	pulls := s.pulls()
 	if len(pulls) != 1 {
 		return fmt.Errorf("it has %d pull requests", len(pulls))
@@ -124,8 +124,8 @@ func (s *story) checkNothingIsDoubled() error {
 
 func (s *soak) checkBranches() {
 	want := map[*localhub.Repo]int{}
-	for _, story := range s.stories {
-		want[story.repo]++
+	for _, scenario := range s.scenarios {
+		want[scenario.repo]++
 	}
 	for repo, issues := range want {
 		if branches, pulls := len(repo.Branches())-1, len(repo.Pulls()); branches != issues || pulls != issues {

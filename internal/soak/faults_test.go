@@ -48,13 +48,13 @@ func (s *soak) pointWebhooksAtAny() {
 	s.Hub.SetWebhookURL(s.anyMachine().URL + handlers.Route)
 }
 
-// wreakHavoc strikes until the stories are told. It goes by the work done
-// and not by the clock, so that a slow machine meets no more than a fast one.
-func (s *soak) wreakHavoc(told <-chan struct{}) {
+// injectFaults kills and pauses processes, and restarts the database, until done is closed.
+// It goes by the work done and not by the clock, so that a slow machine meets no more than a fast one.
+func (s *soak) injectFaults(done <-chan struct{}) {
 	for {
 		for next := s.modelCalls.Load() + 10 + rand.Int64N(80); s.modelCalls.Load() < next; {
 			select {
-			case <-told:
+			case <-done:
 				return
 			case <-time.After(time.Second):
 			}
