@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/sha1" //nolint:gosec // See BlobHash.
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
-	"os"
 	"strings"
 )
 
@@ -41,7 +39,7 @@ func (r *Repo) StreamBlobs(ctx context.Context, contents []Content) ([]string, e
 		head := fmt.Sprintf("blob\nmark :1\ndata %d\n", content.Size)
 		stream = append(stream, strings.NewReader(head), content, strings.NewReader("\nget-mark :1\n"))
 	}
-	out, err := r.run(ctx, call{args: []string{"fast-import", "--quiet"}, stdin: io.MultiReader(stream...)})
+	out, err := r.git.run(ctx, call{args: []string{"fast-import", "--quiet"}, stdin: io.MultiReader(stream...)})
 	return strings.Fields(string(out)), err
 }
 
@@ -61,51 +59,10 @@ func BlobID(content []byte) string {
 
 // CopyBlob writes out the content of a file, or the target of a symlink, by its id.
 func (r *Repo) CopyBlob(ctx context.Context, to io.Writer, id string) error {
-	return r.runTo(ctx, to, call{args: []string{"cat-file", "blob", "--end-of-options", id}})
+	return r.git.runTo(ctx, to, call{args: []string{"cat-file", "blob", "--end-of-options", id}})
 }
 
-func (r *Repo) runTo(ctx context.Context, stdout io.Writer, c call) error {
-	var stderr bytes.Buffer
-	cmd := r.command(ctx, c)
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	return explain(ctx, c.args[0], cmd.Run(), &stderr)
-}
-
-// runLarge is run for output that may be large. A buffer that grew to hold it would take several times its size.
-func (r *Repo) runLarge(ctx context.Context, c call) ([]byte, error) {
-	var out overflow
-	err := r.runTo(ctx, &out, c)
-	if out.file == nil {
-		return out.start, err
-	}
-	defer out.file.Close()
-	if err != nil {
-		return nil, err
-	}
-	all := make([]byte, len(out.start)+out.inFile)
-	_, err = out.file.ReadAt(all[copy(all, out.start):], 0)
-	return all, err
-}
-
-// overflow keeps the start of what is written to it in memory, and the rest in a file that has no name.
-type overflow struct {
-	start  []byte
-	file   *os.File
-	inFile int
-}
-
-func (o *overflow) Write(p []byte) (n int, err error) {
-	if len(o.start) < 1<<20 {
-		o.start = append(o.start, p...)
-		return len(p), nil
-	}
-	if o.file == nil {
-		if o.file, err = os.CreateTemp("", "agentfix-output-"); err != nil {
-			return 0, err
-		}
-		err = os.Remove(o.file.Name())
-	}
-	n, writeErr := o.file.Write(p)
-	o.inFile += n
-	return n, errors.Join(err, writeErr)
+// Blob returns the content of a file, or the target of a symlink, by its id.
+func (r *Repo) Blob(ctx context.Context, id string) ([]byte, error) {
+	return r.git.runLarge(ctx, call{args: []string{"cat-file", "blob", "--end-of-options", id}})
 }

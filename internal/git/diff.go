@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strings"
 )
@@ -48,16 +49,16 @@ func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
 	if err := cmp.Or(fromErr, toErr); err != nil || from == to {
 		return nil, err
 	}
-	return remember(r, &r.reader.changes, from+to, func() ([]Change, error) { return r.compare(ctx, from, to) })
+	return memoize(r.objects, &r.objects.changes, from+to, func() ([]Change, error) { return listChanges(ctx, r.git, from, to) })
 }
 
-func (r *Repo) compare(ctx context.Context, from, to string) ([]Change, error) {
-	out, err := r.diffTree(ctx, from, to, nil, "--raw", "-z")
+func listChanges(ctx context.Context, g runner, from, to string) ([]Change, error) {
+	out, err := g.runLarge(ctx, diffTree(from, to, nil, "--raw", "-z"))
 	if err != nil {
 		return nil, err
 	}
 	var changes []Change
-	for pair := range slices.Chunk(records(out), 2) {
+	for pair := range slices.Chunk(splitNUL(out), 2) {
 		f := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		changes = append(changes, Change{Path: pair[1], OldMode: Mode(f[0]), Mode: Mode(f[1]), OldID: f[2], ID: f[3], Status: f[4][0]})
 	}
@@ -66,17 +67,22 @@ func (r *Repo) compare(ctx context.Context, from, to string) ([]Change, error) {
 
 // Patch returns what Apply, or git apply, needs to turn from into to. With no paths it covers all.
 func (r *Repo) Patch(ctx context.Context, from, to string, paths ...string) ([]byte, error) {
-	return r.diffTree(ctx, from, to, paths, "--patch", "--binary")
+	return r.git.runLarge(ctx, diffTree(from, to, paths, "--patch", "--binary"))
 }
 
 // Diff is Patch for reading: it only names the binary files that differ, and those above 8 MiB.
 func (r *Repo) Diff(ctx context.Context, from, to string, paths ...string) ([]byte, error) {
-	return r.diffTree(ctx, from, to, paths, "--patch")
+	return r.git.runLarge(ctx, diffTree(from, to, paths, "--patch"))
 }
 
-func (r *Repo) diffTree(ctx context.Context, from, to string, paths []string, format ...string) ([]byte, error) {
-	return r.runLarge(ctx, call{args: slices.Concat(
+// StreamPatch writes what Patch returns, without holding it in memory.
+func (r *Repo) StreamPatch(ctx context.Context, out io.Writer, from, to string) error {
+	return r.git.runTo(ctx, out, diffTree(from, to, nil, "--patch", "--binary"))
+}
+
+func diffTree(from, to string, paths []string, format ...string) call {
+	return call{args: slices.Concat(
 		[]string{"diff-tree", "-r", "--no-renames", "--ignore-submodules=none"}, format,
 		[]string{"--end-of-options", from, to, "--"}, paths,
-	)})
+	)}
 }

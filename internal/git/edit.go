@@ -21,11 +21,11 @@ func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (s
 	if err != nil || len(entries) == 0 {
 		return tree, err
 	}
-	writer, err := r.converse(ctx, "mktree", "-z", "--batch")
+	writer, err := r.git.startBatch(ctx, "mktree", "-z", "--batch")
 	if err != nil {
 		return "", err
 	}
-	id, err := treeEditor{r, writer}.edit(ctx, tree, entries)
+	id, err := treeEditor{r.objects, writer}.edit(ctx, tree, entries)
 	if err = errors.Join(writer.close(), err); err != nil {
 		return "", err
 	}
@@ -33,13 +33,13 @@ func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (s
 }
 
 type treeEditor struct {
-	repo   *Repo
-	writer *conversation
+	objects *objectCache
+	writer  *batchProcess
 }
 
 // edit applies entries, whose paths are relative to the tree.
 func (e treeEditor) edit(ctx context.Context, tree string, entries []Entry) (string, error) {
-	children, err := e.repo.children(ctx, tree)
+	children, err := e.objects.children(ctx, tree)
 	if err != nil {
 		return "", err
 	}

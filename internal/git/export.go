@@ -17,7 +17,7 @@ const RawAttributes = "* -ident -filter -working-tree-encoding\n"
 // a new directory, and returns its entries. A submodule becomes an empty directory.
 // Past MaxTreeFiles or MaxTreeSize the error is a *task.Problem.
 func (r *Repo) Export(ctx context.Context, rev, dir string) ([]Entry, error) {
-	entries, err := r.list(ctx, rev, "--long")
+	entries, err := listEntries(ctx, r.git, rev, "--long")
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +41,11 @@ func (r *Repo) Export(ctx context.Context, rev, dir string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return entries, Open(scratch).writeFiles(ctx, rev, dir, "GIT_OBJECT_DIRECTORY="+objects)
+	return entries, writeFiles(ctx, Open(scratch).git, rev, dir, "GIT_OBJECT_DIRECTORY="+objects)
 }
 
-func (r *Repo) writeFiles(ctx context.Context, rev, dir string, env ...string) error {
-	_, err := r.run(ctx, call{
+func writeFiles(ctx context.Context, g runner, rev, dir string, env ...string) error {
+	_, err := g.run(ctx, call{
 		args: []string{"read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", rev},
 		env:  append(env, "GIT_WORK_TREE="+dir),
 	})
@@ -66,25 +66,25 @@ func CloneCommit(ctx context.Context, url, commit, dir string) (repo *Repo, entr
 	if _, err := repo.fetch(ctx, Remote{URL: url}, []string{"--depth=1"}, []string{commit}); err != nil {
 		return nil, nil, err
 	}
-	if entries, err = repo.list(ctx, commit, "--long"); err != nil {
+	if entries, err = listEntries(ctx, repo.git, commit, "--long"); err != nil {
 		return nil, nil, err
 	}
 	for _, args := range [][]string{{"config", "core.bare", "false"}, {"update-ref", "--no-deref", "HEAD", commit}} {
-		if _, err := repo.git(ctx, args...); err != nil {
+		if _, err := repo.git.text(ctx, args...); err != nil {
 			return nil, nil, err
 		}
 	}
-	return repo, entries, repo.writeFiles(ctx, commit, dir)
+	return repo, entries, writeFiles(ctx, repo.git, commit, dir)
 }
 
 // SubmoduleURLs returns the URL that a commit's .gitmodules gives each path.
 func (r *Repo) SubmoduleURLs(ctx context.Context, commit string) (map[string]string, error) {
-	out, err := r.run(ctx, call{args: []string{"config", "--no-includes", "--blob=" + commit + ":.gitmodules", "--list", "-z"}})
+	out, err := r.git.run(ctx, call{args: []string{"config", "--no-includes", "--blob=" + commit + ":.gitmodules", "--list", "-z"}})
 	if err != nil {
 		return nil, fmt.Errorf("reading .gitmodules: %w", err)
 	}
 	values := map[string]string{}
-	for _, row := range records(out) {
+	for _, row := range splitNUL(out) {
 		key, value, _ := strings.Cut(row, "\n")
 		values[key] = value
 	}

@@ -31,11 +31,12 @@ type FS interface {
 
 // Files opens a commit or a tree, until Close or the end of the context.
 func (r *Repo) Files(ctx context.Context, rev string) (FS, error) {
-	view, err := r.openTree(ctx, rev)
+	id, err := r.Tree(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	return view, nil
+	root := Entry{Path: ".", Mode: modeDir, ID: id}
+	return &treeFS{ctx: ctx, repo: r, root: root, release: r.objects.hold(), dirs: map[string]map[string]Entry{}}, nil
 }
 
 // treeFS reads directories as they are asked for, so its cost does not grow with the tree.
@@ -50,15 +51,6 @@ type treeFS struct {
 	dirs map[string]map[string]Entry
 }
 
-func (r *Repo) openTree(ctx context.Context, rev string) (*treeFS, error) {
-	id, err := r.Tree(ctx, rev)
-	if err != nil {
-		return nil, err
-	}
-	root := Entry{Path: ".", Mode: modeDir, ID: id}
-	return &treeFS{ctx: ctx, repo: r, root: root, release: r.holdReader(), dirs: map[string]map[string]Entry{}}, nil
-}
-
 func (t *treeFS) Close() error {
 	t.release()
 	return nil
@@ -67,7 +59,7 @@ func (t *treeFS) Close() error {
 func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
-	return remember(t.repo, &t.repo.reader.listings, t.root.ID, func() ([]string, error) { return t.repo.listPaths(t.ctx, t.root.ID) })
+	return memoize(t.repo.objects, &t.repo.objects.listings, t.root.ID, func() ([]string, error) { return listPaths(t.ctx, t.repo.git, t.root.ID) })
 }
 
 func (t *treeFS) Entry(name string) (Entry, error) {
@@ -192,13 +184,13 @@ func (t *treeFS) children(dir Entry) (children map[string]Entry, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if dir.Mode == modeDir && t.dirs[dir.ID] == nil {
-		t.dirs[dir.ID], err = t.repo.children(t.ctx, dir.ID)
+		t.dirs[dir.ID], err = t.repo.objects.children(t.ctx, dir.ID)
 	}
 	return t.dirs[dir.ID], err
 }
 
 func (t *treeFS) content(file Entry) ([]byte, error) {
-	return read(t.ctx, t.repo, func(o objectReader) ([]byte, error) { return o.content(file.ID) })
+	return read(t.ctx, t.repo.objects, func(o objectReader) ([]byte, error) { return o.content(file.ID) })
 }
 
 func (e Entry) isDir() bool {

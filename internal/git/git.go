@@ -9,17 +9,10 @@
 package git
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,12 +25,13 @@ const EmptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 type Repo struct {
 	Dir string
 
-	reader sharedReader
+	git     runner
+	objects *objectCache
 }
 
 // Open returns the repository in dir, without checking that there is one.
 func Open(dir string) *Repo {
-	return &Repo{Dir: dir}
+	return &Repo{Dir: dir, git: runner{dir: dir}, objects: &objectCache{git: runner{dir: dir}}}
 }
 
 // Init returns the repository in dir, creating it if there is none.
@@ -60,7 +54,7 @@ func Init(ctx context.Context, dir string) (*Repo, error) {
 	}
 	defer unlock()
 	// Sandboxes read the objects as another user, whatever our umask is.
-	if _, err := r.git(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--shared=0644"); err != nil {
+	if _, err := r.git.text(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--shared=0644"); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -71,7 +65,7 @@ func (r *Repo) ObjectsDir() string {
 	return filepath.Join(r.Dir, "objects")
 }
 
-// lock waits its turn among the goroutines and processes that create or fetch into r.
+// lock excludes the other goroutines and processes that create or fetch into r.
 func (r *Repo) lock(ctx context.Context) (unlock func(), err error) {
 	file := flock.New(filepath.Join(r.Dir, "agentfix.flock"))
 	if _, err := file.TryLockContext(ctx, 3*time.Millisecond); err != nil {
@@ -80,131 +74,13 @@ func (r *Repo) lock(ctx context.Context) (unlock func(), err error) {
 	return func() { _ = file.Close() }, nil
 }
 
-// call is one run of git.
-type call struct {
-	args  []string
-	env   []string
-	stdin io.Reader
-}
+func (r *Repo) staleFile() string { return filepath.Join(r.Dir, "agentfix-stale") }
 
-// inherited names all that git takes from our environment: where programs and certificates are.
-var inherited = []string{
-	"PATH", "TMPDIR", "GIT_EXEC_PATH", "DEVELOPER_DIR",
-	"GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
-}
+// MarkStale records that the repository holds history which its remote has dropped.
+func (r *Repo) MarkStale() error { return os.WriteFile(r.staleFile(), nil, 0o600) }
 
-var isolation = []string{
-	"HOME=" + os.DevNull,
-	"LC_ALL=C",
-	"GIT_CONFIG_NOSYSTEM=1",
-	"GIT_CONFIG_GLOBAL=" + os.DevNull,
-	"GIT_ATTR_NOSYSTEM=1",
-	"GIT_TERMINAL_PROMPT=0",
-	"GIT_LITERAL_PATHSPECS=1",
-	"GIT_NO_REPLACE_OBJECTS=1",
-	"GIT_ALLOW_PROTOCOL=https:http:file",
-}
-
-var settings = []string{
-	"-c", "core.hooksPath=" + os.DevNull,
-	"-c", "core.quotePath=false",
-	"-c", "core.ignoreCase=false",
-	"-c", "core.precomposeUnicode=false",
-	"-c", "core.protectHFS=true",
-	"-c", fmt.Sprint("core.bigFileThreshold=", largeFile),
-	"-c", "maintenance.auto=false",
-	"-c", "checkout.workers=0",
-	"-c", "http.lowSpeedLimit=1",
-	"-c", "http.lowSpeedTime=120",
-}
-
-func (r *Repo) command(ctx context.Context, c call) *exec.Cmd {
-	env := slices.Concat(isolation, []string{"GIT_DIR=" + r.Dir}, c.env)
-	for _, name := range inherited {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return newCommand(ctx, call{args: slices.Concat(settings, c.args), env: env, stdin: c.stdin})
-}
-
-func newCommand(ctx context.Context, c call) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", c.args...) //nolint:gosec // No shell is involved.
-	cmd.Env = c.env
-	cmd.Stdin = c.stdin
-	// The signal has to reach git's helpers too, and lets them remove their lock files.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error {
-		// Set any earlier, the delay would also fail a git that succeeded just before this process was paused.
-		cmd.WaitDelay = 5 * time.Second
-		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
-	}
-	return cmd
-}
-
-// run returns git's standard output, also when it fails.
-func (r *Repo) run(ctx context.Context, c call) ([]byte, error) {
-	return output(ctx, c.args[0], r.command(ctx, c))
-}
-
-// git returns the output less its final newline.
-func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return line(r.run(ctx, call{args: args}))
-}
-
-func output(ctx context.Context, name string, cmd *exec.Cmd) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := explain(ctx, name, cmd.Run(), &stderr)
-	return stdout.Bytes(), err
-}
-
-// explain puts the cause into the error with which a git process ended.
-func explain(ctx context.Context, name string, err error, stderr *bytes.Buffer) error {
-	var exit *exec.ExitError
-	switch {
-	case err == nil:
-	case ctx.Err() != nil:
-		err = fmt.Errorf("git %s: %w", name, ctx.Err())
-	case errors.As(err, &exit):
-		err = &exitError{name: name, code: exit.ExitCode(), stderr: strings.TrimSpace(stderr.String())}
-	default:
-		err = fmt.Errorf("running git: %w", err)
-	}
-	return err
-}
-
-// exitError is a run of git that ended with a status other than 0.
-type exitError struct {
-	name   string
-	code   int
-	stderr string
-}
-
-func (e *exitError) Error() string {
-	if e.stderr == "" {
-		return fmt.Sprintf("git %s: exit status %d", e.name, e.code)
-	}
-	return fmt.Sprintf("git %s: %s", e.name, e.stderr)
-}
-
-// saidNo reports exit status 1, with which git answers a question in the negative.
-func saidNo(err error) bool {
-	var exit *exitError
-	return errors.As(err, &exit) && exit.code == 1
-}
-
-func line(out []byte, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
-}
-
-// records splits the output of a command that was given -z.
-func records(out []byte) []string {
-	if len(out) == 0 {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
+// IsStale reports whether MarkStale has been called.
+func (r *Repo) IsStale() bool {
+	_, err := os.Stat(r.staleFile())
+	return err == nil
 }

@@ -46,12 +46,12 @@ func (r *Repo) Commit(ctx context.Context, spec CommitSpec) (string, error) {
 		args = append(args, "-p", parent)
 	}
 	message := strings.TrimRight(strings.ReplaceAll(spec.Message, "\x00", ""), "\n") + "\n"
-	return line(r.run(ctx, call{args: append(args, "--end-of-options", spec.Tree+"^{tree}"), env: env, stdin: strings.NewReader(message)}))
+	return trimNewline(r.git.run(ctx, call{args: append(args, "--end-of-options", spec.Tree+"^{tree}"), env: env, stdin: strings.NewReader(message)}))
 }
 
 // Tree returns the tree of a commit, or the tree itself.
 func (r *Repo) Tree(ctx context.Context, rev string) (string, error) {
-	tree, err := r.resolve(ctx, rev+"^{tree}")
+	tree, err := r.objects.resolve(ctx, rev+"^{tree}")
 	if err != nil {
 		return "", fmt.Errorf("finding the tree of %q: %w", rev, err)
 	}
@@ -60,14 +60,14 @@ func (r *Repo) Tree(ctx context.Context, rev string) (string, error) {
 
 // Has reports whether the repository holds the object.
 func (r *Repo) Has(ctx context.Context, id string) bool {
-	_, err := r.resolve(ctx, id)
+	_, err := r.objects.resolve(ctx, id)
 	return err == nil
 }
 
 // MergeBase returns the best common ancestor of two commits, or ErrUnrelated.
 func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
-	base, err := r.git(ctx, "merge-base", "--end-of-options", a, b)
-	if saidNo(err) {
+	base, err := r.git.text(ctx, "merge-base", "--end-of-options", a, b)
+	if isExitStatus1(err) {
 		return "", ErrUnrelated
 	}
 	return base, err
@@ -75,8 +75,8 @@ func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 
 // IsAncestor reports whether b is a or builds on it.
 func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
-	_, err := r.git(ctx, "merge-base", "--is-ancestor", "--end-of-options", a, b)
-	if saidNo(err) {
+	_, err := r.git.text(ctx, "merge-base", "--is-ancestor", "--end-of-options", a, b)
+	if isExitStatus1(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -84,7 +84,7 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 
 // PackedTags lists the tags in a commit's history, as lines of a packed-refs file.
 func (r *Repo) PackedTags(ctx context.Context, commit string) ([]byte, error) {
-	return r.run(ctx, call{args: []string{"for-each-ref", "--format=%(objectname) %(refname)", "--merged=" + commit, "refs/tags"}})
+	return r.git.run(ctx, call{args: []string{"for-each-ref", "--format=%(objectname) %(refname)", "--merged=" + commit, "refs/tags"}})
 }
 
 // LogEntry is one commit of a history.
@@ -100,7 +100,7 @@ type LogEntry struct {
 
 // Log lists the commits that to has and from has not, newest first.
 func (r *Repo) Log(ctx context.Context, from, to string) ([]LogEntry, error) {
-	out, err := r.run(ctx, call{args: []string{
+	out, err := r.git.run(ctx, call{args: []string{
 		"log", "-z", "--topo-order", "--no-renames", "--no-mailmap", "--name-only",
 		"--format=%x00%H%x00%an%x00%ae%x00%s%x00%P", "--end-of-options", from + ".." + to, "--",
 	}})
@@ -110,7 +110,7 @@ func (r *Repo) Log(ctx context.Context, from, to string) ([]LogEntry, error) {
 	// A commit is an empty field, the five of the format, then its paths, which are never empty.
 	const header = 6
 	var entries []LogEntry
-	for fields := records(out); len(fields) >= header; {
+	for fields := splitNUL(out); len(fields) >= header; {
 		entry := LogEntry{Commit: fields[1], AuthorName: fields[2], AuthorEmail: fields[3], Subject: fields[4], Merge: strings.Contains(fields[5], " ")}
 		for fields = fields[header:]; len(fields) > 0 && fields[0] != ""; fields = fields[1:] {
 			entry.Paths = append(entry.Paths, fields[0])
@@ -123,21 +123,9 @@ func (r *Repo) Log(ctx context.Context, from, to string) ([]LogEntry, error) {
 	return entries, nil
 }
 
-// Keep protects a commit or a tree from Compact, until the name is forgotten or used again.
-func (r *Repo) Keep(ctx context.Context, name, id string) error {
-	_, err := r.git(ctx, "update-ref", "--end-of-options", flatRef("kept", name), id)
-	return err
-}
-
-// Forget undoes Keep. An unknown name is no error.
-func (r *Repo) Forget(ctx context.Context, name string) error {
-	_, err := r.git(ctx, "update-ref", "-d", flatRef("kept", name))
-	return err
-}
-
 // Compact packs the repository if it needs it. What nothing has referred to for two weeks is dropped.
 func (r *Repo) Compact(ctx context.Context) error {
-	_, err := r.run(ctx, call{
+	_, err := r.git.run(ctx, call{
 		args: []string{"gc", "--auto", "--quiet"},
 		env:  []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=gc.autoDetach", "GIT_CONFIG_VALUE_0=false"},
 	})
@@ -148,4 +136,31 @@ func (r *Repo) Compact(ctx context.Context) error {
 func flatRef(group, name string) string {
 	sum := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("refs/%s/%x", group, sum[:16])
+}
+
+// ReadCommit returns a commit's tree, parents and message.
+func (r *Repo) ReadCommit(ctx context.Context, commit string) (CommitSpec, error) {
+	out, err := r.git.run(ctx, call{args: []string{"cat-file", "commit", "--end-of-options", commit}})
+	headers, message, _ := strings.Cut(string(out), "\n\n")
+	spec := CommitSpec{Message: message}
+	for header := range strings.SplitSeq(headers, "\n") {
+		switch name, value, _ := strings.Cut(header, " "); name {
+		case "tree":
+			spec.Tree = value
+		case "parent":
+			spec.Parents = append(spec.Parents, value)
+		}
+	}
+	return spec, err
+}
+
+// Contains is IsAncestor for a commit that the repository may lack.
+func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
+	if commit == tip {
+		return true, nil
+	}
+	if commit == "" || !r.Has(ctx, commit) {
+		return false, ctx.Err()
+	}
+	return r.IsAncestor(ctx, commit, tip)
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -20,8 +19,8 @@ import (
 // ignored, .env and .env.*, and the private files and directories, which may
 // lie anywhere. The checkout is only read.
 func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool, private ...string) (string, error) {
-	c := checkout{dir: checkoutDir}
-	dirs, err := line(c.run(ctx, call{args: []string{"rev-parse", "--absolute-git-dir", "--show-toplevel"}}))
+	c := workingCopy(checkoutDir)
+	dirs, err := c.text(ctx, "rev-parse", "--absolute-git-dir", "--show-toplevel")
 	if err != nil {
 		return "", fmt.Errorf("%s is not a git checkout: %w", checkoutDir, err)
 	}
@@ -33,11 +32,11 @@ func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool,
 	if !uncommitted {
 		return heads[0], nil
 	}
-	tree, pack, err := c.packFiles(ctx, heads[0], exclusions(root, private))
+	tree, pack, err := packFiles(ctx, c, heads[0], exclusions(root, private))
 	if err != nil {
 		return "", fmt.Errorf("reading the uncommitted changes in %s: %w", checkoutDir, err)
 	}
-	if _, err := r.run(ctx, call{args: []string{"unpack-objects", "-q"}, stdin: bytes.NewReader(pack)}); err != nil {
+	if _, err := r.git.run(ctx, call{args: []string{"unpack-objects", "-q"}, stdin: bytes.NewReader(pack)}); err != nil {
 		return "", err
 	}
 	if headTree, err := r.Tree(ctx, heads[0]); err != nil || headTree == tree {
@@ -49,7 +48,7 @@ func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool,
 // ownUploadPack reads a checkout whose owner the person's own git has just accepted.
 const ownUploadPack = "--upload-pack=git -c safe.directory='*' upload-pack"
 
-func (r *Repo) fetchHead(ctx context.Context, c checkout, gitDir string) ([]string, error) {
+func (r *Repo) fetchHead(ctx context.Context, c runner, gitDir string) ([]string, error) {
 	options := []string{"--update-shallow", ownUploadPack}
 	heads, err := r.fetch(ctx, Remote{URL: gitDir}, options, []string{"HEAD"})
 	if err != nil && strings.Contains(err.Error(), "promisor remote") {
@@ -91,26 +90,10 @@ func exclusions(root string, private []string) []string {
 
 var notSlash = regexp.MustCompile(`[^/]`)
 
-// checkout is a person's working copy. Unlike a Repo it is read with their git
-// configuration, which says what they ignore and how their files are stored.
-type checkout struct{ dir string }
-
-func (c checkout) run(ctx context.Context, cl call) ([]byte, error) {
-	name := cl.args[0]
-	cl.args = slices.Concat([]string{"-C", c.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}, cl.args)
-	// Inside a git hook these name another repository.
-	own := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		variable, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"}, variable)
-	})
-	cl.env = append(own, cl.env...)
-	return output(ctx, name, newCommand(ctx, cl))
-}
-
 // packFiles stages every file in a scratch index and object store. It returns
 // their tree, and a pack of the objects in it that head lacks.
-func (c checkout) packFiles(ctx context.Context, head string, excluded []string) (tree string, pack []byte, err error) {
-	paths, err := line(c.run(ctx, call{args: []string{"rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects"}}))
+func packFiles(ctx context.Context, c runner, head string, excluded []string) (tree string, pack []byte, err error) {
+	paths, err := c.text(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects")
 	if err != nil {
 		return "", nil, err
 	}
@@ -133,7 +116,7 @@ func (c checkout) packFiles(ctx context.Context, head string, excluded []string)
 			return "", nil, err
 		}
 	}
-	if tree, err = line(c.run(ctx, call{args: []string{"write-tree"}, env: env})); err != nil {
+	if tree, err = trimNewline(c.run(ctx, call{args: []string{"write-tree"}, env: env})); err != nil {
 		return "", nil, err
 	}
 	wanted := strings.NewReader(tree + "\n^" + head + "^{tree}\n")
@@ -141,7 +124,7 @@ func (c checkout) packFiles(ctx context.Context, head string, excluded []string)
 	return tree, pack, err
 }
 
-// copyIndex keeps the file's time, by which git knows which of its entries to doubt.
+// copyIndex keeps the file's time, by which git knows which of its entries may be out of date.
 func copyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 )
 
 // TextStats counts, in what is written to it, all that git goes by in converting line endings.
@@ -61,15 +60,13 @@ func (r *Repo) Normalized(ctx context.Context, tree string, files []Added) (map[
 	for _, file := range files {
 		paths = append(paths, file.Old.Path)
 	}
-	out, err := r.onIndex(ctx, tree, call{
-		args: []string{"check-attr", "--cached", "-z", "--stdin", "text", "crlf", "eol"}, stdin: strings.NewReader(strings.Join(paths, "\x00")),
-	})
+	answers, err := checkAttributes(ctx, r.git, tree, paths, "text", "crlf", "eol")
 	if err != nil {
 		return nil, err
 	}
 	const fields = 3 * 3 // A path, a name and a value, for each attribute.
 	normalized := map[string]bool{}
-	for i, row := range slices.Collect(slices.Chunk(records(out), fields)) {
+	for i, row := range slices.Collect(slices.Chunk(answers, fields)) {
 		switch textAttribute(row[2], row[5], row[8]) {
 		case "set", "input":
 			normalized[paths[i]] = true

@@ -24,11 +24,11 @@ const (
 // Entries lists everything in a tree or commit but its directories. Past
 // MaxTreeFiles the error is a *task.Problem.
 func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
-	return r.list(ctx, rev)
+	return listEntries(ctx, r.git, rev)
 }
 
-func (r *Repo) listPaths(ctx context.Context, tree string) (paths []string, err error) {
-	err = r.eachRow(ctx, tree, nil, func(head, path []byte) error {
+func listPaths(ctx context.Context, g runner, tree string) (paths []string, err error) {
+	err = forEachEntry(ctx, g, tree, nil, func(head, path []byte) error {
 		if !bytes.HasPrefix(head, []byte(ModeSubmodule)) {
 			paths = append(paths, string(path))
 		}
@@ -37,10 +37,10 @@ func (r *Repo) listPaths(ctx context.Context, tree string) (paths []string, err 
 	return paths, err
 }
 
-// list also holds the tree to MaxTreeSize if options ask git for sizes, which takes longer.
-func (r *Repo) list(ctx context.Context, rev string, options ...string) (entries []Entry, err error) {
+// listEntries also holds the tree to MaxTreeSize if options ask git for sizes, which takes longer.
+func listEntries(ctx context.Context, g runner, rev string, options ...string) (entries []Entry, err error) {
 	var total int64
-	err = r.eachRow(ctx, rev, options, func(head, path []byte) error {
+	err = forEachEntry(ctx, g, rev, options, func(head, path []byte) error {
 		fields := strings.Fields(string(head))
 		entries = append(entries, Entry{Path: string(path), Mode: Mode(fields[0]), ID: fields[2]})
 		if len(fields) > 3 {
@@ -55,11 +55,11 @@ func (r *Repo) list(ctx context.Context, rev string, options ...string) (entries
 	return entries, err
 }
 
-// eachRow passes on what git says of each file, and its path. Neither lasts beyond the call.
-func (r *Repo) eachRow(ctx context.Context, rev string, options []string, take func(head, path []byte) error) error {
+// forEachEntry passes on what git says of each file, and its path. Neither lasts beyond the call.
+func forEachEntry(ctx context.Context, g runner, rev string, options []string, take func(head, path []byte) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	process, err := r.converse(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
+	process, err := g.startBatch(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
 	if err != nil {
 		return err
 	}

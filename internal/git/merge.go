@@ -4,12 +4,12 @@ import "context"
 
 // Merge merges two commits. Where they conflict, the tree holds conflict markers.
 func (r *Repo) Merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
-	out, err := r.run(ctx, call{args: []string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--end-of-options", ours, theirs}})
-	fields := records(out)
+	out, err := r.git.run(ctx, call{args: []string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--end-of-options", ours, theirs}})
+	fields := splitNUL(out)
 	switch {
 	case err == nil:
 		return fields[0], nil, nil
-	case saidNo(err) && len(fields) > 0:
+	case isExitStatus1(err) && len(fields) > 0:
 		return fields[0], fields[1:], nil
 	default:
 		return "", nil, err

@@ -2,11 +2,15 @@ package git
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 )
 
 // MaxFileSize is the size of the largest file that is read into memory. GitHub takes none larger.
@@ -17,7 +21,7 @@ const modeDir Mode = "40000"
 var errNoObject = errors.New("no object")
 
 // objectReader reads any number of objects through one git process.
-type objectReader struct{ *conversation }
+type objectReader struct{ *batchProcess }
 
 // lookUp sends one command and reads the first line of its answer.
 func (o objectReader) lookUp(command, rev string) (id string, size int64, err error) {
@@ -71,4 +75,103 @@ func (o objectReader) children(id string) (map[string]Entry, error) {
 		data = rest[idSize:]
 	}
 	return children, nil
+}
+
+// readerLinger is how long a reader outlasts its last use. Reads come in bursts,
+// and starting git costs as much as a hundred of them.
+const readerLinger = 250 * time.Millisecond
+
+// objectCache reads a repository's objects through one shared git process, which lives while there is a use for it.
+type objectCache struct {
+	git runner
+
+	mu      sync.Mutex
+	process *batchProcess
+	// What was asked about trees, which never change, since the process began.
+	listings memo[string]
+	changes  memo[Change]
+	holders  int
+	idle     *time.Timer
+}
+
+// hold keeps the process from ending until release is called.
+func (s *objectCache) hold() (release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holders++
+	return sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.holders--
+		if s.idle == nil {
+			s.idle = time.AfterFunc(readerLinger, s.endIfIdle)
+		}
+		s.idle.Reset(readerLinger)
+	})
+}
+
+func (s *objectCache) endIfIdle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holders > 0 {
+		return
+	}
+	if s.process != nil {
+		_ = s.process.close() // every answer has been read
+	}
+	s.process, s.listings, s.changes = nil, nil, nil
+}
+
+// read calls use with sole use of the process. A process that fails is replaced at the next read.
+func read[T any](ctx context.Context, s *objectCache, use func(objectReader) (T, error)) (result T, err error) {
+	defer s.hold()()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+	if s.process == nil {
+		if s.process, err = s.git.startBatch(context.WithoutCancel(ctx), "cat-file", "--batch-command"); err != nil {
+			return result, err
+		}
+	}
+	if result, err = use(objectReader{s.process}); err != nil && !errors.Is(err, errNoObject) {
+		err, s.process = errors.Join(s.process.close(), err), nil
+	}
+	return result, err
+}
+
+// resolve returns the id of the object that rev names.
+func (s *objectCache) resolve(ctx context.Context, rev string) (string, error) {
+	return read(ctx, s, func(o objectReader) (string, error) {
+		id, _, err := o.lookUp("info", rev)
+		return id, err
+	})
+}
+
+func (s *objectCache) children(ctx context.Context, tree string) (map[string]Entry, error) {
+	return read(ctx, s, func(o objectReader) (map[string]Entry, error) { return o.children(tree) })
+}
+
+type memo[T any] map[string][]T
+
+// memoize returns a copy of the list under key, which it makes first if m lacks it.
+func memoize[T any](s *objectCache, m *memo[T], key string, list func() ([]T, error)) (found []T, err error) {
+	defer s.hold()()
+	s.mu.Lock()
+	found, known := (*m)[key]
+	s.mu.Unlock()
+	if known {
+		return slices.Clone(found), nil
+	}
+	if found, err = list(); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if *m == nil {
+		*m = memo[T]{}
+	}
+	(*m)[key] = slices.Clone(found)
+	return found, nil
 }

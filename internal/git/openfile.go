@@ -104,7 +104,7 @@ func (i fileInfo) Size() int64 {
 	if i.IsDir() {
 		return 0
 	}
-	size, _ := read(i.tree.ctx, i.tree.repo, func(o objectReader) (int64, error) {
+	size, _ := read(i.tree.ctx, i.tree.repo.objects, func(o objectReader) (int64, error) {
 		_, size, err := o.lookUp("info", i.entry.ID)
 		return size, err
 	})

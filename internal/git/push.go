@@ -49,7 +49,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, commit, branch string) e
 	if !validBranch(branch) {
 		return fmt.Errorf("cannot push to %q: it is not a branch name", branch)
 	}
-	out, err := r.runRemote(ctx, remote, "push", "--porcelain", "--end-of-options", remote.URL, commit+":refs/heads/"+branch)
+	out, err := r.git.runRemote(ctx, remote, "push", "--porcelain", "--end-of-options", remote.URL, commit+":refs/heads/"+branch)
 	var exit *exitError
 	if !errors.As(err, &exit) {
 		return err

@@ -52,10 +52,10 @@ func (r *Repo) Reapply(ctx context.Context, from string, patch []byte, onto stri
 		// A change of type is a deletion and then an addition.
 		absent := now.Mode == ModeAbsent || now.isDir() && part.IsNew || path == deleted
 		switch {
-		case absent && part.IsDelete, !absent && names(part.NewOIDPrefix, now.ID):
-		case absent && (!part.IsNew || slices.ContainsFunc(gone, func(id string) bool { return names(part.NewOIDPrefix, id) })):
+		case absent && part.IsDelete, !absent && abbreviates(part.NewOIDPrefix, now.ID):
+		case absent && (!part.IsNew || slices.ContainsFunc(gone, func(id string) bool { return abbreviates(part.NewOIDPrefix, id) })):
 			moved.Dropped = append(moved.Dropped, path)
-		case absent, part.OldOIDPrefix == "", names(part.OldOIDPrefix, now.ID):
+		case absent, part.OldOIDPrefix == "", abbreviates(part.OldOIDPrefix, now.ID):
 			if exact = append(exact, part.text...); part.IsDelete {
 				deleted = path
 			}
@@ -96,26 +96,26 @@ func (r *Repo) goneBlobs(ctx context.Context, from string, parts []filePatch, on
 			}
 		}
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return names(id, BlobID(nil)) }), nil
+	return slices.DeleteFunc(ids, func(id string) bool { return abbreviates(id, BlobID(nil)) }), nil
 }
 
 // Copies maps each file that is new in to, and has the very content of a file in from, to that file.
 func (r *Repo) Copies(ctx context.Context, from, to string) (map[string]string, error) {
-	out, err := r.run(ctx, call{args: []string{
+	out, err := r.git.run(ctx, call{args: []string{
 		"diff-tree", "-r", "-z", "--name-status", "-C100%", "--find-copies-harder", "--no-rename-empty", "--diff-filter=CR", "--end-of-options", from, to,
 	}})
 	if err != nil {
 		return nil, err
 	}
 	sources := map[string]string{}
-	for row := range slices.Chunk(records(out), 3) { // status, source, copy
+	for row := range slices.Chunk(splitNUL(out), 3) { // status, source, copy
 		sources[row[2]] = row[1]
 	}
 	return sources, nil
 }
 
-// names reports whether an abbreviated id stands for this one.
-func names(prefix, id string) bool { return prefix != "" && strings.HasPrefix(id, prefix) }
+// abbreviates reports whether an abbreviated id stands for this one.
+func abbreviates(prefix, id string) bool { return prefix != "" && strings.HasPrefix(id, prefix) }
 
 // filePatch is the part of a patch that concerns one file.
 type filePatch struct {

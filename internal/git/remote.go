@@ -68,11 +68,11 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 	args = append(args, "--end-of-options", remote.URL)
 	for _, source := range sources {
 		ref := flatRef("fetched", source)
-		// Only a fetch that was killed can have left this, since it is our turn.
+		// Only a fetch that was killed can have left this, since we hold the lock.
 		_ = os.Remove(filepath.Join(r.Dir, ref+".lock"))
 		args = append(args, "+"+source+":"+ref)
 	}
-	if _, err := r.runRemote(ctx, remote, args...); err != nil {
+	if _, err := r.git.runRemote(ctx, remote, args...); err != nil {
 		if _, branch, ok := strings.Cut(err.Error(), "couldn't find remote ref refs/heads/"); ok {
 			return nil, fmt.Errorf("%w: %q", ErrNoBranch, strings.SplitN(branch, "\n", 2)[0])
 		}
@@ -80,7 +80,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 	}
 	commits := make([]string, len(sources))
 	for i, source := range sources {
-		if commits[i], err = r.resolve(ctx, flatRef("fetched", source)); err != nil {
+		if commits[i], err = r.objects.resolve(ctx, flatRef("fetched", source)); err != nil {
 			return nil, err
 		}
 	}
@@ -89,7 +89,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 
 // RemoteBranches lists the remote's branches whose names start with prefix.
 func (r *Repo) RemoteBranches(ctx context.Context, remote Remote, prefix string) ([]Branch, error) {
-	out, err := r.runRemote(ctx, remote, "ls-remote", "--heads", "--end-of-options", remote.URL)
+	out, err := r.git.runRemote(ctx, remote, "ls-remote", "--heads", "--end-of-options", remote.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +112,14 @@ var (
 
 // runRemote runs a command that talks to the remote. After a transient failure it tries again in 0.1, 0.5 and
 // 1.5 seconds. A refused token counts as transient, since a new one can take a moment to be known everywhere.
-func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) ([]byte, error) {
+func (g runner) runRemote(ctx context.Context, remote Remote, args ...string) ([]byte, error) {
 	var renew, renewed bool
 	try := func() ([]byte, error) {
 		env, err := remote.authorization(ctx, renew)
 		if err != nil {
 			return nil, backoff.Permanent(err)
 		}
-		out, err := r.run(ctx, call{args: args, env: append(env, remote.proxy()...)})
+		out, err := g.run(ctx, call{args: args, env: append(env, remote.proxy()...)})
 		var exit *exitError
 		if !errors.As(err, &exit) {
 			return out, backoff.Permanent(err)
@@ -139,7 +139,11 @@ func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) ([]
 		return out, err
 	}
 	waits := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 5, MaxInterval: 1500 * time.Millisecond}
-	return backoff.Retry(ctx, try, backoff.WithBackOff(waits), backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0))
+	out, err := backoff.Retry(ctx, try, backoff.WithBackOff(waits), backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0))
+	if err != nil && errors.Is(context.Cause(ctx), err) {
+		return nil, ctx.Err() // The cause is the caller's own, and no failure of git.
+	}
+	return out, err
 }
 
 // authorization returns the environment in which git sends the token, to the remote's URL alone.
@@ -180,4 +184,16 @@ var notInBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)
 
 func validBranch(name string) bool {
 	return name != "" && !notInBranch.MatchString(name)
+}
+
+// Fetched returns the commit that the branch was at when it was last fetched, or nothing.
+func (r *Repo) Fetched(ctx context.Context, branch string) string {
+	commit, _ := r.objects.resolve(ctx, flatRef("fetched", "refs/heads/"+branch)) // An error means that it was never fetched.
+	return commit
+}
+
+// FetchCommit brings a commit that may be on no branch any more. A remote can refuse that.
+func (r *Repo) FetchCommit(ctx context.Context, remote Remote, commit string) error {
+	_, err := r.fetch(ctx, remote, nil, []string{commit})
+	return err
 }

@@ -15,9 +15,9 @@ var seedRef = flatRef("seed", "HEAD")
 // It keeps that history in cache as hard links, and uses them only while HEAD still builds on all of it.
 // After an error, Import still works.
 func (r *Repo) Seed(ctx context.Context, from Checkout, cache *Repo) error {
-	c := checkout{dir: from.Root}
+	c := workingCopy(from.Root)
 	ask := func(args ...string) (string, error) {
-		return line(c.run(ctx, call{args: args, env: []string{"GIT_NO_REPLACE_OBJECTS=1"}}))
+		return trimNewline(c.run(ctx, call{args: args, env: []string{"GIT_NO_REPLACE_OBJECTS=1"}}))
 	}
 	if shallow, err := ask("rev-parse", "--is-shallow-repository"); err != nil || shallow == "true" {
 		return err
@@ -32,30 +32,31 @@ func (r *Repo) Seed(ctx context.Context, from Checkout, cache *Repo) error {
 	}
 	defer unlock()
 
-	cached, _ := cache.resolve(ctx, seedRef) // It has none at first, or after a crash.
-	_, dropped := ask("merge-base", "--is-ancestor", cached, head)
-	if dropped == nil {
-		if err := r.linkHistory(ctx, cache, cached); err != nil || cached == head {
+	cached, _ := cache.objects.resolve(ctx, seedRef) // It has none at first, or after a crash.
+	_, err = ask("merge-base", "--is-ancestor", cached, head)
+	buildsOnCache := err == nil
+	if buildsOnCache {
+		if err := linkHistory(ctx, r, cache, cached); err != nil || cached == head {
 			return err
 		}
 	}
-	if _, err := cache.git(ctx, "update-ref", "-d", seedRef); err != nil {
+	if _, err := cache.git.text(ctx, "update-ref", "-d", seedRef); err != nil {
 		return err
 	}
-	if dropped != nil {
+	if !buildsOnCache {
 		if err := errors.Join(os.RemoveAll(cache.ObjectsDir()), os.Mkdir(cache.ObjectsDir(), 0o700)); err != nil {
 			return err
 		}
 	}
-	if _, err := r.runRemote(ctx, Remote{URL: from.Root}, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
+	if _, err := r.git.runRemote(ctx, Remote{URL: from.Root}, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
 		"--no-write-fetch-head", "--no-auto-maintenance", ownUploadPack, "--end-of-options", from.Root, "+"+head+":"+seedRef); err != nil {
 		return err
 	}
-	return cache.linkHistory(ctx, r, head)
+	return linkHistory(ctx, cache, r, head)
 }
 
 // linkHistory gives r the objects of a repository that holds the commit's history and nothing else.
-func (r *Repo) linkHistory(ctx context.Context, from *Repo, commit string) error {
+func linkHistory(ctx context.Context, r, from *Repo, commit string) error {
 	err := fs.WalkDir(os.DirFS(from.ObjectsDir()), ".", func(name string, entry fs.DirEntry, err error) error {
 		target := filepath.Join(r.ObjectsDir(), name)
 		switch {
@@ -71,7 +72,7 @@ func (r *Repo) linkHistory(ctx context.Context, from *Repo, commit string) error
 		return nil
 	})
 	if err == nil {
-		_, err = r.git(ctx, "update-ref", seedRef, commit)
+		_, err = r.git.text(ctx, "update-ref", seedRef, commit)
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,7 +24,7 @@ type File struct {
 
 // WithFiles returns tree with the files written. A path that exists keeps its mode.
 func (r *Repo) WithFiles(ctx context.Context, tree string, files []File) (string, error) {
-	view, err := r.openTree(ctx, tree)
+	view, err := r.Files(ctx, tree)
 	if err != nil {
 		return "", err
 	}
@@ -80,39 +79,22 @@ func (r *Repo) Apply(ctx context.Context, tree string, patch []byte) (string, er
 	if len(patch) == 0 {
 		return r.Tree(ctx, tree)
 	}
-	return line(r.onIndex(ctx, tree,
+	return trimNewline(r.git.onIndex(ctx, tree,
 		call{args: []string{"apply", "--cached", "--whitespace=nowarn"}, stdin: bytes.NewReader(patch)},
 		call{args: []string{"write-tree"}}))
 }
 
 // Attribute returns the value that the .gitattributes files of tree give each path.
 func (r *Repo) Attribute(ctx context.Context, tree, name string, paths []string) (map[string]string, error) {
-	stdin := strings.NewReader(strings.Join(paths, "\x00"))
-	out, err := r.onIndex(ctx, tree, call{args: []string{"check-attr", "--cached", "-z", "--stdin", name}, stdin: stdin})
+	answers, err := checkAttributes(ctx, r.git, tree, paths, name)
 	if err != nil {
 		return nil, err
 	}
 	values := map[string]string{}
-	for row := range slices.Chunk(records(out), 3) {
+	for row := range slices.Chunk(answers, 3) {
 		values[row[0]] = row[2]
 	}
 	return values, nil
-}
-
-// onIndex makes the calls on a private index that starts as tree, and returns the last one's output.
-func (r *Repo) onIndex(ctx context.Context, tree string, calls ...call) (out []byte, err error) {
-	dir, err := os.MkdirTemp("", "agentfix-index-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	for _, c := range slices.Insert(calls, 0, call{args: []string{"read-tree", "--end-of-options", tree}}) {
-		c.env = []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
-		if out, err = r.run(ctx, c); err != nil {
-			return nil, err
-		}
-	}
-	return out, nil
 }
 
 var (
@@ -127,4 +109,11 @@ func ValidPath(path string) bool {
 	return !strings.Contains(path, "\x00") &&
 		!gitDirName.MatchString(invisible.ReplaceAllString(path, "")) &&
 		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." || name == ".." })
+}
+
+// checkAttributes returns a path, a name and a value for each path and attribute.
+func checkAttributes(ctx context.Context, g runner, tree string, paths []string, names ...string) ([]string, error) {
+	args := append([]string{"check-attr", "--cached", "-z", "--stdin"}, names...)
+	out, err := g.onIndex(ctx, tree, call{args: args, stdin: strings.NewReader(strings.Join(paths, "\x00"))})
+	return splitNUL(out), err
 }

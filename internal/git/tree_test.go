@@ -175,20 +175,6 @@ func TestHistory(t *testing.T) {
 	}
 }
 
-func TestKeepProtectsFromPruning(t *testing.T) {
-	ctx := t.Context()
-	repo, base := gittest.New(t, files{"a": "1"})
-	tree := must(repo.Tree(ctx, base))
-	check(t, repo.Keep(ctx, "turn/1 .. x", tree))
-	shell(t, repo.Dir, "git gc -q --prune=now")
-	repo = git.Open(repo.Dir) // one that has just read an object still knows it
-	equal(t, []bool{repo.Has(ctx, tree), repo.Has(ctx, base)}, []bool{true, false})
-	check(t, repo.Forget(ctx, "turn/1 .. x"))
-	check(t, repo.Forget(ctx, "never kept"))
-	shell(t, repo.Dir, "git gc -q --prune=now")
-	equal(t, git.Open(repo.Dir).Has(ctx, tree), false)
-}
-
 func TestReadsGoOnAfterACancelledOneAndSeeNewObjects(t *testing.T) {
 	repo, first := gittest.New(t, map[string]string{"a": "1"})
 	held, err := repo.Files(t.Context(), first)

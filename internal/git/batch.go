@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// conversation is a git process that answers one query after another.
-type conversation struct {
+// batchProcess is a git process that answers one query after another.
+type batchProcess struct {
 	queries io.WriteCloser
 	answers *bufio.Reader
 	wait    func() error
 }
 
-func (r *Repo) converse(ctx context.Context, args ...string) (*conversation, error) {
-	cmd := r.command(ctx, call{args: args})
+func (g runner) startBatch(ctx context.Context, args ...string) (*batchProcess, error) {
+	cmd := g.command(ctx, call{args: args})
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	queries, err := cmd.StdinPipe()
@@ -31,12 +31,12 @@ func (r *Repo) converse(ctx context.Context, args ...string) (*conversation, err
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("running git: %w", err)
 	}
-	wait := func() error { return explain(ctx, args[0], cmd.Wait(), &stderr) }
-	return &conversation{queries: queries, answers: bufio.NewReader(answers), wait: wait}, nil
+	wait := func() error { return describeExit(ctx, args[0], cmd.Wait(), &stderr) }
+	return &batchProcess{queries: queries, answers: bufio.NewReader(answers), wait: wait}, nil
 }
 
 // ask sends a query and reads one line. If git has ended, close tells why.
-func (c *conversation) ask(query string) (string, error) {
+func (c *batchProcess) ask(query string) (string, error) {
 	if _, err := io.WriteString(c.queries, query); err != nil {
 		return "", fmt.Errorf("asking git: %w", err)
 	}
@@ -47,7 +47,7 @@ func (c *conversation) ask(query string) (string, error) {
 	return strings.TrimSuffix(answer, "\n"), nil
 }
 
-func (c *conversation) close() error {
+func (c *batchProcess) close() error {
 	_ = c.queries.Close() // It is closed already if git has ended.
 	return c.wait()
 }

@@ -26,13 +26,15 @@ func applyHunk(lines []string, hunk *gitdiff.TextFragment) (edited []string, fit
 	for context := max(lead, trail, 1); context > 0; context-- {
 		skipped := max(lead-context, 0)
 		part := hunk.Lines[skipped : len(hunk.Lines)-max(trail-context, 0)]
-		before, after := side(part, gitdiff.Line.Old), side(part, gitdiff.Line.New)
-		found, done := places(lines, before), len(places(lines, after)) > 0
+		before, after := linesWhere(part, gitdiff.Line.Old), linesWhere(part, gitdiff.Line.New)
+		found, made := occurrences(lines, before), occurrences(lines, after)
 		if expected := int(hunk.NewPosition) - 1 + skipped; slices.Contains(found, expected) {
 			found = []int{expected}
 		}
+		// The old lines of an edit that adds lines may still be found once it is made.
+		addsLines := len(after) > len(before) && len(before) > 0
 		switch {
-		case done && (len(found) == 0 || len(after) > len(before) && len(before) > 0 && slices.Contains(places(lines, after), found[0])):
+		case len(made) > 0 && (len(found) == 0 || addsLines && slices.Contains(made, found[0])):
 			return lines, true
 		case len(found) == 1:
 			return slices.Replace(lines, found[0], found[0]+len(before), after...), true
@@ -42,8 +44,8 @@ func applyHunk(lines []string, hunk *gitdiff.TextFragment) (edited []string, fit
 }
 
 func withConflict(lines []string, hunk *gitdiff.TextFragment) []string {
-	added := side(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpAdd })
-	removed := side(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpDelete && slices.Contains(lines, l.Line) })
+	added := linesWhere(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpAdd })
+	removed := linesWhere(hunk.Lines, func(l gitdiff.Line) bool { return l.Op == gitdiff.OpDelete && slices.Contains(lines, l.Line) })
 	at := min(max(int(hunk.NewPosition+hunk.LeadingContext)-1, 0), len(lines))
 	block := slices.Concat(lines[:at], []string{"<<<<<<< the change removed these lines near here"}, removed,
 		[]string{"======="}, added, []string{">>>>>>> and added these"})
@@ -53,7 +55,7 @@ func withConflict(lines []string, hunk *gitdiff.TextFragment) []string {
 	return append(block, lines[at:]...)
 }
 
-func side(lines []gitdiff.Line, has func(gitdiff.Line) bool) (texts []string) {
+func linesWhere(lines []gitdiff.Line, has func(gitdiff.Line) bool) (texts []string) {
 	for _, line := range lines {
 		if has(line) {
 			texts = append(texts, line.Line)
@@ -62,8 +64,8 @@ func side(lines []gitdiff.Line, has func(gitdiff.Line) bool) (texts []string) {
 	return texts
 }
 
-// places lists where run occurs in lines. An empty run occurs only in an empty text.
-func places(lines, run []string) (found []int) {
+// occurrences lists where run occurs in lines. An empty run occurs only in an empty text.
+func occurrences(lines, run []string) (found []int) {
 	if len(run) == 0 && len(lines) > 0 {
 		return nil
 	}
