@@ -22,7 +22,7 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// Freshness is how long GitHub's word on a person's access is relied on.
+// Freshness is how long GitHub's answer about a person's access is relied on.
 const Freshness = 5 * time.Minute
 
 // Keeper reads and writes accounts. It is safe for concurrent use.
@@ -30,7 +30,7 @@ const Freshness = 5 * time.Minute
 type Keeper struct {
 	settings config.GitHub
 	db       store.Accounts
-	seal     cipher.AEAD
+	aead     cipher.AEAD
 	checking singleflight.Group
 }
 
@@ -39,8 +39,8 @@ func New(settings config.GitHub, db *store.Store) *Keeper {
 	// GitHub makes the secret at random, so it needs no stretching.
 	key := sha256.Sum256([]byte("agentfix account tokens\x00" + settings.ClientSecret))
 	block, _ := aes.NewCipher(key[:]) // both fail only for a key of another size or kind
-	seal, _ := cipher.NewGCMWithRandomNonce(block)
-	return &Keeper{settings: settings, db: db.Accounts, seal: seal}
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return &Keeper{settings: settings, db: db.Accounts, aead: aead}
 }
 
 // Admit stores the account behind a token that a sign-in has just produced.
@@ -68,7 +68,7 @@ func (k *Keeper) Current(ctx context.Context, userID int64) (store.Account, erro
 func (k *Keeper) Check(ctx context.Context, userID int64) error {
 	ctx = context.WithoutCancel(ctx) // other requests may be waiting for this answer
 	_, err, _ := k.checking.Do(strconv.FormatInt(userID, 10), func() (any, error) {
-		shared, err := k.shared(ctx, userID)
+		shared, err := k.sharedRepositories(ctx, userID)
 		if err != nil {
 			return nil, err
 		}
@@ -82,8 +82,8 @@ func (k *Keeper) Check(ctx context.Context, userID int64) error {
 	return err
 }
 
-// shared takes a refusal for the end of a sign-in only if the token was not renewed, or did not expire, while in use.
-func (k *Keeper) shared(ctx context.Context, userID int64) ([]github.SharedRepository, error) {
+// sharedRepositories treats a refusal as the end of a sign-in only if the token was not renewed, or did not expire, while in use.
+func (k *Keeper) sharedRepositories(ctx context.Context, userID int64) ([]github.SharedRepository, error) {
 	for refused := ""; ; {
 		token, err := k.Token(ctx, userID)
 		if err != nil {

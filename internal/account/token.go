@@ -59,7 +59,7 @@ func (k *Keeper) save(ctx context.Context, user store.User, token *oauth2.Token)
 	if err != nil {
 		return err
 	}
-	return k.db.SaveAccount(ctx, user, k.seal.Seal(nil, nil, plain, owner(user.ID)))
+	return k.db.SaveAccount(ctx, user, k.aead.Seal(nil, nil, plain, associatedData(user.ID)))
 }
 
 func (k *Keeper) load(ctx context.Context, userID int64) (account store.Account, token *oauth2.Token, err error) {
@@ -68,7 +68,7 @@ func (k *Keeper) load(ctx context.Context, userID int64) (account store.Account,
 	} else if err != nil {
 		return account, nil, err
 	}
-	plain, err := k.seal.Open(nil, nil, account.SealedToken, owner(userID))
+	plain, err := k.aead.Open(nil, nil, account.SealedToken, associatedData(userID))
 	if err != nil {
 		return account, nil, fmt.Errorf("%w: the client secret has changed", github.ErrSignedOut)
 	}
@@ -76,5 +76,5 @@ func (k *Keeper) load(ctx context.Context, userID int64) (account store.Account,
 	return account, token, err
 }
 
-// owner binds a sealed token to its row.
-func owner(userID int64) []byte { return strconv.AppendInt(nil, userID, 10) }
+// associatedData binds a sealed token to its row.
+func associatedData(userID int64) []byte { return strconv.AppendInt(nil, userID, 10) }

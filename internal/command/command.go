@@ -48,26 +48,26 @@ func Parse(body string) (Command, bool) {
 		return Command{}, false
 	}
 	text := markup.Visible(body)
-	own := markup.Mask(text)
-	matches := slashWord.FindAllStringSubmatchIndex(own, -1)
+	masked := markup.Mask(text)
+	matches := slashWord.FindAllStringSubmatchIndex(masked, -1)
 	if len(matches) == 0 {
 		return Command{}, false
 	}
 	match := matches[0]
 	for _, m := range matches {
-		if strings.EqualFold(own[m[2]:m[3]], Fix) {
+		if strings.EqualFold(masked[m[2]:m[3]], Fix) {
 			match = m
 			break
 		}
 	}
 
-	c := Command{Name: strings.ToLower(own[match[2]:match[3]])}
+	c := Command{Name: strings.ToLower(masked[match[2]:match[3]])}
 	if c.Name != Fix {
 		c.Workflow = c.Name
 	}
 	before := text[:match[0]]
 	line, after, _ := strings.Cut(text[match[1]:], "\n")
-	if rest := c.readLine(line, own[match[1]:][:len(line)]); rest != "" {
+	if rest := c.parseFlags(line, masked[match[1]:][:len(line)]); rest != "" {
 		before += rest + "\n"
 	}
 	c.Instructions = strings.TrimRight(strings.TrimLeft(before+after, "\n"), " \t\n")

@@ -13,21 +13,21 @@ var (
 	word = regexp.MustCompile(`[^\s\p{Zs}]+[\s\p{Zs}]*`)
 	// flagWord takes the dashes that phones and editors make of "--" too.
 	flagWord = regexp.MustCompile(`^(--+|-?[–—―]-?|-)(\pL[\pL\pN_-]*)(?:(=).*|[,.;:!]?)$`)
-	// name is what git allows in a branch name, as far as single characters go.
-	name = regexp.MustCompile(`^[^-–—―/.\s~^:?*\[\\][^\s~^:?*\[\\]*$`)
+	// validName is what git allows in a branch name, as far as single characters go.
+	validName = regexp.MustCompile(`^[^-–—―/.\s~^:?*\[\\][^\s~^:?*\[\\]*$`)
 )
 
-// readLine takes the flags out of the rest of the command's line, and returns
-// the words that remain. own is that line with its code masked.
+// parseFlags takes the flags out of the rest of the command's line, and returns
+// the words that remain. masked is that line with its code masked.
 //
 // Known flags count anywhere. An unknown one is a mistake only before the
 // first plain word, since after that it is likely the subject of the request.
-func (c *Command) readLine(line, own string) string {
-	words := word.FindAllStringIndex(own, -1)
+func (c *Command) parseFlags(line, masked string) string {
+	words := word.FindAllStringIndex(masked, -1)
 	text := func(i int) string { return line[words[i][0]:words[i][1]] }
 	var prose strings.Builder
 	for i := 0; i < len(words); i++ {
-		flag := flagWord.FindStringSubmatch(strings.TrimSpace(own[words[i][0]:words[i][1]]))
+		flag := flagWord.FindStringSubmatch(strings.TrimSpace(masked[words[i][0]:words[i][1]]))
 		if flag == nil || flag[1] == "-" && prose.Len() > 0 {
 			prose.WriteString(text(i))
 			continue
@@ -46,7 +46,7 @@ func (c *Command) readLine(line, own string) string {
 			}
 			c.setValue(key, value, inline)
 		} else if prose.Len() == 0 {
-			c.mistake("%s is not a flag that I know.", markup.Code(markup.Head(text(i), 100)))
+			c.setMistake("%s is not a flag that I know.", markup.Code(markup.Head(text(i), 100)))
 		} else {
 			prose.WriteString(text(i))
 		}
@@ -77,16 +77,16 @@ func (c *Command) bareWords() map[string]*bool {
 func (c *Command) setValue(flag string, target *string, typed string) {
 	value := strings.Trim(strings.TrimRight(strings.TrimSpace(typed), ",.;:"), "`'\"‘’“”")
 	switch {
-	case !name.MatchString(value) || strings.Contains(value, ".."):
-		c.mistake("`%s` needs a name after it.", flag)
+	case !validName.MatchString(value) || strings.Contains(value, ".."):
+		c.setMistake("`%s` needs a name after it.", flag)
 	case *target != "" && !strings.EqualFold(*target, value):
-		c.mistake("`%s` can have only one value.", flag)
+		c.setMistake("`%s` can have only one value.", flag)
 	default:
 		*target = value
 	}
 }
 
-// mistake keeps the first one, since later ones often follow from it.
-func (c *Command) mistake(format, subject string) {
+// setMistake keeps the first one, since later ones often follow from it.
+func (c *Command) setMistake(format, subject string) {
 	c.Mistake = cmp.Or(c.Mistake, fmt.Sprintf(format, subject))
 }

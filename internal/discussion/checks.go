@@ -48,7 +48,7 @@ func (r *Reader) Failures(ctx context.Context, head, base, own string, handled m
 		failure := Failure{FailedCheck: task.FailedCheck{Name: c.name, URL: c.url}, Items: []string{item(c)}}
 		if slices.ContainsFunc(onBase, func(b check) bool { return b.failed && b.name == c.name }) {
 			failure.NotChased = "it also fails on the base branch"
-		} else if err := r.examine(ctx, &failure, c.job, handled); err != nil {
+		} else if err := r.attachLog(ctx, &failure, c.job, handled); err != nil {
 			return nil, err
 		}
 		failures = append(failures, failure)
@@ -56,7 +56,7 @@ func (r *Reader) Failures(ctx context.Context, head, base, own string, handled m
 	return failures, nil
 }
 
-func (r *Reader) examine(ctx context.Context, failure *Failure, job int64, handled map[string]bool) error {
+func (r *Reader) attachLog(ctx context.Context, failure *Failure, job int64, handled map[string]bool) error {
 	var log string
 	if job != 0 {
 		var err error
@@ -70,18 +70,18 @@ func (r *Reader) examine(ctx context.Context, failure *Failure, job int64, handl
 		failure.NotChased = "it has no log that agentfix can read"
 		return nil
 	}
-	way := "failure/" + failure.Name + "/" + signature
-	if handled[way] {
+	signatureItem := "failure/" + failure.Name + "/" + signature
+	if handled[signatureItem] {
 		failure.NotChased = "it failed the same way before"
 	}
-	failure.Items = append(failure.Items, way)
+	failure.Items = append(failure.Items, signatureItem)
 	return nil
 }
 
 func (r *Reader) checks(ctx context.Context, commit string) ([]check, error) {
-	// An installation that may not read one kind of check still has the other kind, and its reviews, followed.
+	// A refusal is no error: an installation that may not read one kind of check still gets the other kind, and its reviews.
 	runs, err := r.github.CheckRuns(ctx, commit)
-	if err != nil && !refused(err) {
+	if err != nil && !isRefusal(err) {
 		return nil, fmt.Errorf("reading the checks: %w", err)
 	}
 	statuses, err := r.github.Statuses(ctx, commit)

@@ -35,7 +35,7 @@ func NewReader(repo *github.Repo, self string) *Reader {
 
 // CanWrite reports whether the account is a person with write access.
 func (r *Reader) CanWrite(ctx context.Context, user github.User) (bool, error) {
-	err := r.lookUp(ctx, []github.User{user})
+	err := r.loadAccess(ctx, []github.User{user})
 	return r.isWriter(user), err
 }
 
@@ -46,8 +46,8 @@ func (r *Reader) KnowWriter(login string) {
 	r.writers[login] = true
 }
 
-// lookUp asks GitHub about those of the users that are not known yet.
-func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
+// loadAccess asks GitHub about those of the users that are not known yet.
+func (r *Reader) loadAccess(ctx context.Context, users []github.User) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(lookupsAtOnce)
 	asked := map[string]bool{}
@@ -62,8 +62,8 @@ func (r *Reader) lookUp(ctx context.Context, users []github.User) error {
 		group.Go(func() error {
 			writes, err := r.github.CanWrite(ctx, user.Login)
 			// GitHub tells only those who can push who else can, and a personal token may not be one of them.
-			untold := r.self == "" && refused(err)
-			if err != nil && !untold {
+			mayNotAsk := r.self == "" && isRefusal(err)
+			if err != nil && !mayNotAsk {
 				return fmt.Errorf("checking the access of %s: %w", user.Login, err)
 			}
 			r.mu.Lock()
@@ -85,5 +85,5 @@ func (r *Reader) isSelf(user github.User) bool {
 	return r.self != "" && strings.EqualFold(user.Login, r.self)
 }
 
-// refused reports whether GitHub has answered no, and would do so again.
-func refused(err error) bool { return github.Status(err) != 0 && !github.IsTransient(err) }
+// isRefusal reports whether GitHub has answered no, and would do so again.
+func isRefusal(err error) bool { return github.Status(err) != 0 && !github.IsTransient(err) }

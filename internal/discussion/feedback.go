@@ -96,11 +96,11 @@ func (r *Reader) Feedback(ctx context.Context, pull int, handled map[string]bool
 			found.reviews[Item(InlineComment, c.ID)] = Item(ReviewBody, c.ReviewID)
 		}
 	}
-	if err := r.lookUp(ctx, users); err != nil {
+	if err := r.loadAccess(ctx, users); err != nil {
 		return Feedback{}, err
 	}
 
-	s := sieve{Reader: r, handled: handled, bots: bots}
+	s := feedbackFilter{Reader: r, handled: handled, bots: bots}
 	var err error
 	if found.Points, err = s.threads(ctx, pull, inline); err != nil {
 		return Feedback{}, err
@@ -114,17 +114,17 @@ func (r *Reader) Feedback(ctx context.Context, pull int, handled map[string]bool
 	}
 	for _, c := range comments {
 		// A command in the conversation reaches its turn as a request of its own.
-		if s.needsAnswer(ConversationComment, c, false) && !s.commands(c) {
+		if s.needsAnswer(ConversationComment, c, false) && !s.isFixCommand(c) {
 			found.Points = append(found.Points, s.point(ConversationComment, c))
 		}
 	}
-	tellApart(found.Points, inline)
+	assignUniqueIDs(found.Points, inline)
 	return found, nil
 }
 
-// tellApart gives each point outside a thread an id that nothing else has, since the model
+// assignUniqueIDs gives each point outside a thread an id that nothing else has, since the model
 // answers by id alone and GitHub numbers each kind of comment separately.
-func tellApart(points []Point, inline []github.ReviewComment) {
+func assignUniqueIDs(points []Point, inline []github.ReviewComment) {
 	taken, highest := map[int64]bool{}, int64(0)
 	for _, c := range inline {
 		taken[c.ID], highest = true, max(highest, c.ID)
@@ -142,22 +142,25 @@ func tellApart(points []Point, inline []github.ReviewComment) {
 	}
 }
 
-// sieve keeps the feedback that counts.
-type sieve struct {
+// feedbackFilter keeps the feedback that counts.
+type feedbackFilter struct {
 	*Reader
 	handled map[string]bool
 	bots    []string
 }
 
-func (s sieve) counts(user github.User) bool {
-	listed := slices.ContainsFunc(s.bots, func(bot string) bool { return sameBot(bot, user.Login) })
+func (s feedbackFilter) isTrusted(user github.User) bool {
+	listed := slices.ContainsFunc(s.bots, func(bot string) bool { return sameLogin(bot, user.Login) })
 	return !s.isSelf(user) && (s.isWriter(user) || user.IsBot() && listed)
 }
 
-// needsAnswer is told whether we have just asked something, to which "ok" would be the answer.
-func (s sieve) needsAnswer(kind ItemKind, c github.Comment, asked bool) bool {
-	return !s.handled[Item(kind, c.ID)] && s.counts(c.User) && strings.TrimSpace(markup.Visible(c.Body)) != "" &&
-		(asked || !isThanks(c.Body)) && !IsForOthers(c.Body, s.self) && !hasFlags(c)
+// needsAnswer reports whether a comment is new feedback for us. If we have just asked something, even "ok" is.
+func (s feedbackFilter) needsAnswer(kind ItemKind, c github.Comment, asked bool) bool {
+	if s.handled[Item(kind, c.ID)] || !s.isTrusted(c.User) {
+		return false
+	}
+	asksNothing := strings.TrimSpace(markup.Visible(c.Body)) == "" || !asked && isThanks(c.Body)
+	return !asksNothing && !IsForOthers(c.Body, s.self) && !hasFlags(c)
 }
 
 // hasFlags reports whether the comment is a /fix with flags, which is a request of its own wherever it stands.
@@ -166,14 +169,14 @@ func hasFlags(c github.Comment) bool {
 	return parsed.Name == command.Fix && !parsed.IsPlain()
 }
 
-func (s sieve) commands(c github.Comment) bool {
+func (s feedbackFilter) isFixCommand(c github.Comment) bool {
 	parsed, ok := command.Parse(c.Body)
 	return ok && parsed.Name == command.Fix && s.isWriter(c.User)
 }
 
-func (s sieve) point(kind ItemKind, c github.Comment) Point {
+func (s feedbackFilter) point(kind ItemKind, c github.Comment) Point {
 	return Point{
 		Feedback: task.Feedback{ID: c.ID, Comment: s.comment(c)},
-		Items:    []string{Item(kind, c.ID)}, From: c.User, URL: c.URL, Commanded: s.commands(c),
+		Items:    []string{Item(kind, c.ID)}, From: c.User, URL: c.URL, Commanded: s.isFixCommand(c),
 	}
 }

@@ -14,7 +14,7 @@ func TestPointsOfDifferentKindsNeverShareAnID(t *testing.T) {
 	for _, id := range []int64{1, 7, 7, 2} {
 		points = append(points, Point{Feedback: task.Feedback{ID: id}})
 	}
-	tellApart(points, inline)
+	assignUniqueIDs(points, inline)
 	var got []int64
 	for _, point := range points {
 		got = append(got, point.ID)

@@ -22,7 +22,7 @@ type Approval struct {
 }
 
 // Issue returns the issue with the comments of its author and of people with write access.
-// An author without write access is heard only up to the approval.
+// Of an author without write access, only the comments up to the approval count.
 func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approval) (*task.Issue, error) {
 	comments, err := r.github.Comments(ctx, issue.Number)
 	if err != nil {
@@ -32,7 +32,7 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approva
 	for _, comment := range comments {
 		users = append(users, comment.User)
 	}
-	if err := r.lookUp(ctx, users); err != nil {
+	if err := r.loadAccess(ctx, users); err != nil {
 		return nil, err
 	}
 
@@ -57,7 +57,7 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approva
 	return read, nil
 }
 
-// openReviews retells as comments what reviewers want of a pull request, which is what a command there is often about.
+// openReviews returns as comments what reviewers want of a pull request, which is what a command there is often about.
 func (r *Reader) openReviews(ctx context.Context, pull int) (comments []task.Comment, err error) {
 	feedback, err := r.Feedback(ctx, pull, nil, nil)
 	for _, point := range feedback.Points {
@@ -73,7 +73,7 @@ func (r *Reader) openReviews(ctx context.Context, pull int) (comments []task.Com
 	return comments, err
 }
 
-// covers reports whether the comment read at the approval as it reads now.
+// covers reports whether the comment existed at the approval, with the text that it has now.
 func (a Approval) covers(comment github.Comment, issue github.Issue) bool {
 	then := cmp.Or(a.At, a.Heard)
 	switch {

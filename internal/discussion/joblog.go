@@ -23,8 +23,8 @@ var (
 	// decoration is the runner's time stamp, and colour.
 	decoration = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]|\r`)
 	errorLine  = regexp.MustCompile(`(?i)\b(fail(ed|ure)?|\w*error|panic|fatal|\w*exception|traceback|not ok)\b|[✗✖✕●]|^E  |^\s*\S+\.\w+:\d+`)
-	// incidental is what differs between two runs that fail in the same way.
-	incidental = regexp.MustCompile(`\d+(\.\d+)? ?(ns|µs|ms|s|sec|seconds)\b|\b0x[0-9a-f]+|\b[0-9a-f]{7,}\b|/tmp/\S+|:\d+|line \d+|\d{4}-\d\d-\d\d[T ]?\d*`)
+	// volatile is what differs between two runs that fail in the same way.
+	volatile = regexp.MustCompile(`\d+(\.\d+)? ?(ns|µs|ms|s|sec|seconds)\b|\b0x[0-9a-f]+|\b[0-9a-f]{7,}\b|/tmp/\S+|:\d+|line \d+|\d{4}-\d\d-\d\d[T ]?\d*`)
 )
 
 // excerpt keeps the lines of a job's log that report errors, with their surroundings and
@@ -68,5 +68,5 @@ func excerpt(log string) (text, signature string) {
 	if len(errors) == 0 {
 		errors = []string{text}
 	}
-	return text, fmt.Sprintf("%.8x", sha256.Sum256([]byte(incidental.ReplaceAllString(strings.Join(errors, "\n"), ""))))
+	return text, fmt.Sprintf("%.8x", sha256.Sum256([]byte(volatile.ReplaceAllString(strings.Join(errors, "\n"), ""))))
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // threads returns a point for each thread with something new in it. In a resolved one, that takes a /fix.
-func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewComment) ([]Point, error) {
+func (s feedbackFilter) threads(ctx context.Context, pull int, comments []github.ReviewComment) ([]Point, error) {
 	slices.SortFunc(comments, func(a, b github.ReviewComment) int {
 		return cmp.Or(cmp.Compare(a.Root(), b.Root()), cmp.Compare(a.ID, b.ID))
 	})
@@ -33,7 +33,7 @@ func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewCo
 
 	// Where GraphQL is refused, every thread counts as open and none can be resolved, but each is answered.
 	threads, err := s.github.ReviewThreads(ctx, pull)
-	if err != nil && !refused(err) {
+	if err != nil && !isRefusal(err) {
 		return nil, fmt.Errorf("reading the review threads: %w", err)
 	}
 	byRoot := make(map[int64]github.Thread, len(threads))
@@ -51,7 +51,7 @@ func (s sieve) threads(ctx context.Context, pull int, comments []github.ReviewCo
 }
 
 // thread makes a point of a thread's newest comment that needs an answer, with what led up to it.
-func (s sieve) thread(comments []github.ReviewComment) (point Point, found bool) {
+func (s feedbackFilter) thread(comments []github.ReviewComment) (point Point, found bool) {
 	var (
 		said      []task.Comment
 		items     []string
@@ -67,7 +67,7 @@ func (s sieve) thread(comments []github.ReviewComment) (point Point, found bool)
 			items = append(items, point.Items...)
 			commanded = commanded || point.Commanded
 		}
-		if s.isSelf(c.User) || s.counts(c.User) {
+		if s.isSelf(c.User) || s.isTrusted(c.User) {
 			said = append(said, s.comment(c.Comment))
 			asked = s.isSelf(c.User) && strings.Contains(c.Body, "?")
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,48 +18,48 @@ const (
 	// Two minutes ahead, GitHub refuses the App.
 	dangerousSkew = 90 * time.Second
 
-	reachGitHub = "Check GITHUB_SERVER_URL, the network and GitHub's status."
+	networkRemedy = "Check GITHUB_SERVER_URL, the network and GitHub's status."
 )
 
-func (e *examination) examineApp(ctx context.Context) {
-	finding, theirTime := e.checkKey(ctx)
-	signedIn := e.note("key", finding)
+func (c *checker) checkApp(ctx context.Context) {
+	finding, theirTime := c.checkKey(ctx)
+	signedIn := c.record("key", finding)
 	if theirTime.IsZero() {
-		e.skip("GitHub has not told its time.", "clock")
+		c.skip("GitHub has not told its time.", "clock")
 	} else {
-		e.note("clock", checkClock(time.Now().Truncate(time.Second).Sub(theirTime)))
+		c.record("clock", checkClock(time.Now().Truncate(time.Second).Sub(theirTime)))
 	}
 	manifest, err := github.OurManifest()
 	if !signedIn || err != nil {
-		e.skip("It needs the App's key.", "permissions", "events", "installations", "webhook")
+		c.skip("It needs the App's key.", "permissions", "events", "installations", "webhook")
 		return
 	}
-	e.note("permissions", checkPermissions(manifest, e.registration))
-	e.note("events", checkEvents(manifest, e.registration))
-	e.note("installations", e.checkInstallations(ctx, manifest))
-	e.note("webhook", e.checkWebhook(ctx))
+	c.record("permissions", checkPermissions(manifest, c.registration))
+	c.record("events", checkEvents(manifest, c.registration))
+	c.record("installations", c.checkInstallations(ctx, manifest))
+	c.record("webhook", c.checkWebhook(ctx))
 }
 
-func (e *examination) checkKey(ctx context.Context) (f Finding, theirTime time.Time) {
-	if !e.Settings.GitHub.HasApp() {
+func (c *checker) checkKey(ctx context.Context) (f Finding, theirTime time.Time) {
+	if !c.Settings.GitHub.HasApp() {
 		return fail("There is no GitHub App yet. Run `agentfix serve`, and open the link that it prints."), theirTime
 	}
-	if e.Settings.GitHub.AppID == 0 || e.Settings.GitHub.PrivateKey == "" {
-		return e.failure(e.Settings.ValidateServer(), ""), theirTime
+	if c.Settings.GitHub.AppID == 0 || c.Settings.GitHub.PrivateKey == "" {
+		return c.failure(c.Settings.ValidateServer(), ""), theirTime
 	}
-	app, err := github.NewApp(e.Settings.GitHub)
+	app, err := github.NewApp(c.Settings.GitHub)
 	if err != nil {
-		return e.failure(err, "Generate a new key on the App's settings page."), theirTime
+		return c.failure(err, "Generate a new key on the App's settings page."), theirTime
 	}
-	e.registration, theirTime, err = app.Registration(ctx)
+	c.registration, theirTime, err = app.Registration(ctx)
 	switch {
 	case github.Status(err) == http.StatusUnauthorized || github.IsNotFound(err):
-		return e.failure(err, "Check the clock, and that GITHUB_APP_ID and the private key belong to the same App."), theirTime
+		return c.failure(err, "Check the clock, and that GITHUB_APP_ID and the private key belong to the same App."), theirTime
 	case err != nil:
-		return e.failure(err, reachGitHub), theirTime
+		return c.failure(err, networkRemedy), theirTime
 	}
-	e.app = app
-	return pass("GitHub knows it as the App %s of %s.", e.registration.Slug, e.registration.Owner.Login), theirTime
+	c.app = app
+	return pass("GitHub knows it as the App %s of %s.", c.registration.Slug, c.registration.Owner.Login), theirTime
 }
 
 // checkClock takes how far this machine is ahead.
@@ -79,22 +78,11 @@ func checkClock(skew time.Duration) Finding {
 	return pass("It is within %s of GitHub's.", noticeableSkew)
 }
 
-// lacking lists the wanted permissions that are not granted.
-func lacking(wanted, granted map[string]string) (missing []string) {
-	levels := []string{"read", "write", "admin"}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if slices.Index(levels, granted[name]) < slices.Index(levels, wanted[name]) {
-			missing = append(missing, fmt.Sprintf("%s (%s)", name, wanted[name]))
-		}
-	}
-	return missing
-}
-
 func checkPermissions(manifest github.Manifest, app github.Registration) Finding {
-	if missing := lacking(manifest.Permissions, app.Permissions); missing != nil {
+	if missing := github.LackingPermissions(manifest.Permissions, app.Permissions); missing != nil {
 		return fail("The App lacks %s. Grant that under Permissions & events in its settings.", strings.Join(missing, ", "))
 	}
-	if extra := lacking(app.Permissions, manifest.Permissions); extra != nil {
+	if extra := github.LackingPermissions(app.Permissions, manifest.Permissions); extra != nil {
 		return warn("The App has more than it needs: %s. Take that away under Permissions & events in its settings.", strings.Join(extra, ", "))
 	}
 	return pass("The App has the %d of app.yml.", len(manifest.Permissions))
@@ -108,28 +96,28 @@ func checkEvents(manifest github.Manifest, app github.Registration) Finding {
 	return pass("The App gets the %d of app.yml.", len(manifest.Events))
 }
 
-func (e *examination) checkInstallations(ctx context.Context, manifest github.Manifest) Finding {
-	installations, err := e.app.Installations(ctx)
+func (c *checker) checkInstallations(ctx context.Context, manifest github.Manifest) Finding {
+	installations, err := c.app.Installations(ctx)
 	if err != nil {
-		return e.failure(err, reachGitHub)
+		return c.failure(err, networkRemedy)
 	}
 	if len(installations) == 0 {
-		return fail("The App is not installed anywhere. Install it at %s/installations/new.", e.registration.URL)
+		return fail("The App is not installed anywhere. Install it at %s/installations/new.", c.registration.URL)
 	}
-	var working, troubles []string
+	var working, problems []string
 	for _, in := range installations {
 		account := cmp.Or(in.Account.Login, "an enterprise")
-		switch missing := lacking(manifest.Permissions, in.Permissions); {
+		switch missing := github.LackingPermissions(manifest.Permissions, in.Permissions); {
 		case !in.SuspendedAt.IsZero():
-			troubles = append(troubles, fmt.Sprintf("It is suspended on %s; undo that at %s.", account, in.URL))
+			problems = append(problems, fmt.Sprintf("It is suspended on %s; undo that at %s.", account, in.URL))
 		case missing != nil:
-			troubles = append(troubles, fmt.Sprintf("%s has not granted %s; an owner can at %s.", account, strings.Join(missing, ", "), in.URL))
+			problems = append(problems, fmt.Sprintf("%s has not granted %s; an owner can at %s.", account, strings.Join(missing, ", "), in.URL))
 		default:
 			working = append(working, account)
 		}
 	}
-	if troubles != nil {
-		return fail("%s", strings.Join(troubles, " "))
+	if problems != nil {
+		return fail("%s", strings.Join(problems, " "))
 	}
 	return pass("The App is installed on %s.", strings.Join(working, ", "))
 }

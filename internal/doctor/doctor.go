@@ -51,8 +51,8 @@ type Options struct {
 	Report func(Finding)
 }
 
-// examination holds what earlier checks have found out. A part that failed its check is nil.
-type examination struct {
+// checker holds what earlier checks have found out. A part that failed its check is nil.
+type checker struct {
 	Options
 	redactor     publish.Redactor
 	healthy      bool
@@ -63,31 +63,31 @@ type examination struct {
 
 // Run makes every check, and reports whether none failed.
 func Run(ctx context.Context, options Options) (healthy bool) {
-	e := &examination{Options: options, redactor: publish.NewRedactor(options.Settings.Secrets(), ""), healthy: true}
-	e.note("settings", e.checkSettings())
-	e.examineApp(ctx)
-	e.note("database", e.checkDatabase(ctx))
-	if e.note("sandbox", e.checkSandbox(ctx)) {
-		defer e.engine.Close()
+	c := &checker{Options: options, redactor: publish.NewRedactor(options.Settings.Secrets(), ""), healthy: true}
+	c.record("settings", c.checkSettings())
+	c.checkApp(ctx)
+	c.record("database", c.checkDatabase(ctx))
+	if c.record("sandbox", c.checkSandbox(ctx)) {
+		defer c.engine.Close()
 	}
-	e.examineModels(ctx)
-	if e.Name != "" {
-		e.examineRepository(ctx)
+	c.checkModels(ctx)
+	if c.Name != "" {
+		c.checkRepository(ctx)
 	}
-	return e.healthy
+	return c.healthy
 }
 
-// note reports a finding, and whether later checks can build on it.
-func (e *examination) note(check string, f Finding) bool {
-	f.Check, f.Text = check, strings.Join(strings.Fields(e.redactor.Redact(f.Text)), " ")
-	e.healthy = e.healthy && f.Verdict != Failed
-	e.Report(f)
+// record reports a finding, and whether later checks can build on it.
+func (c *checker) record(check string, f Finding) bool {
+	f.Check, f.Text = check, strings.Join(strings.Fields(c.redactor.Redact(f.Text)), " ")
+	c.healthy = c.healthy && f.Verdict != Failed
+	c.Report(f)
 	return f.Verdict == Passed || f.Verdict == Warned
 }
 
-func (e *examination) skip(why string, checks ...string) {
+func (c *checker) skip(why string, checks ...string) {
 	for _, check := range checks {
-		e.note(check, Finding{Verdict: Skipped, Text: why})
+		c.record(check, Finding{Verdict: Skipped, Text: why})
 	}
 }
 
@@ -103,8 +103,8 @@ func fail(format string, args ...any) Finding {
 	return Finding{Verdict: Failed, Text: fmt.Sprintf(format, args...)}
 }
 
-// failure words an error. remedy is for one that brings none of its own.
-func (e *examination) failure(err error, remedy string) Finding {
+// failure makes a finding of an error. remedy is for one that brings none of its own.
+func (c *checker) failure(err error, remedy string) Finding {
 	problem, ok := errors.AsType[*task.Problem](err)
 	if !ok {
 		return fail("%s. %s", strings.TrimRight(strings.ReplaceAll(err.Error(), "\n", "; "), "."), remedy)
@@ -112,15 +112,15 @@ func (e *examination) failure(err error, remedy string) Finding {
 	if problem.Log == "" {
 		return fail("%v", problem)
 	}
-	return fail("%v The output ends: %s", problem, markup.Tail(e.redactor.Redact(problem.Log), maxLog))
+	return fail("%v The output ends: %s", problem, markup.Tail(c.redactor.Redact(problem.Log), maxLog))
 }
 
-func (e *examination) checkSettings() Finding {
+func (c *checker) checkSettings() Finding {
 	switch {
-	case e.SettingsErr != nil:
-		return e.failure(e.SettingsErr, "docs/configuration.md lists every setting.")
-	case len(e.Settings.Warnings) > 0:
-		return warn("%s", strings.Join(e.Settings.Warnings, " "))
+	case c.SettingsErr != nil:
+		return c.failure(c.SettingsErr, "docs/configuration.md lists every setting.")
+	case len(c.Settings.Warnings) > 0:
+		return warn("%s", strings.Join(c.Settings.Warnings, " "))
 	}
-	return pass("The data directory is %s.", e.Settings.DataDir)
+	return pass("The data directory is %s.", c.Settings.DataDir)
 }

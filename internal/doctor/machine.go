@@ -20,53 +20,53 @@ const (
 	// modelTimeout lets a local model load.
 	modelTimeout = 3 * time.Minute
 
-	checkDataDir = "Check that this user can write to AGENTFIX_DATA_DIR."
+	dataDirRemedy = "Check that this user can write to AGENTFIX_DATA_DIR."
 )
 
-func (e *examination) checkDatabase(ctx context.Context) Finding {
-	kind, remedy := "SQLite", checkDataDir
-	if e.Settings.Server.DatabaseURL != "" {
+func (c *checker) checkDatabase(ctx context.Context) Finding {
+	kind, remedy := "SQLite", dataDirRemedy
+	if c.Settings.Server.DatabaseURL != "" {
 		kind, remedy = "PostgreSQL", "Check AGENTFIX_DATABASE_URL, and that the database is running."
 	}
-	if err := e.withDatabase(ctx, func(ctx context.Context, db *store.Store) error { return db.Ping(ctx) }); err != nil {
-		return e.failure(err, remedy)
+	if err := withDatabase(ctx, c.Settings, func(ctx context.Context, db *store.Store) error { return db.Ping(ctx) }); err != nil {
+		return c.failure(err, remedy)
 	}
 	return pass("%s answers, and its tables are up to date.", kind)
 }
 
-func (e *examination) withDatabase(ctx context.Context, use func(context.Context, *store.Store) error) error {
+func withDatabase(ctx context.Context, settings config.Settings, use func(context.Context, *store.Store) error) error {
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
-	db, err := store.Open(ctx, e.Settings.DataDir, e.Settings.Server.DatabaseURL)
+	db, err := store.Open(ctx, settings.DataDir, settings.Server.DatabaseURL)
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(ctx, db), db.Close())
 }
 
-// checkSandbox leans on sandbox.New, which runs a command in one before it returns.
-func (e *examination) checkSandbox(ctx context.Context) Finding {
-	engine, err := sandbox.New(ctx, e.Settings.Sandbox, filepath.Join(e.Settings.DataDir, "sandbox"))
+// checkSandbox relies on sandbox.New, which runs a command in one before it returns.
+func (c *checker) checkSandbox(ctx context.Context) Finding {
+	engine, err := sandbox.New(ctx, c.Settings.Sandbox, filepath.Join(c.Settings.DataDir, "sandbox"))
 	if err != nil {
-		return e.failure(err, checkDataDir)
+		return c.failure(err, dataDirRemedy)
 	}
-	e.engine = engine
+	c.engine = engine
 	return pass("A command ran under %s.", engine.Name())
 }
 
-func (e *examination) examineModels(ctx context.Context) {
-	worker, grader, err := e.Settings.Models.Choose("")
+func (c *checker) checkModels(ctx context.Context) {
+	coder, grader, err := c.Settings.Models.Choose("")
 	if err != nil {
-		e.note("model", e.failure(err, ""))
+		c.record("model", c.failure(err, ""))
 		return
 	}
-	e.note("model", e.checkModel(ctx, worker))
-	if grader != worker {
-		e.note("grader", e.checkModel(ctx, grader))
+	c.record("model", c.checkModel(ctx, coder))
+	if grader != coder {
+		c.record("grader", c.checkModel(ctx, grader))
 	}
 }
 
-// probe offers the worker's own tool, so that whatever stands in for a model knows it. The call is never run.
+// probe offers the coder's own tool, so that whatever stands in for a model knows it. The call is never run.
 var probe = llm.Request{
 	System:   "This is a test of the connection. Answer only by calling the tool.",
 	Messages: []llm.Message{{Role: llm.RoleUser, Text: "Call bash with the command: echo ready"}},
@@ -76,23 +76,23 @@ var probe = llm.Request{
 	}},
 }
 
-func (e *examination) checkModel(ctx context.Context, choice config.Model) Finding {
+func (c *checker) checkModel(ctx context.Context, choice config.Model) Finding {
 	if choice.Provider == "mock" {
 		return warn("The provider is mock, which calls no model. Unset LLM_PROVIDER for real work.")
 	}
 	const remedy = "Check the provider's key, model and address; see docs/models.md."
 	model, err := llm.New(choice)
 	if err != nil {
-		return e.failure(err, remedy)
+		return c.failure(err, remedy)
 	}
 	ctx, cancel := context.WithTimeout(ctx, modelTimeout)
 	defer cancel()
 	response, err := model.Complete(ctx, probe)
 	if refusal, ok := errors.AsType[*llm.Error](err); ok {
-		return e.failure(err, cmp.Or(refusal.Remedy, remedy))
+		return c.failure(err, cmp.Or(refusal.Remedy, remedy))
 	}
 	if err != nil {
-		return e.failure(err, remedy)
+		return c.failure(err, remedy)
 	}
 	if !slices.ContainsFunc(response.Message.Calls, llm.Call.Valid) {
 		return fail("%s answered without a well-formed tool call. Choose a model that can call tools, and switch that on in a local server; see docs/models.md.", choice.ID)

@@ -18,82 +18,80 @@ import (
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
-// examineRepository does what a turn does before it calls the model. It uses the server's caches, so the first turn finds them warm.
-func (e *examination) examineRepository(ctx context.Context) {
-	if e.app == nil {
-		e.skip("It needs the App's key.", "repository", "setup", "tests")
+// checkRepository does what a turn does before it calls the model. It uses the server's caches, so the first turn finds them warm.
+func (c *checker) checkRepository(ctx context.Context) {
+	if c.app == nil {
+		c.skip("It needs the App's key.", "repository", "setup", "tests")
 		return
 	}
 	var source workspace.Source
-	installation, err := e.findRepository(ctx, &source)
+	installation, err := c.findRepository(ctx, &source)
 	if err == nil {
 		var release func()
-		if source.Repo, release, err = workspace.HoldMirror(ctx, e.Settings.DataDir, source.Key); err == nil {
+		if source.Repo, release, err = workspace.HoldMirror(ctx, c.Settings.DataDir, source.Key); err == nil {
 			defer release()
-			err = e.readRepository(ctx, installation, &source)
+			err = c.readRepository(ctx, installation, &source)
 		}
 	}
-	if !e.note("repository", e.repositoryFinding(source, err)) {
-		e.skip("It needs the repository.", "setup", "tests")
+	if !c.record("repository", c.repositoryFinding(source, err)) {
+		c.skip("It needs the repository.", "setup", "tests")
 		return
 	}
-	if e.engine == nil {
-		e.skip("It needs a sandbox.", "setup", "tests")
+	if c.engine == nil {
+		c.skip("It needs a sandbox.", "setup", "tests")
 		return
 	}
 
 	began := time.Now()
-	env, err := workspace.New(e.Settings.DataDir, e.engine).Prepare(ctx, source)
+	env, err := workspace.New(c.Settings.DataDir, c.engine).Prepare(ctx, source)
 	if err != nil {
-		e.note("setup", e.failure(err, checkDataDir))
-		e.skip("They need setup.", "tests")
+		c.record("setup", c.failure(err, dataDirRemedy))
+		c.skip("They need setup.", "tests")
 		return
 	}
 	defer env.Close()
 	if source.Plan.Setup == "" {
-		e.note("setup", pass("There is nothing to install."))
+		c.record("setup", pass("There is nothing to install."))
 	} else {
-		e.note("setup", pass("It is done after %s, and cached.", since(began)))
+		c.record("setup", pass("It is done after %s, and cached.", since(began)))
 	}
-	e.note("tests", e.checkTests(ctx, env))
+	c.record("tests", c.checkTests(ctx, env))
 }
 
 // findRepository fills in what GitHub's API knows, and returns the installation that covers it.
-func (e *examination) findRepository(ctx context.Context, source *workspace.Source) (installation int64, err error) {
-	installation, err = e.app.InstallationID(ctx, e.Owner, e.Name)
+func (c *checker) findRepository(ctx context.Context, source *workspace.Source) (installation int64, err error) {
+	installation, err = c.app.InstallationID(ctx, c.Owner, c.Name)
 	if github.IsNotFound(err) {
 		return 0, &task.Problem{
-			Reason: fmt.Sprintf("%s/%s does not exist, or the App is not installed on it.", e.Owner, e.Name),
-			Remedy: "Add it at " + e.registration.URL + "/installations/new.",
+			Reason: fmt.Sprintf("%s/%s does not exist, or the App is not installed on it.", c.Owner, c.Name),
+			Remedy: "Add it at " + c.registration.URL + "/installations/new.",
 		}
 	}
 	if err != nil {
 		return 0, err
 	}
-	client := e.app.Repo(installation, 0, e.Owner, e.Name)
+	client := c.app.Repo(installation, 0, c.Owner, c.Name)
 	repo, err := client.Get(ctx)
 	switch {
 	case err != nil:
 		return 0, err
-	case !e.Settings.Server.Serves(e.registration.Owner.Login, repo.Owner.Login, repo.Name):
+	case !c.Settings.Server.Serves(c.registration.Owner.Login, repo.Owner.Login, repo.Name):
 		return 0, &task.Problem{Reason: "This server does not serve " + repo.FullName + ".", Remedy: "Add it to AGENTFIX_ALLOWED_OWNERS."}
 	case repo.Archived:
 		return 0, &task.Problem{Reason: repo.FullName + " is archived.", Remedy: "Unarchive it."}
 	}
 	source.Key, source.BaseBranch = strconv.FormatInt(repo.ID, 10), repo.DefaultBranch
 	source.Remote = git.Remote{URL: client.GitURL(), Token: client.Token}
-	e.noteMirrored(ctx, store.Repo{ID: repo.ID, InstallationID: installation})
+	// This lets the server delete what is fetched here once it loses the repository.
+	// A database that does not answer is reported by a check of its own.
+	_ = withDatabase(ctx, c.Settings, func(ctx context.Context, db *store.Store) error {
+		return db.NoteMirrored(ctx, store.Repo{ID: repo.ID, InstallationID: installation})
+	})
 	return installation, nil
 }
 
-// noteMirrored lets the server delete what is fetched here once it loses the repository.
-// A database that does not answer is reported by a check of its own.
-func (e *examination) noteMirrored(ctx context.Context, repo store.Repo) {
-	_ = e.withDatabase(ctx, func(ctx context.Context, db *store.Store) error { return db.NoteMirrored(ctx, repo) })
-}
-
 // readRepository fills in what the default branch says.
-func (e *examination) readRepository(ctx context.Context, installation int64, source *workspace.Source) error {
+func (c *checker) readRepository(ctx context.Context, installation int64, source *workspace.Source) error {
 	commits, err := source.Repo.Fetch(ctx, source.Remote, source.BaseBranch)
 	if errors.Is(err, git.ErrNoBranch) {
 		return &task.Problem{Reason: "It has no commits.", Remedy: "Push a first one."}
@@ -102,7 +100,7 @@ func (e *examination) readRepository(ctx context.Context, installation int64, so
 		return err
 	}
 	source.Base = commits[0]
-	inherited, err := e.app.OrganisationDefaults(ctx, installation, e.Owner, e.Name)
+	inherited, err := c.app.OrganisationDefaults(ctx, installation, c.Owner, c.Name)
 	if err != nil {
 		return err
 	}
@@ -117,24 +115,24 @@ func (e *examination) readRepository(ctx context.Context, installation int64, so
 	return err
 }
 
-func (e *examination) repositoryFinding(source workspace.Source, err error) Finding {
+func (c *checker) repositoryFinding(source workspace.Source, err error) Finding {
 	switch {
 	case err != nil:
-		return e.failure(err, reachGitHub)
+		return c.failure(err, networkRemedy)
 	case len(source.Policy.Warnings) > 0:
 		return warn("%s", strings.Join(source.Policy.Warnings, " "))
 	}
-	return pass("%s/%s is fetched and read at %s.", e.Owner, e.Name, source.BaseBranch)
+	return pass("%s/%s is fetched and read at %s.", c.Owner, c.Name, source.BaseBranch)
 }
 
-func (e *examination) checkTests(ctx context.Context, env *workspace.Env) Finding {
+func (c *checker) checkTests(ctx context.Context, env *workspace.Env) Finding {
 	command := env.Plan.TestCommand(nil)
 	if command == "" {
 		return fail("No test command was found, so nothing can be proven. Set test_command in .ai/config.yaml.")
 	}
 	box, err := env.OpenForTests(ctx, env.Base)
 	if err != nil {
-		return e.failure(err, checkDataDir)
+		return c.failure(err, dataDirRemedy)
 	}
 	defer box.Close()
 	began := time.Now()
@@ -142,7 +140,7 @@ func (e *examination) checkTests(ctx context.Context, env *workspace.Env) Findin
 	exit, problem := report.Exit, &task.Problem{Log: report.Log}
 	switch named := markup.Code(markup.Head(command, 100)); {
 	case err != nil:
-		return e.failure(err, checkDataDir)
+		return c.failure(err, dataDirRemedy)
 	case exit.TimedOut:
 		problem.Reason, problem.Remedy = fmt.Sprintf("%s took more than %s.", named, env.Policy.TestTimeout), "Raise test_timeout in .ai/config.yaml."
 	case exit.Code != 0:
@@ -154,7 +152,7 @@ func (e *examination) checkTests(ctx context.Context, env *workspace.Env) Findin
 	if blocked := box.BlockedHosts(); len(blocked) > 0 {
 		problem.Remedy += " If they need " + strings.Join(blocked, ", ") + ", add that to allow_hosts."
 	}
-	return e.failure(problem, "")
+	return c.failure(problem, "")
 }
 
 func since(began time.Time) time.Duration { return time.Since(began).Round(100 * time.Millisecond) }

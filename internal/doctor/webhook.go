@@ -18,26 +18,26 @@ const pingTimeout = 10 * time.Second
 
 var errOtherSecret = errors.New("it refuses the signature")
 
-// checkWebhook needs two witnesses. A ping from here shows that the server is up now,
+// checkWebhook needs two pieces of evidence. A ping from here shows that the server is up now,
 // but only GitHub's own log shows that GitHub can reach it and has the same secret.
-func (e *examination) checkWebhook(ctx context.Context) Finding {
+func (c *checker) checkWebhook(ctx context.Context) Finding {
 	const setSecret = "Give GITHUB_WEBHOOK_SECRET and the App's webhook secret the same value, and restart the server."
-	if e.Settings.GitHub.WebhookSecret == "" {
+	if c.Settings.GitHub.WebhookSecret == "" {
 		return fail("There is no webhook secret. %s", setSecret)
 	}
-	address, err := e.app.WebhookURL(ctx)
+	address, err := c.app.WebhookURL(ctx)
 	if err != nil {
-		return e.failure(err, reachGitHub)
+		return c.failure(err, networkRemedy)
 	}
 	if address == "" {
 		return fail("The App has no webhook. In its settings, make it active with this server's address and the path %s.", handlers.Route)
 	}
-	latest, tried, err := e.app.LatestDelivery(ctx)
+	latest, tried, err := c.app.LatestDelivery(ctx)
 	if err != nil {
-		return e.failure(err, reachGitHub)
+		return c.failure(err, networkRemedy)
 	}
 	when := latest.At.Local().Format(time.DateTime)
-	switch err := ping(ctx, address, e.Settings.GitHub.WebhookSecret); {
+	switch err := ping(ctx, address, c.Settings.GitHub.WebhookSecret); {
 	case errors.Is(err, errOtherSecret):
 		return fail("The server at %s has another secret than these settings. %s", address, setSecret)
 	case err != nil:

@@ -33,7 +33,7 @@ type App struct {
 
 	mu        sync.Mutex
 	answers   *boundedCache
-	tokens    *simplelru.LRU[grant, *installationTokens]
+	tokens    *simplelru.LRU[tokenScope, *installationTokens]
 	throttles map[int64]*throttle
 }
 
@@ -67,9 +67,9 @@ func NewApp(settings config.GitHub) (*App, error) {
 	})
 	return &App{
 		settings:  settings,
-		client:    newClient(settings.APIURL, transport, fixedToken(""), defaultPace),
+		client:    newClient(settings, transport, fixedToken(""), defaultTiming),
 		answers:   newBoundedCache(maxCacheBytes),
-		tokens:    newLRU[grant, *installationTokens](maxCachedTokens, nil),
+		tokens:    newLRU[tokenScope, *installationTokens](maxCachedTokens, nil),
 		throttles: map[int64]*throttle{},
 	}, nil
 }
@@ -109,7 +109,7 @@ func (a *App) InstallationID(ctx context.Context, owner, name string) (int64, er
 // Repo returns a client whose tokens open that one repository. It is cheap: tokens and cached answers
 // outlive it. With a repoID of zero, tokens are narrowed by name.
 func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
-	key := grant{installationID: installationID, repoID: repoID}
+	key := tokenScope{installationID: installationID, repoID: repoID}
 	if repoID == 0 {
 		key.repoName = name
 	}
@@ -118,10 +118,10 @@ func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
 	transport := newCachingTransport(accountCache{a.answers, fmt.Sprint(installationID, " ")})
 	tokens, ok := a.tokens.Get(key)
 	if !ok {
-		tokens = &installationTokens{app: a, grant: key, turn: make(chan struct{}, 1)}
+		tokens = &installationTokens{app: a, scope: key, lock: make(chan struct{}, 1)}
 		a.tokens.Add(key, tokens)
 	}
-	client := newClient(a.settings.APIURL, transport, tokens, a.client.pace)
+	client := newClient(a.settings, transport, tokens, a.client.timing)
 	if shared, ok := a.throttles[installationID]; ok {
 		client.throttle = shared
 	}
@@ -131,16 +131,12 @@ func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
 
 // callAsApp is call, but names a wrong clock when that may be why GitHub refused the App.
 func callAsApp[T any](ctx context.Context, a *App, req request) (T, error) {
-	rep, err := a.client.send(ctx, req)
-	if err == nil {
-		return decode[T](req, rep)
-	}
+	value, rep, err := callWithReply[T](ctx, a.client, req)
 	if e, ok := errors.AsType[*Error](err); ok && e.Status == http.StatusUnauthorized {
 		theirs, err := http.ParseTime(rep.header.Get("Date"))
 		if skew := time.Since(theirs).Abs(); err == nil && skew > time.Minute {
 			e.Message += fmt.Sprintf(" (this machine's clock is %s away from GitHub's)", skew.Round(time.Second))
 		}
 	}
-	var zero T
-	return zero, err
+	return value, err
 }

@@ -112,7 +112,7 @@ func TestNewTokenIsGivenTimeToBecomeKnown(t *testing.T) {
 	f.equal("tries with a token that has worked", f.hub.Count("GET", `/issues/99$`), 1)
 }
 
-func TestMintingOutlastsAPassingFault(t *testing.T) {
+func TestMintingSurvivesATransientFault(t *testing.T) {
 	f := setUp(t)
 	f.hub.Inject(localhub.Fault{Path: mintPath, Status: http.StatusBadGateway, Times: 2})
 	must(f.client.Get(t.Context()))(f)

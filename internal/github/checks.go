@@ -100,7 +100,7 @@ func (r *Repo) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) {
 	type page struct {
 		Runs []CheckRun `json:"check_runs"`
 	}
-	return collect(ctx, r.client, r.path("/commits/%s/check-runs", url.PathEscape(sha)), nil,
+	return listPages(ctx, r.client, r.path("/commits/%s/check-runs", url.PathEscape(sha)), nil,
 		func(p page) ([]CheckRun, bool) { return p.Runs, true })
 }
 
@@ -109,6 +109,6 @@ func (r *Repo) Statuses(ctx context.Context, sha string) ([]CommitStatus, error)
 	type page struct {
 		Statuses []CommitStatus `json:"statuses"`
 	}
-	return collect(ctx, r.client, r.path("/commits/%s/status", url.PathEscape(sha)), nil,
+	return listPages(ctx, r.client, r.path("/commits/%s/status", url.PathEscape(sha)), nil,
 		func(p page) ([]CommitStatus, bool) { return p.Statuses, true })
 }

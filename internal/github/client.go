@@ -12,45 +12,48 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	gogithub "github.com/google/go-github/v62/github"
+
+	"github.com/agentfix/agentfix/config"
 )
 
 const (
 	userAgent     = "agentfix"
 	maxReplyBytes = 64 << 20
-	// maxRetries bounds each kind of repetition of one call.
-	maxRetries = 3
-	// longestWait is the longest Retry-After that a call sits out instead of failing.
-	longestWait = 10 * time.Second
 )
 
-// pace holds the client's times, which tests change.
-type pace struct {
+// timing holds the client's time limits and waits, which tests change.
+type timing struct {
 	timeout time.Duration
 	// backoff is the first pause between tries. Each further one is twice as long.
 	backoff time.Duration
-	// spread is how long a new token may be unknown to some of GitHub's servers.
-	spread time.Duration
+	// tokenPropagation is how long a new token may be unknown to some of GitHub's servers.
+	tokenPropagation time.Duration
 }
 
-var defaultPace = pace{timeout: 30 * time.Second, backoff: 200 * time.Millisecond, spread: 5 * time.Second}
+var defaultTiming = timing{timeout: 30 * time.Second, backoff: 200 * time.Millisecond, tokenPropagation: 5 * time.Second}
 
 // client sends requests with go-github but decodes the replies itself,
 // because go-github's types cannot hold a repository's multi-select custom property.
 type client struct {
 	api *gogithub.Client
 	// root is the API's URL, ending in a slash.
-	root     string
-	tokens   tokenSource
-	pace     pace
-	throttle *throttle
+	root       string
+	graphQLURL string
+	tokens     tokenSource
+	timing     timing
+	throttle   *throttle
 }
 
-func newClient(apiURL string, transport http.RoundTripper, tokens tokenSource, pace pace) *client {
-	api := gogithub.NewClient(&http.Client{Transport: transport, CheckRedirect: followMoves})
+func newClient(settings config.GitHub, transport http.RoundTripper, tokens tokenSource, timing timing) *client {
+	api := gogithub.NewClient(&http.Client{Transport: transport, CheckRedirect: followRenames})
 	// With no base of its own, go-github cannot fall back to github.com when the setting is wrong.
 	api.BaseURL, api.UserAgent = &url.URL{Path: "/"}, userAgent
-	return &client{api: api, root: strings.TrimRight(apiURL, "/") + "/", tokens: tokens, pace: pace, throttle: &throttle{}}
+	return &client{
+		api: api, root: strings.TrimRight(settings.APIURL, "/") + "/", graphQLURL: settings.GraphQLURL,
+		tokens: tokens, timing: timing, throttle: &throttle{},
+	}
 }
 
 type request struct {
@@ -90,20 +93,19 @@ type reply struct {
 
 // call sends req and decodes the answer.
 func call[T any](ctx context.Context, c *client, req request) (T, error) {
-	rep, err := c.send(ctx, req)
-	if err != nil {
-		var zero T
-		return zero, err
-	}
-	return decode[T](req, rep)
+	value, _, err := callWithReply[T](ctx, c, req)
+	return value, err
 }
 
-func decode[T any](req request, rep reply) (T, error) {
-	var value T
-	if err := json.Unmarshal(rep.body, &value); err != nil {
-		return value, fmt.Errorf("reading GitHub's answer to %s: %w", req, err)
+// callWithReply is call for a caller that needs the headers too, even those of a refusal.
+func callWithReply[T any](ctx context.Context, c *client, req request) (value T, rep reply, err error) {
+	if rep, err = c.send(ctx, req); err != nil {
+		return value, rep, err
 	}
-	return value, nil
+	if err := json.Unmarshal(rep.body, &value); err != nil {
+		return value, rep, fmt.Errorf("reading GitHub's answer to %s: %w", req, err)
+	}
+	return value, rep, nil
 }
 
 // do sends a request whose answer is of no interest.
@@ -114,55 +116,25 @@ func (c *client) do(ctx context.Context, req request) error {
 
 // send makes a request, repeating it where that is both safe and promising.
 func (c *client) send(ctx context.Context, req request) (reply, error) {
-	var faults, early int
-	var renew, renewed bool
-	for {
+	policy := retryPolicy{req: req, timing: c.timing, waitsOutLimits: urgencyOf(ctx) == normal}
+	return retry(ctx, &backoff.ZeroBackOff{}, 0, func() (reply, error) {
 		if err := c.throttle.wait(ctx, req); err != nil {
-			return reply{}, err
+			return reply{}, backoff.Permanent(err)
 		}
-		token, err := c.guardedToken(ctx, renew)
+		token, err := c.guardedToken(ctx, policy.renewNext)
 		if err != nil {
-			return reply{}, err
+			return reply{}, backoff.Permanent(err)
 		}
-		renew = false
-
 		rep, err := c.sendOnce(ctx, req, token.value)
-		failure, ok := errors.AsType[*Error](err)
-		c.throttle.learn(rep.header, failure)
-		if !ok {
+		failure, failed := errors.AsType[*Error](err)
+		c.throttle.observe(rep.header, failure)
+		if !failed {
 			token.accepted.Store(true)
-			return rep, err
+		} else if wait, again := policy.next(failure, token); again {
+			return reply{}, &backoff.RetryAfterError{Duration: wait}
 		}
-
-		var wait time.Duration
-		switch unauthorized := failure.Status == http.StatusUnauthorized; {
-		case (unauthorized || failure.Status == http.StatusNotFound && !req.oftenAbsent) && token.mayBeUnknown(c.pace.spread) && early < maxRetries:
-			wait = c.pace.backoff << early
-			early++
-		case unauthorized && token.renewable() && !renewed:
-			renew, renewed = true, true
-		case failure.rateLimited && urgencyOf(ctx) != normal:
-			return rep, err
-		case (failure.rateLimited || req.repeatable && IsTransient(err)) &&
-			failure.RetryAfter <= longestWait && faults < maxRetries:
-			wait = max(failure.RetryAfter, c.pace.backoff<<faults)
-			faults++
-		default:
-			return rep, err
-		}
-		if err := pause(ctx, wait); err != nil {
-			return reply{}, err
-		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+		return rep, backoff.Permanent(err)
+	})
 }
 
 func (c *client) sendOnce(ctx context.Context, req request, token string) (reply, error) {
@@ -170,7 +142,7 @@ func (c *client) sendOnce(ctx context.Context, req request, token string) (reply
 	if err != nil {
 		return reply{}, fmt.Errorf("preparing %s: %w", req, err)
 	}
-	timed, cancel := context.WithTimeout(withToken(ctx, token), c.pace.timeout)
+	timed, cancel := context.WithTimeout(withToken(ctx, token), c.timing.timeout)
 	defer cancel()
 
 	resp, err := c.api.BareDo(timed, httpReq)
@@ -178,7 +150,7 @@ func (c *client) sendOnce(ctx context.Context, req request, token string) (reply
 		return reply{header: resp.Header}, nil
 	}
 	if err != nil && resp != nil {
-		failure := refused(req.String(), resp.Response, err)
+		failure := refusalError(req.String(), resp.Response, err)
 		if token != "" {
 			failure.Message = strings.ReplaceAll(failure.Message, token, "[token]")
 		}
@@ -190,15 +162,15 @@ func (c *client) sendOnce(ctx context.Context, req request, token string) (reply
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
 	}
 	if err != nil {
-		return reply{}, interrupted(ctx, req.String(), err)
+		return reply{}, cancelledOrNetworkError(ctx, req.String(), err)
 	}
 	return reply{body: body, header: resp.Header, nextPage: resp.NextPage, cursor: resp.Cursor}, nil
 }
 
-// interrupted tells the caller's own cancellation from a fault of the network.
-func interrupted(ctx context.Context, request string, err error) error {
+// cancelledOrNetworkError tells the caller's own cancellation from a fault of the network.
+func cancelledOrNetworkError(ctx context.Context, request string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return unanswered(request, err)
+	return networkError(request, err)
 }

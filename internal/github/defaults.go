@@ -21,8 +21,8 @@ func HoldsDefaults(name string) bool { return strings.EqualFold(name, defaultsRe
 func (a *App) DefaultsOutOfReach(installationID int64) time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if tokens, ok := a.tokens.Get(grant{installationID: installationID, repoName: defaultsRepo}); ok {
-		if since := tokens.outOfReach.Load(); since != nil {
+	if tokens, ok := a.tokens.Get(tokenScope{installationID: installationID, repoName: defaultsRepo}); ok {
+		if since := tokens.notCoveredAt.Load(); since != nil {
 			return *since
 		}
 	}

@@ -29,12 +29,7 @@ func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, erro
 	var all []Delivery
 	query := url.Values{"per_page": {strconv.Itoa(pageSize)}}
 	for range maxDeliveryPages {
-		req := read("app/hook/deliveries?" + query.Encode())
-		rep, err := a.client.send(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		page, err := decode[[]Delivery](req, rep)
+		page, rep, err := callWithReply[[]Delivery](ctx, a.client, read("app/hook/deliveries?"+query.Encode()))
 		if err != nil {
 			return nil, err
 		}

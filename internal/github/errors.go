@@ -22,8 +22,8 @@ var (
 	ErrNoAccess = errors.New("the installation has no access to the repository")
 )
 
-// unstatedWait is how long GitHub asks clients to wait when a rate limit names no time.
-const unstatedWait = time.Minute
+// defaultRateLimitWait is how long GitHub asks clients to wait when a rate limit names no time.
+const defaultRateLimitWait = time.Minute
 
 // Error is a request that GitHub refused or never answered.
 type Error struct {
@@ -83,16 +83,16 @@ func RetryAfter(err error) time.Duration {
 	return 0
 }
 
-// unanswered leaves out the URL, whose query may be a signature.
-func unanswered(request string, err error) *Error {
+// networkError leaves out the URL, whose query may be a signature.
+func networkError(request string, err error) *Error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
 	}
 	return &Error{Request: request, Message: err.Error()}
 }
 
-// refused reads an answer that go-github has turned into err.
-func refused(request string, resp *http.Response, err error) *Error {
+// refusalError reads an answer that go-github has turned into err.
+func refusalError(request string, resp *http.Response, err error) *Error {
 	e := &Error{Request: request, Status: resp.StatusCode}
 	var reset time.Time
 	if primary, ok := errors.AsType[*gogithub.RateLimitError](err); ok {
@@ -101,7 +101,7 @@ func refused(request string, resp *http.Response, err error) *Error {
 		e.Message, e.rateLimited = secondary.Message, true
 		e.RetryAfter = secondary.GetRetryAfter()
 	} else if plain, ok := errors.AsType[*gogithub.ErrorResponse](err); ok {
-		e.Message = explain(plain)
+		e.Message = errorMessage(plain)
 	}
 	if e.Message == "" {
 		e.Message = http.StatusText(e.Status)
@@ -110,21 +110,21 @@ func refused(request string, resp *http.Response, err error) *Error {
 		e.kind = knownRefusal(e.Message)
 	}
 
-	seconds, noHeader := strconv.Atoi(resp.Header.Get("Retry-After"))
+	seconds, headerErr := strconv.Atoi(resp.Header.Get("Retry-After"))
 	if e.Status == http.StatusTooManyRequests ||
-		e.Status == http.StatusForbidden && (noHeader == nil || strings.Contains(e.Message, "rate limit")) {
+		e.Status == http.StatusForbidden && (headerErr == nil || strings.Contains(e.Message, "rate limit")) {
 		e.rateLimited = true
 	}
 	if reset.IsZero() {
 		reset = exhaustedUntil(resp.Header)
 	}
 	switch {
-	case noHeader == nil:
+	case headerErr == nil:
 		e.RetryAfter = time.Duration(seconds) * time.Second
 	case e.rateLimited && !reset.IsZero():
 		e.RetryAfter = max(time.Until(reset), time.Second)
 	case e.rateLimited && e.RetryAfter <= 0:
-		e.RetryAfter = unstatedWait
+		e.RetryAfter = defaultRateLimitWait
 	}
 	return e
 }
@@ -138,7 +138,7 @@ func exhaustedUntil(header http.Header) time.Time {
 	return time.Unix(reset, 0)
 }
 
-func explain(reply *gogithub.ErrorResponse) string {
+func errorMessage(reply *gogithub.ErrorResponse) string {
 	parts := []string{reply.Message}
 	for _, detail := range reply.Errors {
 		if detail.Message != "" {
@@ -164,4 +164,8 @@ func knownRefusal(message string) error {
 		return ErrDraftUnsupported
 	}
 	return nil
+}
+
+func isUnprocessable(err error, words string) bool {
+	return Status(err) == http.StatusUnprocessableEntity && strings.Contains(err.Error(), words)
 }

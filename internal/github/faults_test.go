@@ -25,7 +25,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *github.Repo {
 	return github.NewTokenRepo(settings, "owner", "name")
 }
 
-func TestReadsOutlastPassingFaults(t *testing.T) {
+func TestReadsSurviveTransientFaults(t *testing.T) {
 	f := setUp(t)
 	pull := f.openPull("fix")
 	for _, fault := range []localhub.Fault{{Status: http.StatusBadGateway}, {Drop: true}} {
@@ -57,7 +57,7 @@ func TestWriteThatMayHaveHappenedIsNotRepeated(t *testing.T) {
 	}
 }
 
-func TestShortRateLimitIsSatOutEvenByAWrite(t *testing.T) {
+func TestShortRateLimitIsWaitedOutEvenByAWrite(t *testing.T) {
 	for _, status := range []int{http.StatusForbidden, http.StatusTooManyRequests} {
 		t.Run(strconv.Itoa(status), func(t *testing.T) {
 			f := setUp(t)

@@ -64,7 +64,7 @@ func (r *Repo) AdvanceBranch(ctx context.Context, branch, commit string) error {
 		Ref string `json:"ref"`
 		ID  string `json:"sha"`
 	}{"refs/heads/" + branch, commit}))
-	if !unprocessable(err, "already exists") {
+	if !isUnprocessable(err, "already exists") {
 		return err
 	}
 	escaped := strings.ReplaceAll(url.PathEscape(branch), "%2F", "/")
@@ -72,7 +72,7 @@ func (r *Repo) AdvanceBranch(ctx context.Context, branch, commit string) error {
 		ID    string `json:"sha"`
 		Force bool   `json:"force"`
 	}{ID: commit}))
-	if unprocessable(err, "not a fast forward") {
+	if isUnprocessable(err, "not a fast forward") {
 		return ErrNotFastForward
 	}
 	return err

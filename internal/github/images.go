@@ -36,10 +36,10 @@ var (
 // DownloadImage fetches an image that someone attached to an issue. Anyone can write such a URL, so it
 // and each redirect must lead to GitHub's attachments, or the error is [ErrNotAttachment].
 func (r *Repo) DownloadImage(ctx context.Context, rawURL string) (task.Image, error) {
-	data, err := r.downloadAttachment(ctx, rawURL)
+	data, err := downloadAttachment(ctx, r.client, r.settings.ServerURL, rawURL)
 	if IsNotFound(err) {
-		if signed := r.signAttachment(ctx, rawURL); signed != "" {
-			data, err = r.downloadAttachment(ctx, signed)
+		if signed := signAttachment(ctx, r.client, r.Owner+"/"+r.Name, rawURL); signed != "" {
+			data, err = downloadAttachment(ctx, r.client, r.settings.ServerURL, signed)
 		}
 	}
 	mediaType := http.DetectContentType(data)
@@ -56,26 +56,27 @@ func (r *Repo) DownloadImage(ctx context.Context, rawURL string) (task.Image, er
 	return task.Image{MediaType: mediaType, Data: data}, nil
 }
 
-func (r *Repo) downloadAttachment(ctx context.Context, rawURL string) ([]byte, error) {
+func downloadAttachment(ctx context.Context, c *client, serverURL, rawURL string) ([]byte, error) {
+	allowed := func(u *url.URL) bool { return isAttachment(serverURL, u) }
 	target, err := url.Parse(rawURL)
-	if err != nil || !r.isAttachment(target) {
+	if err != nil || !allowed(target) {
 		return nil, ErrNotAttachment
 	}
-	return r.client.download(ctx, target, r.isAttachment, func(body io.Reader) ([]byte, error) {
+	return c.download(ctx, target, allowed, func(body io.Reader) ([]byte, error) {
 		return io.ReadAll(io.LimitReader(body, maxImageBytes+1))
 	})
 }
 
 // signAttachment gives a URL that opens a private attachment for some minutes, or nothing.
 // No token opens one directly, but GitHub signs the images in Markdown that it renders for a reader with access.
-func (r *Repo) signAttachment(ctx context.Context, rawURL string) string {
+func signAttachment(ctx context.Context, c *client, repository, rawURL string) string {
 	req := post("markdown", struct {
 		Text    string `json:"text"`
 		Mode    string `json:"mode"`
 		Context string `json:"context"`
-	}{"![](" + rawURL + ")", "gfm", r.Owner + "/" + r.Name})
+	}{"![](" + rawURL + ")", "gfm", repository})
 	req.repeatable = true
-	rep, err := r.client.send(ctx, req)
+	rep, err := c.send(ctx, req)
 	match := imageSource.FindSubmatch(rep.body)
 	if err != nil || match == nil {
 		return ""
@@ -83,11 +84,11 @@ func (r *Repo) signAttachment(ctx context.Context, rawURL string) string {
 	return html.UnescapeString(string(match[1]))
 }
 
-func (r *Repo) isAttachment(u *url.URL) bool {
+func isAttachment(serverURL string, u *url.URL) bool {
 	if u.User != nil || path.Clean(u.Path) != u.Path {
 		return false
 	}
-	if server, err := url.Parse(r.settings.ServerURL); err == nil && sameOrigin(u, server) {
+	if server, err := url.Parse(serverURL); err == nil && sameOrigin(u, server) {
 		return attachmentPath.MatchString(strings.TrimPrefix(u.Path, strings.TrimRight(server.Path, "/")))
 	}
 	return u.Scheme == "https" && slices.Contains(attachmentHosts, strings.ToLower(u.Host))

@@ -82,7 +82,7 @@ func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
 
 // MinimizeComment collapses a comment as outdated.
 func (r *Repo) MinimizeComment(ctx context.Context, nodeID string) error {
-	return r.mutate(ctx, nodeID,
+	return r.client.mutate(ctx, nodeID,
 		`mutation($id: ID!) { minimizeComment(input: {subjectId: $id, classifier: OUTDATED}) { minimizedComment { isMinimized } } }`)
 }
 
@@ -98,21 +98,37 @@ func (r *Repo) AddLabels(ctx context.Context, number int, labels ...string) erro
 
 // ReactToIssue reacts to an issue or a pull request. Like the other reactions, it can be repeated.
 func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
-	return r.react(ctx, r.path("/issues/%d", number), reaction)
+	return r.client.react(ctx, r.path("/issues/%d", number), reaction)
 }
 
 // ReactToComment reacts to a comment in a conversation.
 func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.react(ctx, r.path("/issues/comments/%d", id), reaction)
+	return r.client.react(ctx, r.path("/issues/comments/%d", id), reaction)
 }
 
 // ReactToReviewComment reacts to a comment on a diff.
 func (r *Repo) ReactToReviewComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.react(ctx, r.path("/pulls/comments/%d", id), reaction)
+	return r.client.react(ctx, r.path("/pulls/comments/%d", id), reaction)
 }
 
-func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
-	return r.client.do(ctx, post(subject+"/reactions", struct {
+func (c *client) react(ctx context.Context, subject string, reaction Reaction) error {
+	return c.do(ctx, post(subject+"/reactions", struct {
 		Content Reaction `json:"content"`
 	}{reaction}))
+}
+
+// NewLabel is a label to create. Color is six hex digits.
+type NewLabel struct {
+	Name        string `json:"name"`
+	Color       string `json:"color"`
+	Description string `json:"description"`
+}
+
+// CreateLabel adds a label to the repository. One that has the name already is left as it is.
+func (r *Repo) CreateLabel(ctx context.Context, label NewLabel) error {
+	err := r.client.do(ctx, post(r.path("/labels"), label))
+	if isUnprocessable(err, "already_exists") {
+		return nil
+	}
+	return err
 }

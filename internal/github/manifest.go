@@ -61,7 +61,7 @@ type CreatedApp struct {
 
 // ConvertManifest trades the code that GitHub gave a browser for the App. For a used or expired code, the error is [IsNotFound].
 func ConvertManifest(ctx context.Context, settings config.GitHub, code string) (CreatedApp, error) {
-	c := newClient(settings.APIURL, http.DefaultTransport, fixedToken(""), defaultPace)
+	c := newClient(settings, http.DefaultTransport, fixedToken(""), defaultTiming)
 	req := post("app-manifests/CODE/conversions", nil) // the code is a secret, and errors quote the path
 	req.url = c.root + "app-manifests/" + url.PathEscape(code) + "/conversions"
 	return call[CreatedApp](ctx, c, req)

@@ -34,27 +34,27 @@ func (s SignIn) URL(state, verifier string) string {
 
 // Exchange spends a code.
 func (s SignIn) Exchange(ctx context.Context, code, verifier string) (*oauth2.Token, error) {
-	ctx, cancel := context.WithTimeout(ctx, defaultPace.timeout)
+	ctx, cancel := context.WithTimeout(ctx, defaultTiming.timeout)
 	defer cancel()
-	return granted(s.config.Exchange(ctx, code, oauth2.VerifierOption(verifier)))
+	return classifyOAuthError(s.config.Exchange(ctx, code, oauth2.VerifierOption(verifier)))
 }
 
 // Renew spends a token's refresh token. GitHub then refuses both of the old ones.
 func (s SignIn) Renew(ctx context.Context, old *oauth2.Token) (*oauth2.Token, error) {
-	ctx, cancel := context.WithTimeout(ctx, defaultPace.timeout)
+	ctx, cancel := context.WithTimeout(ctx, defaultTiming.timeout)
 	defer cancel()
-	return granted(s.config.TokenSource(ctx, &oauth2.Token{RefreshToken: old.RefreshToken}).Token())
+	return classifyOAuthError(s.config.TokenSource(ctx, &oauth2.Token{RefreshToken: old.RefreshToken}).Token())
 }
 
-// granted tells GitHub's refusals, which come with status 200, from its outages.
-func granted(token *oauth2.Token, err error) (*oauth2.Token, error) {
+// classifyOAuthError tells GitHub's refusals, which come with status 200, from its outages.
+func classifyOAuthError(token *oauth2.Token, err error) (*oauth2.Token, error) {
 	const request = "POST login/oauth/access_token"
 	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
 	case err == nil:
 		return token, nil
 	case !answered:
-		return nil, unanswered(request, err)
+		return nil, networkError(request, err)
 	case refusal.ErrorCode != "":
 		return nil, fmt.Errorf("%w: %s", ErrSignedOut, refusal.ErrorCode)
 	default:

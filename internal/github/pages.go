@@ -16,11 +16,11 @@ const (
 
 // list reads every page of an endpoint that answers with an array.
 func list[T any](ctx context.Context, c *client, path string, query url.Values) ([]T, error) {
-	return collect(ctx, c, path, query, func(page []T) ([]T, bool) { return page, true })
+	return listPages(ctx, c, path, query, func(page []T) ([]T, bool) { return page, true })
 }
 
-// collect reads pages of type P while pick, which takes the items from one, asks for more.
-func collect[P, T any](ctx context.Context, c *client, path string, query url.Values, pick func(P) (items []T, more bool)) ([]T, error) {
+// listPages reads pages of type P while pick, which takes the items from one, asks for more.
+func listPages[P, T any](ctx context.Context, c *client, path string, query url.Values, pick func(P) (items []T, more bool)) ([]T, error) {
 	if query == nil {
 		query = url.Values{}
 	}
@@ -30,12 +30,7 @@ func collect[P, T any](ctx context.Context, c *client, path string, query url.Va
 		if number > 1 {
 			query.Set("page", strconv.Itoa(number))
 		}
-		req := read(path + "?" + query.Encode())
-		rep, err := c.send(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		page, err := decode[P](req, rep)
+		page, rep, err := callWithReply[P](ctx, c, read(path+"?"+query.Encode()))
 		if err != nil {
 			return nil, err
 		}

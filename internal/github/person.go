@@ -13,7 +13,7 @@ type Person struct{ client *client }
 
 // NewPerson returns the client for a token from [SignIn].
 func NewPerson(settings config.GitHub, token string) Person {
-	return Person{newClient(settings.APIURL, transportFunc(sendWithToken), fixedToken(token), defaultPace)}
+	return Person{newClient(settings, transportFunc(sendWithToken), fixedToken(token), defaultTiming)}
 }
 
 // SharedRepository is one that both a person and the App have been given access to.
@@ -39,7 +39,7 @@ func (p Person) Repositories(ctx context.Context) ([]SharedRepository, error) {
 	type repositories struct {
 		Repositories []SharedRepository `json:"repositories"`
 	}
-	installed, err := collect(ctx, p.client, "user/installations", nil,
+	installed, err := listPages(ctx, p.client, "user/installations", nil,
 		func(page installations) ([]Installation, bool) { return page.Installations, true })
 	if Status(err) == http.StatusUnauthorized {
 		return nil, ErrSignedOut
@@ -49,7 +49,7 @@ func (p Person) Repositories(ctx context.Context) ([]SharedRepository, error) {
 	}
 	var shared []SharedRepository
 	for _, installation := range installed {
-		repos, err := collect(ctx, p.client, fmt.Sprintf("user/installations/%d/repositories", installation.ID), nil,
+		repos, err := listPages(ctx, p.client, fmt.Sprintf("user/installations/%d/repositories", installation.ID), nil,
 			func(page repositories) ([]SharedRepository, bool) { return page.Repositories, true })
 		// One that is suspended, or wants a single sign-on first, does not hide the others.
 		closed := IsNotFound(err) || Status(err) == http.StatusForbidden && !IsTransient(err)

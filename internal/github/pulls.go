@@ -95,7 +95,7 @@ func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bo
 func (r *Repo) OpenPullsUpdatedSince(ctx context.Context, since time.Time) ([]Pull, error) {
 	since = since.Truncate(time.Second) // GitHub's times hold no fraction
 	query := url.Values{"state": {"open"}, "sort": {"updated"}, "direction": {"desc"}}
-	return collect(ctx, r.client, r.path("/pulls"), query, func(page []Pull) ([]Pull, bool) {
+	return listPages(ctx, r.client, r.path("/pulls"), query, func(page []Pull) ([]Pull, bool) {
 		return page, !slices.ContainsFunc(page, func(p Pull) bool { return p.UpdatedAt.Before(since) })
 	})
 }
@@ -113,13 +113,13 @@ func (r *Repo) EditPull(ctx context.Context, number int, edit PullEdit) error {
 
 // MarkReady turns a draft into a pull request that is ready for review.
 func (r *Repo) MarkReady(ctx context.Context, nodeID string) error {
-	return r.mutate(ctx, nodeID,
+	return r.client.mutate(ctx, nodeID,
 		`mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }`)
 }
 
 // ConvertToDraft turns a pull request into a draft.
 func (r *Repo) ConvertToDraft(ctx context.Context, nodeID string) error {
-	return r.mutate(ctx, nodeID,
+	return r.client.mutate(ctx, nodeID,
 		`mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { pullRequest { isDraft } } }`)
 }
 

@@ -16,12 +16,8 @@ type Registration struct {
 
 // Registration reads the App's settings. now is GitHub's time, which a refusal carries too; it is zero if nothing did.
 func (a *App) Registration(ctx context.Context) (registration Registration, now time.Time, err error) {
-	req := read("app")
-	rep, err := a.client.send(ctx, req)
+	registration, rep, err := callWithReply[Registration](ctx, a.client, read("app"))
 	now, _ = http.ParseTime(rep.header.Get("Date"))
-	if err == nil {
-		registration, err = decode[Registration](req, rep)
-	}
 	return registration, now, err
 }
 
@@ -43,4 +39,21 @@ func (a *App) LatestDelivery(ctx context.Context) (latest Delivery, found bool, 
 		return latest, false, err
 	}
 	return attempts[0], true, nil
+}
+
+// Installation is the App on one account.
+type Installation struct {
+	ID      int64 `json:"id"`
+	Account User  `json:"account"`
+	// Selection is "all" or "selected" repositories.
+	Selection   string            `json:"repository_selection"`
+	SuspendedAt time.Time         `json:"suspended_at"`
+	Permissions map[string]string `json:"permissions"`
+	// URL is its settings page.
+	URL string `json:"html_url"`
+}
+
+// Installations lists every installation of the App.
+func (a *App) Installations(ctx context.Context) ([]Installation, error) {
+	return list[Installation](ctx, a.client, "app/installations", nil)
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
-// neededPermissions are those that publishing a change takes, each for writing.
-var neededPermissions = []string{"contents", "issues", "pull_requests", "checks"}
-
 // Repo is a client for one repository. It is safe for concurrent use.
 type Repo struct {
 	Owner, Name string
@@ -54,7 +51,7 @@ func (r Repository) ReadOnly() bool { return r.Permissions.Pull && !r.Permission
 
 // NewTokenRepo returns a client that acts with the personal token of the settings, or anonymously with none.
 func NewTokenRepo(settings config.GitHub, owner, name string) *Repo {
-	client := newClient(settings.APIURL, newCachingTransport(newBoundedCache(maxCacheBytes)), fixedToken(settings.Token), defaultPace)
+	client := newClient(settings, newCachingTransport(newBoundedCache(maxCacheBytes)), fixedToken(settings.Token), defaultTiming)
 	return &Repo{Owner: owner, Name: name, settings: settings, client: client}
 }
 
@@ -70,25 +67,6 @@ func (r *Repo) Token(ctx context.Context, renew bool) (string, error) {
 // GitURL is the repository's remote. It holds no credential.
 func (r *Repo) GitURL() string {
 	return strings.TrimRight(r.settings.ServerURL, "/") + "/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name) + ".git"
-}
-
-// MissingPermissions names, as app.yml spells them, the write permissions that the installation lacks.
-// A personal token does not tell, so it lacks none.
-func (r *Repo) MissingPermissions(ctx context.Context) ([]string, error) {
-	missing, err := r.missingPermissions(ctx, false)
-	if len(missing) == 0 {
-		return nil, err
-	}
-	// A token keeps the permissions that it was made with, and more may have been granted since.
-	return r.missingPermissions(ctx, true)
-}
-
-func (r *Repo) missingPermissions(ctx context.Context, renew bool) ([]string, error) {
-	token, err := r.client.tokens.get(ctx, renew)
-	if err != nil || len(token.permissions) == 0 {
-		return nil, err
-	}
-	return lacking(token.permissions), nil
 }
 
 // Get reads the repository, following a rename or a transfer.

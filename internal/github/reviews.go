@@ -29,8 +29,6 @@ type ReviewComment struct {
 	DiffHunk  string `json:"diff_hunk"`
 	// SubjectType is "line" or "file".
 	SubjectType string `json:"subject_type"`
-	// Side is "RIGHT" for the new text and "LEFT" for the old.
-	Side string `json:"side"`
 	// Line is zero for an outdated comment and for one on a whole file. StartLine is set only for a range.
 	Line      int    `json:"line"`
 	StartLine int    `json:"start_line"`
@@ -74,7 +72,7 @@ func (r *Repo) ReplyToReviewComment(ctx context.Context, number int, root int64,
 
 // ResolveThread marks a thread as resolved.
 func (r *Repo) ResolveThread(ctx context.Context, nodeID string) error {
-	return r.mutate(ctx, nodeID,
+	return r.client.mutate(ctx, nodeID,
 		`mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id isResolved } } }`)
 }
 
@@ -119,7 +117,7 @@ func (r *Repo) ReviewThreads(ctx context.Context, number int) ([]Thread, error) 
 
 	var threads []Thread
 	for range maxPages {
-		data, err := graphQL[threadsPage](ctx, r, threadsQuery, variables)
+		data, err := graphQL[threadsPage](ctx, r.client, threadsQuery, variables)
 		if err != nil {
 			return nil, err
 		}

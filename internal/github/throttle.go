@@ -28,7 +28,7 @@ const (
 
 type urgencyKey struct{}
 
-// Impatient marks requests that fail at once, with a RetryAfter, where others would sit out a rate limit.
+// Impatient marks requests that fail at once, with a RetryAfter, where others would wait out a rate limit.
 func Impatient(ctx context.Context) context.Context {
 	return context.WithValue(ctx, urgencyKey{}, impatient)
 }
@@ -46,8 +46,8 @@ func urgencyOf(ctx context.Context) urgency {
 // throttle keeps all the requests of one account within GitHub's rate limits.
 type throttle struct {
 	mu sync.Mutex
-	// silent is when GitHub may be asked again, after it has told any request to wait.
-	silent time.Time
+	// blockedUntil is when GitHub may be asked again, after it has told any request to wait.
+	blockedUntil time.Time
 	// left is how many requests remain until reset, if reset is ahead.
 	left  int
 	reset time.Time
@@ -59,8 +59,8 @@ type throttle struct {
 func (t *throttle) take(req request, u urgency, now time.Time) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if now.Before(t.silent) {
-		return t.silent.Sub(now)
+	if now.Before(t.blockedUntil) {
+		return t.blockedUntil.Sub(now)
 	}
 	budget, floor := writeBudget, 0
 	if u == optional {
@@ -99,19 +99,21 @@ func (t *throttle) wait(ctx context.Context, req request) error {
 				Request: req.String(), Status: http.StatusTooManyRequests, RetryAfter: wait, rateLimited: true, unsent: true,
 			}
 		}
-		if err := pause(ctx, wait); err != nil {
-			return err
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
 
-// learn takes note of what an answer says about the limits.
-func (t *throttle) learn(header http.Header, failure *Error) {
+// observe takes note of what an answer says about the limits.
+func (t *throttle) observe(header http.Header, failure *Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if failure != nil && failure.rateLimited {
-		if until := time.Now().Add(failure.RetryAfter); until.After(t.silent) {
-			t.silent = until
+		if until := time.Now().Add(failure.RetryAfter); until.After(t.blockedUntil) {
+			t.blockedUntil = until
 		}
 	}
 	left, leftErr := strconv.Atoi(header.Get("X-Ratelimit-Remaining"))

@@ -45,9 +45,9 @@ func TestOptionalRequestsGiveWayBeforeALimit(t *testing.T) {
 				limits.take(post("x", nil), normal, now)
 			}
 		}, false},
-		"little of the hour is left": {func(limits *throttle) { limits.learn(remaining(50), nil) }, false},
-		"none of the hour is left":   {func(limits *throttle) { limits.learn(remaining(0), nil) }, true},
-		"GitHub said to wait":        {func(limits *throttle) { limits.learn(nil, &Error{rateLimited: true, RetryAfter: time.Hour}) }, true},
+		"little of the hour is left": {func(limits *throttle) { limits.observe(remaining(50), nil) }, false},
+		"none of the hour is left":   {func(limits *throttle) { limits.observe(remaining(0), nil) }, true},
+		"GitHub said to wait":        {func(limits *throttle) { limits.observe(nil, &Error{rateLimited: true, RetryAfter: time.Hour}) }, true},
 	} {
 		var limits throttle
 		c.before(&limits)

@@ -26,8 +26,8 @@ type token struct {
 
 func (t *token) renewable() bool { return !t.minted.IsZero() }
 
-func (t *token) mayBeUnknown(spread time.Duration) bool {
-	return !t.accepted.Load() && time.Since(t.minted) < spread
+func (t *token) mayBeUnknown(tokenPropagation time.Duration) bool {
+	return !t.accepted.Load() && time.Since(t.minted) < tokenPropagation
 }
 
 // fixedToken is a personal token, or none.
@@ -35,30 +35,30 @@ type fixedToken string
 
 func (f fixedToken) get(context.Context, bool) (*token, error) { return &token{value: string(f)}, nil }
 
-// grant names what a token opens: one repository, by id or else by name.
-type grant struct {
+// tokenScope names what a token opens: one repository, by id or else by name.
+type tokenScope struct {
 	installationID int64
 	repoID         int64
 	repoName       string
 }
 
-// installationTokens keeps the current token of one grant. It does the work of ghinstallation.Transport,
+// installationTokens keeps the current token for one scope. It does the work of ghinstallation.Transport,
 // which cannot renew on demand and fails to read the reply for a repository with custom properties.
 type installationTokens struct {
 	app   *App
-	grant grant
-	// turn is a lock whose waiters can give up.
-	turn    chan struct{}
+	scope tokenScope
+	// lock is a mutex whose waiters can give up.
+	lock    chan struct{}
 	current *token
-	// outOfReach is when the latest token was asked for, if GitHub said that the installation lacks the repository.
-	outOfReach atomic.Pointer[time.Time]
+	// notCoveredAt is when the latest token was asked for, if GitHub said that the installation lacks the repository.
+	notCoveredAt atomic.Pointer[time.Time]
 }
 
 func (s *installationTokens) get(ctx context.Context, renew bool) (*token, error) {
 	asked := time.Now()
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -67,9 +67,9 @@ func (s *installationTokens) get(ctx context.Context, renew bool) (*token, error
 	}
 	var err error
 	if s.current, err = s.mint(ctx); Status(err) == http.StatusUnprocessableEntity {
-		s.outOfReach.Store(&asked)
+		s.notCoveredAt.Store(&asked)
 	} else {
-		s.outOfReach.Store(nil)
+		s.notCoveredAt.Store(nil)
 	}
 	return s.current, err
 }
@@ -80,19 +80,15 @@ func (s *installationTokens) mint(ctx context.Context) (*token, error) {
 		IDs   []int64  `json:"repository_ids,omitempty"`
 		Names []string `json:"repositories,omitempty"`
 	}
-	if s.grant.repoID != 0 {
-		scope.IDs = []int64{s.grant.repoID}
+	if s.scope.repoID != 0 {
+		scope.IDs = []int64{s.scope.repoID}
 	} else {
-		scope.Names = []string{s.grant.repoName}
+		scope.Names = []string{s.scope.repoName}
 	}
-	req := post(fmt.Sprintf("app/installations/%d/access_tokens", s.grant.installationID), scope)
+	req := post(accessTokensPath(s.scope.installationID), scope)
 	req.repeatable = true
 
-	minted, err := callAsApp[struct {
-		Token       string            `json:"token"`
-		ExpiresAt   time.Time         `json:"expires_at"`
-		Permissions map[string]string `json:"permissions"`
-	}](ctx, s.app, req)
+	minted, err := callAsApp[mintedToken](ctx, s.app, req)
 	if e, ok := errors.AsType[*Error](err); ok && !IsTransient(e) && e.Status != http.StatusUnauthorized {
 		e.kind = ErrNoAccess
 	}
@@ -100,4 +96,28 @@ func (s *installationTokens) mint(ctx context.Context) (*token, error) {
 		return nil, fmt.Errorf("getting a token: %w", err)
 	}
 	return &token{value: minted.Token, minted: time.Now(), expires: minted.ExpiresAt, permissions: minted.Permissions}, nil
+}
+
+type mintedToken struct {
+	Token       string            `json:"token"`
+	ExpiresAt   time.Time         `json:"expires_at"`
+	Permissions map[string]string `json:"permissions"`
+}
+
+func accessTokensPath(id int64) string { return fmt.Sprintf("app/installations/%d/access_tokens", id) }
+
+type guardKey struct{}
+
+// Guarded has check asked at the last moment before each request, and before git is given a token.
+// An error from it is returned in place of the request.
+func Guarded(ctx context.Context, check func(context.Context) error) context.Context {
+	return context.WithValue(ctx, guardKey{}, check)
+}
+
+func (c *client) guardedToken(ctx context.Context, renew bool) (*token, error) {
+	token, err := c.tokens.get(ctx, renew)
+	if check, ok := ctx.Value(guardKey{}).(func(context.Context) error); ok && err == nil {
+		err = check(ctx)
+	}
+	return token, err
 }

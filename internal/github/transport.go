@@ -59,9 +59,9 @@ func sendWithToken(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// followMoves follows a renamed repository. Other redirects would take the token
+// followRenames follows a renamed repository. Other redirects would take the token
 // to another server, or turn a write into a read that seems to succeed.
-func followMoves(next *http.Request, via []*http.Request) error {
+func followRenames(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	if len(via) > maxRedirects || next.Response.StatusCode == http.StatusFound ||
 		next.Method != first.Method || !sameOrigin(next.URL, first.URL) {

@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/agentfix/agentfix/config"
 )
 
 func TestCacheStaysWithinItsSizeAndNeverServesAReplacedAnswer(t *testing.T) {
@@ -44,7 +42,6 @@ func TestCacheStaysWithinItsSizeAndNeverServesAReplacedAnswer(t *testing.T) {
 
 // This test only judges URLs; it requests none.
 func TestOnlyGitHubsAttachmentsCountAsSuch(t *testing.T) {
-	repo := NewTokenRepo(config.GitHub{ServerURL: "https://git.example"}, "owner", "name")
 	for raw, want := range map[string]bool{
 		"https://git.example/user-attachments/assets/1b2c":              true,
 		"https://git.example/owner/name/assets/12/1b2c":                 true,
@@ -66,7 +63,7 @@ func TestOnlyGitHubsAttachmentsCountAsSuch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := repo.isAttachment(u); got != want {
+		if got := isAttachment("https://git.example", u); got != want {
 			t.Errorf("%s: got %t, want %t", raw, got, want)
 		}
 	}

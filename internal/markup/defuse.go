@@ -12,8 +12,8 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// gap is a zero-width space. It breaks a word for GitHub and not for the reader.
-const gap = "\u200B"
+// zeroWidthSpace breaks a word for GitHub and not for the reader.
+const zeroWidthSpace = "\u200B"
 
 // rewrite replaces the first group of pattern, in each match that has it.
 type rewrite struct {
@@ -22,12 +22,12 @@ type rewrite struct {
 }
 
 var (
-	mention = rewrite{regexp.MustCompile(`(?:\B|_)(@+)[^\s@` + gap + `]`), "${1}" + gap}
+	mention = rewrite{regexp.MustCompile(`(?:\B|_)(@+)[^\s@` + zeroWidthSpace + `]`), "${1}" + zeroWidthSpace}
 
 	// everywhere holds in code too: markers are found by a search of the raw
 	// text, and a squash merge turns a body into a commit message.
 	everywhere = []rewrite{
-		{regexp.MustCompile(`(?i)<!--\s*(agentfix):`), "${1}" + gap},
+		{regexp.MustCompile(`(?i)<!--\s*(agentfix):`), "${1}" + zeroWidthSpace},
 		{regexp.MustCompile(`(?i)(?:^|[^a-z])(` + closingKeyword + `)[\s\p{Z}:*_~(<\[\]` + "`" + `]+(?:\[[^\]]*\]\(<?)?` + issueReference), "${1} issue"},
 	}
 
@@ -50,8 +50,8 @@ var (
 		parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
 		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)),
 	)
-	idleJoiner = regexp.MustCompile(`(^|[[:ascii:]\p{Zs}])[\x{200C}\x{200D}]+`)
-	fenceMarks = regexp.MustCompile("^ *(`{3,}|~{3,})")
+	needlessJoiner = regexp.MustCompile(`(^|[[:ascii:]\p{Zs}])[\x{200C}\x{200D}]+`)
+	fenceMarks     = regexp.MustCompile("^ *(`{3,}|~{3,})")
 )
 
 func without(parsers []util.PrioritizedValue, unwanted any) []util.PrioritizedValue {
@@ -80,23 +80,23 @@ func Defuse(md string) string {
 // DefusePlain makes the same promise for a title or a commit message, where
 // there is no Markdown and so no code span protects anything.
 func DefusePlain(s string) string {
-	return settle(printable(s), append([]rewrite{mention}, everywhere...))
+	return rewriteUntilStable(printable(s), append([]rewrite{mention}, everywhere...))
 }
 
 // printable drops the characters that could hide, reorder or split words. Joiners
 // stay where they may belong to an emoji or to a script that needs them.
 func printable(s string) string {
 	s = strings.Map(func(r rune) rune {
-		if shapeless(r) && !unicode.Is(unicode.Join_Control, r) {
+		if isInvisible(r) && !unicode.Is(unicode.Join_Control, r) {
 			return -1
 		}
 		return r
 	}, normalize(s))
-	return idleJoiner.ReplaceAllString(s, "$1")
+	return needlessJoiner.ReplaceAllString(s, "$1")
 }
 
-// settle repeats rules, whose matches may overlap, until none applies.
-func settle(s string, rules []rewrite) string {
+// rewriteUntilStable repeats rules, whose matches may overlap, until none applies.
+func rewriteUntilStable(s string, rules []rewrite) string {
 	for {
 		next := rewriteAll(s, rules, nil)
 		if next == s {
@@ -106,12 +106,12 @@ func settle(s string, rules []rewrite) string {
 	}
 }
 
-// rewriteAll applies each rule once to the bytes that are not spared.
-func rewriteAll(s string, rules []rewrite, spared selection) string {
+// rewriteAll applies each rule once to the bytes that are not skipped.
+func rewriteAll(s string, rules []rewrite, skipped selection) string {
 	var edits []edit
 	for _, rule := range rules {
 		for _, at := range rule.pattern.FindAllStringSubmatchIndex(s, -1) {
-			if at[2] >= 0 && (spared == nil || !spared[at[2]]) {
+			if at[2] >= 0 && (skipped == nil || !skipped[at[2]]) {
 				edits = append(edits, edit{span{at[2], at[3]}, string(rule.pattern.ExpandString(nil, rule.with, s, at))})
 			}
 		}

@@ -34,9 +34,9 @@ func (d document) htmlTokens() iter.Seq[htmlToken] {
 func rawHTML(n ast.Node) span {
 	switch n := n.(type) {
 	case *ast.RawHTML:
-		return cover(n.Segments)
+		return spanOf(n.Segments)
 	case *ast.HTMLBlock:
-		block := cover(n.Lines())
+		block := spanOf(n.Lines())
 		if n.HasClosure() {
 			block.end = n.ClosureLine.Stop
 		}

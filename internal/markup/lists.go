@@ -11,7 +11,7 @@ import (
 var checkbox = regexp.MustCompile(`^\[[ xX]\](\s+|$)`)
 
 // ListItems returns each visible list item on one line, without its checkbox.
-// An item that ends in a colon leads in each of its sub-items instead.
+// An item that ends in a colon is instead put before each of its sub-items.
 func ListItems(md string) []string {
 	d := parseLists(md)
 	return d.items(d.root, "")

@@ -55,7 +55,7 @@ func descendants(root ast.Node) iter.Seq[ast.Node] {
 // span is a range of bytes in a document's source.
 type span struct{ start, end int }
 
-func cover(segments *text.Segments) span {
+func spanOf(segments *text.Segments) span {
 	if segments.Len() == 0 {
 		return span{}
 	}
@@ -77,7 +77,7 @@ func (d document) code() selection {
 	for n := range descendants(d.root) {
 		switch n := n.(type) {
 		case *ast.CodeBlock, *ast.FencedCodeBlock:
-			code.add(cover(n.Lines()))
+			code.add(spanOf(n.Lines()))
 		case *ast.Text:
 			if n.Parent().Kind() == ast.KindCodeSpan {
 				code.add(span{n.Segment.Start, n.Segment.Stop})

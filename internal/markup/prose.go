@@ -8,48 +8,48 @@ import (
 	"golang.org/x/net/html"
 )
 
-// Masked stands for each byte that Mask covers.
-const Masked = '\x00'
+// maskByte stands for each byte that Mask covers.
+const maskByte = '\x00'
 
 // quotingTags are the HTML for code and quotations.
 var quotingTags = []string{"blockquote", "code", "kbd", "pre", "samp", "tt"}
 
 // Prose returns only the author's own words: no quotes, code or hidden text.
 func Prose(md string) string {
-	return strings.TrimSpace(strings.ReplaceAll(Mask(Visible(md)), string(Masked), ""))
+	return strings.TrimSpace(strings.ReplaceAll(Mask(Visible(md)), string(maskByte), ""))
 }
 
-// Mask covers the quotes and code in a text that Visible returned. Line breaks
+// Mask replaces with NUL the quotes and code in a text that Visible returned. Line breaks
 // and offsets stay as they are, so that the two can be read side by side.
 func Mask(visible string) string {
 	d := parse(githubParser, visible)
-	borrowed := make(selection, len(visible))
-	d.selectBorrowed(d.root, borrowed)
-	for _, quoted := range d.quotingElements() {
-		borrowed.add(quoted)
+	quoted := make(selection, len(visible))
+	d.selectQuoted(d.root, quoted)
+	for _, element := range d.quotingElements() {
+		quoted.add(element)
 	}
 	masked := []byte(visible)
-	for i, covered := range borrowed {
+	for i, covered := range quoted {
 		if covered && masked[i] != '\n' {
-			masked[i] = Masked
+			masked[i] = maskByte
 		}
 	}
 	return string(masked)
 }
 
-// selectBorrowed does not look inside what it selects, so deep quotes cost no more than flat ones.
-func (d document) selectBorrowed(n ast.Node, selected selection) {
-	if borrowed := d.borrowed(n); borrowed != (span{}) {
-		selected.add(borrowed)
+// selectQuoted does not look inside what it selects, so deep quotes cost no more than flat ones.
+func (d document) selectQuoted(n ast.Node, selected selection) {
+	if quoted := d.quotedSpan(n); quoted != (span{}) {
+		selected.add(quoted)
 		return
 	}
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
-		d.selectBorrowed(child, selected)
+		d.selectQuoted(child, selected)
 	}
 }
 
-// borrowed returns the span of n, with its punctuation, if n is code or a quote.
-func (d document) borrowed(n ast.Node) span {
+// quotedSpan returns the span of n, with its punctuation, if n is code or a quote.
+func (d document) quotedSpan(n ast.Node) span {
 	switch n.(type) {
 	case *ast.CodeSpan:
 		last, ok := n.LastChild().(*ast.Text)

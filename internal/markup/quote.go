@@ -16,19 +16,19 @@ var (
 // Fence returns s as a code block that nothing in s can end or act from.
 // lang is trusted.
 func Fence(lang, s string) string {
-	s = strings.TrimRight(literal(s), "\n")
-	fence := longerTicks(s, 3)
+	s = strings.TrimRight(defuseCode(s), "\n")
+	fence := backtickFence(s, 3)
 	return fence + lang + "\n" + s + "\n" + fence
 }
 
 // Code returns s as a code span on one line, or nothing if s is blank.
 // In a table, pass the result through Cell.
 func Code(s string) string {
-	s = strings.TrimSpace(strings.ReplaceAll(literal(s), "\n", " "))
+	s = strings.TrimSpace(strings.ReplaceAll(defuseCode(s), "\n", " "))
 	if s == "" {
 		return ""
 	}
-	ticks := longerTicks(s, 1)
+	ticks := backtickFence(s, 1)
 	if s[0] == '`' || s[len(s)-1] == '`' {
 		s = " " + s + " "
 	}
@@ -46,12 +46,12 @@ func Cell(md string) string {
 	return Code(line)
 }
 
-func literal(s string) string {
-	return settle(printable(terminalStyle.ReplaceAllString(s, "")), everywhere)
+func defuseCode(s string) string {
+	return rewriteUntilStable(printable(terminalStyle.ReplaceAllString(s, "")), everywhere)
 }
 
-// longerTicks returns more backticks than s has in a row, and no fewer than least.
-func longerTicks(s string, least int) string {
+// backtickFence returns more backticks than s has in a row, and no fewer than least.
+func backtickFence(s string, least int) string {
 	for _, run := range backticks.FindAllString(s, -1) {
 		least = max(least, len(run)+1)
 	}

@@ -26,7 +26,7 @@ func Visible(md string) string {
 	d := parse(githubParser, normalize(md))
 	edits := slices.Concat(d.hiddenHTML(), d.hiddenSyntax(), d.hiddenOutsideCode())
 	return strings.Map(func(r rune) rune {
-		if smuggles(r) {
+		if encodesBytes(r) {
 			return -1
 		}
 		return r
@@ -55,7 +55,7 @@ func (d document) hiddenSyntax() []edit {
 	for n := range descendants(d.root) {
 		switch n := n.(type) {
 		case *ast.LinkReferenceDefinition:
-			definition := edit{span: cover(n.Lines())}
+			definition := edit{span: spanOf(n.Lines())}
 			if label := util.ToLinkReference(n.Label); used[label] {
 				definition.text = "[" + string(n.Label) + "]: " + string(n.Destination)
 				delete(used, label) // Only the first definition counts.
@@ -113,15 +113,15 @@ func (d document) hiddenOutsideCode() []edit {
 		}
 	}
 	for _, at := range entityOrRune.FindAllStringIndex(d.source, -1) {
-		if !code[at[0]] && strings.ContainsFunc(html.UnescapeString(d.source[at[0]:at[1]]), shapeless) {
+		if !code[at[0]] && strings.ContainsFunc(html.UnescapeString(d.source[at[0]:at[1]]), isInvisible) {
 			edits = append(edits, edit{span: span{at[0], at[1]}})
 		}
 	}
 	return edits
 }
 
-// shapeless reports whether r leaves no mark on the page.
-func shapeless(r rune) bool {
+// isInvisible reports whether r leaves no mark on the page.
+func isInvisible(r rune) bool {
 	const emojiStyle = '\uFE0F'
 	if r == '\n' || r == '\t' || r == emojiStyle {
 		return false
@@ -129,6 +129,6 @@ func shapeless(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// smuggles reports whether r is a tag character or one of the variation
+// encodesBytes reports whether r is a tag character or one of the variation
 // selectors beside them, which map one to one onto bytes.
-func smuggles(r rune) bool { return r >= 0xE0000 && r <= 0xE0FFF }
+func encodesBytes(r rune) bool { return r >= 0xE0000 && r <= 0xE0FFF }

@@ -61,7 +61,7 @@ func IsForOthers(body, self string) bool {
 		return false
 	}
 	for _, match := range mention.FindAllStringSubmatch(prose, -1) {
-		if sameBot(match[1], self) {
+		if sameLogin(match[1], self) {
 			return false
 		}
 	}
@@ -83,7 +83,7 @@ func onlyCommands(paragraph string) bool {
 	return true
 }
 
-// sameBot compares logins as people write them, with or without the suffix that GitHub gives an App.
-func sameBot(a, b string) bool {
+// sameLogin compares logins as people write them, with or without the suffix that GitHub gives an App.
+func sameLogin(a, b string) bool {
 	return strings.EqualFold(strings.TrimSuffix(a, "[bot]"), strings.TrimSuffix(b, "[bot]"))
 }
