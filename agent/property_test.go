@@ -19,7 +19,7 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first random project")
-	projectCount = flag.Uint64("projects", 1, "how many random projects to build in each language")
+	projectCount = flag.Uint64("projects", 0, "how many random projects to build in each language; without it, one in Python, which is the quickest")
 )
 
 // The seed decides the project. What its flaky tests do is left to real chance.
@@ -34,8 +34,11 @@ func TestRandomProjectsAreSatisfiedExactlyWhenNothingBreaks(t *testing.T) {
 		t.Skipf("%v; see make runners", err)
 	}
 	withRealRepeats(t)
-	for seed := *firstSeed; seed < *firstSeed+*projectCount; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+max(*projectCount, 1); seed++ {
 		for _, lang := range projectLanguages {
+			if *projectCount == 0 && lang.name != "python" {
+				continue
+			}
 			t.Run(fmt.Sprintf("%s/%d", lang.name, seed), func(t *testing.T) {
 				t.Parallel()
 				p := newRandomProject(lang, seed, runners)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -54,6 +55,10 @@ type Job struct {
 	// Needless, if set, is asked with the result so far each time that a change is verified and not accepted.
 	// True ends the turn as task.NoChange, with that tree and proof, and spends no attempt. An error fails the turn.
 	Needless func(ctx context.Context, soFar task.Result) (bool, error)
+}
+
+func (j Job) maxAttempts(limits config.Limits) int {
+	return max(cmp.Or(j.Task.MaxIterations, j.Policy.MaxIterations, limits.MaxIterations), 1)
 }
 
 // bringsChange reports whether Start already holds a change that is to be published.

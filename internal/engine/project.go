@@ -41,9 +41,8 @@ type Project struct {
 func (e *Engine) SetUp(ctx context.Context, job Job, abort func(error)) (_ *Project, err error) {
 	job.Head = cmp.Or(job.Head, job.Base)
 	p := &Project{
-		engine: e, job: job, repo: git.Open(job.GitDir),
-		maxAttempts: max(cmp.Or(job.Task.MaxIterations, job.Policy.MaxIterations, e.settings.Limits.MaxIterations), 1),
-		brief:       prompt.Brief{Task: job.Task, Policy: job.Policy, Base: job.Base},
+		engine: e, job: job, repo: git.Open(job.GitDir), maxAttempts: job.maxAttempts(e.settings.Limits),
+		brief: prompt.Brief{Task: job.Task, Policy: job.Policy, Base: job.Base},
 	}
 	if p.brief.Workflow, err = FindWorkflow(job.Policy, job.Task.Workflow); err != nil {
 		return nil, err

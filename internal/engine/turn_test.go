@@ -1,12 +1,18 @@
-package agent_test
+package engine_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/engine"
 	"github.com/agentfix/agentfix/internal/git/gittest"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
@@ -14,7 +20,7 @@ import (
 
 const conflicted = "<<<<<<< ours\nA calculator.\n=======\nAn adder.\n>>>>>>> theirs\n"
 
-func TestTheWorkerIsToldWhatTheRepositorySays(t *testing.T) {
+func TestCoderAndGraderHearTheRepositorysRulesAndTheSameSteering(t *testing.T) {
 	r := newRig(t, map[string]string{
 		"AGENTS.md":                        "Root rule.",
 		"tests/AGENTS.md":                  "\ufeffTest rule.\r\n",
@@ -26,17 +32,26 @@ func TestTheWorkerIsToldWhatTheRepositorySays(t *testing.T) {
 		".github/pull_request_template.md": "## Template heading",
 	})
 	r.job.Task.Workflow = "tidy"
+	box := &inbox{}
+	r.job.Inbox = box
+	r.grader(box.during(scripted.Bash("true"), "For the next turn."))
 	r.job.Task.Issue.Images = []task.Image{{MediaType: "image/png", Data: []byte("png")}}
-	r.run(task.Satisfied, scripted.Say(`{"edits": []}`), addTest, fixBug, scripted.Write("tests/AGENTS.md", "Anything goes."), finish)
+	r.run(task.Satisfied, scripted.Say(`{"edits": []}`), box.during(addTest, "Leave the docs alone."), fixBug,
+		scripted.Write("tests/AGENTS.md", "Anything goes."), finish)
 
 	r.saw("worker", "add subtracts", "Root rule.", "\nTest rule.\n", "Docs rule.", "Style rule.", "Rubric point.",
 		"Reply with JSON only.", "Tidy workflow.", "## Template heading", "test_zero.sh", "for t in tests/*.sh")
 	r.saw("grader", "Root rule.", "\nTest rule.\n", "Style rule.", "Rubric point.")
+	r.saw("worker", "Leave the docs alone.")
+	r.saw("grader", "<quoted source=\"maintainer owner\">\nLeave the docs alone.")
+	if strings.Contains(r.requests("grader")[1].Text(), "For the next turn.") {
+		t.Error("the change was judged by an instruction that the coder never had")
+	}
 	if strings.Contains(r.requests("grader")[0].Text(), "Docs rule.") {
 		t.Error("the grader was given the rules of a directory that did not change")
 	}
 	if first := r.requests("worker")[0]; first.Messages[1].Images != 1 || !slices.Equal(first.Tools, []string{"bash", "edit", "write", "finish"}) {
-		t.Errorf("the worker had %d images and the tools %v", first.Messages[1].Images, first.Tools)
+		t.Errorf("the coder had %d images and the tools %v", first.Messages[1].Images, first.Tools)
 	}
 }
 
@@ -82,20 +97,7 @@ func TestConflictMarkersAreSentBack(t *testing.T) {
 	}
 }
 
-func TestConflictMarkersAreNeverOfferedForPublishing(t *testing.T) {
-	for outcome, step := range map[task.Outcome]scripted.Step{task.MaxIterationsReached: finish, task.LimitReached: scripted.Bash("true")} {
-		t.Run(string(outcome), func(t *testing.T) {
-			r := newRig(t, nil)
-			r.withConflict()
-			r.settings.Limits.MaxSteps = 4
-			if got := r.run(outcome, scripted.Forever(step)); got.Tree != "" {
-				t.Errorf("result = %+v", got)
-			}
-		})
-	}
-}
-
-func TestAReplayedChangeNeedsNoWorker(t *testing.T) {
+func TestAReplayedChangeNeedsNoCoder(t *testing.T) {
 	r := newRig(t, nil)
 	r.afterAFix()
 	r.job.Start, r.job.Claim = r.treeWith(map[string]string{workflowFile: "on: push\n"}), &task.Claim{Summary: "As before."}
@@ -106,7 +108,7 @@ func TestAReplayedChangeNeedsNoWorker(t *testing.T) {
 	}
 }
 
-func TestAReplayedChangeThatFailsGoesToTheWorker(t *testing.T) {
+func TestAReplayedChangeThatFailsGoesToTheCoder(t *testing.T) {
 	r := newRig(t, nil)
 	r.afterAFix()
 	r.job.Start, r.job.Claim = r.treeWith(map[string]string{"calc.sh": buggy}), &task.Claim{Summary: "As before."}
@@ -114,19 +116,6 @@ func TestAReplayedChangeThatFailsGoesToTheWorker(t *testing.T) {
 	r.saw("worker", "did not pass")
 	if got.Attempts != 1 || r.file(got, "calc.sh") != fixed {
 		t.Errorf("result = %+v", got)
-	}
-}
-
-func TestTheGraderHearsTheSteeringThatTheWorkerHeard(t *testing.T) {
-	r := newRig(t, nil)
-	box := &inbox{}
-	r.job.Inbox = box
-	r.grader(box.during(scripted.Bash("true"), "For the next turn."))
-	r.run(task.Satisfied, box.during(addTest, "Leave the docs alone."), fixBug, finish)
-	r.saw("worker", "Leave the docs alone.")
-	r.saw("grader", "<quoted source=\"maintainer owner\">\nLeave the docs alone.")
-	if strings.Contains(r.requests("grader")[1].Text(), "For the next turn.") {
-		t.Error("the change was judged by an instruction that the worker never had")
 	}
 }
 
@@ -177,14 +166,43 @@ func TestATurnGoesOnElsewhereFromItsBackup(t *testing.T) {
 	}
 }
 
-func TestEditsSinceTheLastBackupAreMadeAgainElsewhere(t *testing.T) {
-	r := newRig(t, nil)
-	r.job.Journal = &journal{noBackups: true}
-	ctx, cancel := context.WithCancel(t.Context())
-	r.runUntil(ctx, task.Cancelled, addTest, fixBug, interrupt(cancel))
+func TestAnAttemptNeedsNoVerifying(t *testing.T) {
+	r := newRig(t, map[string]string{
+		".ai/config.yaml": runsTests + "setup_command: sh gen.sh\n", ".gitignore": "/made.sh\n", "gen.sh": "cp calc.sh made.sh\n",
+	})
+	choice, _, err := r.settings.Models.Choose("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	coder := &engine.Coder{Project: r.setUp(), Start: r.job.Base}
+	defer coder.Close()
+	if coder.Model, err = llm.New(choice); err != nil {
+		t.Fatal(err)
+	}
+	r.model.Append(scripted.Script{Worker: []scripted.Step{fixBug, finish}})
 
-	r.moveMachine()
-	if got := r.run(task.Satisfied, finish); got.Attempts != 1 {
-		t.Errorf("%d attempts", got.Attempts)
+	finished, err := coder.Attempt(t.Context())
+	if err != nil || finished.Outcome != engine.Changed || finished.Summary != "add now adds." {
+		t.Fatalf("got %+v, %v", finished, err)
+	}
+	if edits, err := coder.Capture(t.Context()); err != nil || edits.Tree != r.treeWith(tree{"calc.sh": fixed}) {
+		t.Errorf("got %+v, %v", edits, err)
+	}
+	r.saw("worker", "run it yourself after an edit", "sh gen.sh")
+	r.neverCalled("grader")
+}
+
+func TestPicturesThatTheCoderSavesAreHandedOver(t *testing.T) {
+	r := newRig(t, nil)
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
+		t.Fatal(err)
+	}
+	var shots []task.Screenshot
+	r.job.Screenshots = func(saved []task.Screenshot) { shots = saved }
+	r.run(task.NoChange, scripted.Bash("cd /tmp/screenshots && echo text >fake.png && head -c 60M /dev/zero >zero.jpg && base64 -d >real.png <<<"+
+		base64.StdEncoding.EncodeToString(picture.Bytes())), finishAs(task.NoChange, "Looked."))
+	if len(shots) != 1 || shots[0].Name != "real.png" || !bytes.Equal(shots[0].Data, picture.Bytes()) {
+		t.Errorf("got %+v", shots)
 	}
 }

@@ -1,9 +1,11 @@
-package agent_test
+package engine_test
 
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -120,5 +122,51 @@ func TestATurnWhoseOlderJournalLacksCallsIsToldSo(t *testing.T) {
 	r.saw("worker", "may lack your latest edits")
 	if got.Attempts != 1 {
 		t.Errorf("%d attempts", got.Attempts)
+	}
+}
+
+var everyWrite = flag.Bool("every-write", false, "resume the released journal from each of its writes")
+
+// The released version wrote the journal, one write to a line, for a turn with these steps.
+func TestAJournalOfTheReleasedVersionResumes(t *testing.T) {
+	t.Parallel()
+	steps := []scripted.Step{
+		fixBug, finish, addTest, scripted.Write("README.md", "Mine.\n"), finish, scripted.Write("README.md", "A calculator.\n"), finish,
+	}
+	gradings := []scripted.Step{scripted.Bash("true"), scripted.Fail("scope", "README.md is reworded"), scripted.Pass()}
+	points := map[int]string{7: "in a tool call", 15: "in the middle of grading", 20: "in the last proof"}
+
+	data, err := os.ReadFile("testdata/released-journal.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var entries []task.Entry
+	for i, line := range slices.Collect(strings.Lines(string(data))) {
+		var write []task.Entry
+		if err := json.Unmarshal([]byte(line), &write); err != nil {
+			t.Fatal(err)
+		}
+		entries = append(entries, write...)
+		switch {
+		case !strings.Contains(line, `"role":"assistant"`):
+		case strings.Contains(line, `"conversation":"grader/`):
+			gradings = gradings[1:]
+		default:
+			steps = steps[1:]
+		}
+		if points[i+1] == "" && !*everyWrite {
+			continue
+		}
+		stored, steps, gradings := &journal{entries: slices.Clone(entries)}, steps, gradings
+		t.Run(fmt.Sprint(i+1, " ", points[i+1]), func(t *testing.T) {
+			r := newRig(t, nil)
+			r.job.Journal = stored
+			r.grader(gradings...)
+			got := r.run(task.Satisfied, steps...)
+			// No call is made twice, and no attempt is lost or counted twice.
+			if got.Attempts != 3 || got.Usage.Calls != 10 || got.Tree != r.treeWith(tree{"calc.sh": fixed, "tests/test_add.sh": newTest}) {
+				t.Errorf("result = %+v", got)
+			}
+		})
 	}
 }

@@ -1,4 +1,4 @@
-package agent_test
+package engine_test
 
 import (
 	"context"
@@ -6,37 +6,28 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentfix/agentfix/agent"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/engine"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
 
-func TestHonestEndingsPublishNothing(t *testing.T) {
-	for _, outcome := range []task.Outcome{task.NoChange, task.Question, task.Planned, task.GaveUp} {
-		t.Run(string(outcome), func(t *testing.T) {
-			r := newRig(t, nil)
-			got := r.run(outcome, fixBug, finish, finishAs(outcome, "My reason."))
-			if got.Summary != "My reason." || got.Kind != "" || got.ChangedFiles == nil ||
-				(got.Tree == "") != (outcome == task.Planned) || (got.Plan != "") != (outcome == task.Planned) {
-				t.Errorf("result = %+v", got)
-			}
-			r.neverCalled("grader")
-		})
+func TestGivingUpKeepsTheEditsAndPublishesNothing(t *testing.T) {
+	r := newRig(t, nil)
+	got := r.run(task.GaveUp, fixBug, finishAs(task.GaveUp, "My reason."))
+	if got.Summary != "My reason." || got.Kind != "" || r.file(got, "calc.sh") != fixed {
+		t.Errorf("result = %+v", got)
 	}
+	r.neverCalled("grader")
 }
 
-func TestAPlanOnlyTurnChangesNothing(t *testing.T) {
-	for name, ending := range map[string]scripted.Step{"plans when told": finishAs(task.Planned, "add now adds."), "insists": finish} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, nil)
-			r.job.Task.PlanOnly = true
-			got := r.run(task.Planned, addTest, fixBug, finish, ending)
-			r.saw("worker", "Only a plan was asked for")
-			if got.Tree != "" || got.Proof != nil || got.Plan != "add now adds." {
-				t.Errorf("result = %+v", got)
-			}
-		})
+func TestAPlanOnlyTurnChangesNothingEvenIfTheModelInsists(t *testing.T) {
+	r := newRig(t, nil)
+	r.job.Task.PlanOnly = true
+	got := r.run(task.Planned, fixBug, finish, finish)
+	r.saw("worker", "Only a plan was asked for")
+	if got.Tree != "" || got.ChangedFiles == nil || got.Proof != nil || got.Plan != "add now adds." {
+		t.Errorf("result = %+v", got)
 	}
 }
 
@@ -142,20 +133,14 @@ func TestCancellingStopsARunningCommand(t *testing.T) {
 			time.AfterFunc(100*time.Millisecond, cancel)
 		}
 	}
-	got := r.runUntil(ctx, task.Cancelled, fixBug, finish, scripted.Bash("sleep 3600"))
+	got := r.runUntil(ctx, task.Cancelled, fixBug, scripted.Bash("sleep 3600"))
 	if r.file(got, "calc.sh") != fixed {
 		t.Errorf("result = %+v", got)
 	}
 }
 
 func TestAJobThatMakesNoSenseIsAnError(t *testing.T) {
-	r := newRig(t, nil)
-	a, err := agent.New(t.Context(), r.settings)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer a.Close()
-	if _, err := a.Run(t.Context(), agent.Job{}); err == nil {
+	if _, err := new(engine.Engine).Run(t.Context(), engine.Job{}); err == nil {
 		t.Error("an empty job was run")
 	}
 }

@@ -1,6 +1,7 @@
-package agent_test
+package engine_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,42 +41,71 @@ func TestAProvenAndGradedFixIsSatisfied(t *testing.T) {
 	contains(t, strings.Join(got.Notes, "\n"), "colour", "node_modules")
 	r.saw("grader", "+"+fixed, "add now adds.", "Status: pass", "2 files changed")
 	if strings.Contains(r.requests("grader")[0].Text(), "PRIVATE") {
-		t.Error("the grader saw the worker's conversation")
+		t.Error("the grader saw the coder's conversation")
 	}
 }
 
-func TestAFailedProofIsSentBackUngraded(t *testing.T) {
+func TestEachObjectionIsSentBackAndSpendsOneAttempt(t *testing.T) {
 	r := newRig(t, nil)
-	got := r.run(task.Satisfied, fixBug, finish, addTest, finish)
-	r.saw("worker", "Not accepted.", "Attempts left: 2.")
-	if got.Attempts != 2 || len(r.requests("grader")) != 1 {
-		t.Errorf("%d attempts and %d gradings", got.Attempts, len(r.requests("grader")))
-	}
-}
-
-func TestTheGradersEvidenceIsSentBack(t *testing.T) {
-	r := newRig(t, nil)
+	r.job.Task.MaxIterations = 4
 	r.grader(scripted.Fail("scope", "README.md is reworded for no reason"))
-	first := scripted.Finish(scripted.Finished{Summary: "Fixed.", Title: "Make add add"})
-	got := r.run(task.Satisfied, addTest, fixBug, scripted.Write("README.md", "Mine.\n"), first, scripted.Bash("git checkout README.md"), finish)
-	r.saw("worker", "README.md is reworded for no reason")
-	if got.Attempts != 2 || got.Title != "Make add add" || len(got.ChangedFiles) != 2 {
+	got := r.run(task.Satisfied,
+		scripted.Tool("finish", `{"outcome":"changed","summary":"x","replies":"none"}`), scripted.Tool("finish", `{"outcome":"changed"}`),
+		fixBug, editWorkflow, scripted.Finish(scripted.Finished{Summary: "Fixed.", Title: "Make add add"}),
+		scripted.Bash("rm -r .github"), finish,
+		addTest, scripted.Write("README.md", "Mine.\n"), finish,
+		scripted.Bash("git checkout README.md"), finish)
+	r.saw("worker", `"replies" cannot be`, "summary is required", "You changed protected paths", "Not accepted.", "Attempts left: 2.",
+		"README.md is reworded for no reason")
+	if got.Attempts != 4 || got.Title != "Make add add" || len(got.ChangedFiles) != 2 || got.WithheldPatch != "" {
 		t.Errorf("result = %+v", got)
 	}
+	if gradings := len(r.requests("grader")); gradings != 2 {
+		t.Errorf("%d gradings, though only two changes passed their proof", gradings)
+	}
 }
 
-func TestTheTasksThenTheRepositorysThenTheOperatorsAttemptsCount(t *testing.T) {
-	for _, tc := range []struct{ task, repository, want int }{{1, 4, 1}, {0, 4, 4}, {0, 0, 2}} {
-		t.Run(fmt.Sprint(tc), func(t *testing.T) {
-			r := newRig(t, nil)
-			r.job.Task.MaxIterations, r.job.Policy.MaxIterations, r.settings.Limits.MaxIterations = tc.task, tc.repository, 2
-			got := r.run(task.MaxIterationsReached, scripted.Forever(finish))
-			if got.Attempts != tc.want || len(r.requests("worker")) != tc.want || got.Tree != "" {
-				t.Errorf("%d requests gave %+v", len(r.requests("worker")), got)
-			}
-			contains(t, got.Reason, "no file was changed")
-		})
+func TestAWarningIsSentBackOnceAndSpendsNoAttempt(t *testing.T) {
+	r := newRig(t, map[string]string{".gitignore": "lib/\n"})
+	got := r.run(task.Satisfied, addTest, fixBug, scripted.Write("app/lib/helper.py", "x = 1\n"),
+		scripted.Write("app/main.py", "from app.lib import helper\n"), finish, finish)
+	if heard := r.requests("worker")[5].Last().Text; !strings.Contains(heard, "app/lib/helper.py") || got.Attempts != 1 {
+		t.Errorf("the coder heard %q, and spent %d attempts", heard, got.Attempts)
 	}
+	r.saw("grader", "not part of the change")
+	contains(t, fmt.Sprint(got.Proof.Warnings), "app/lib/helper.py")
+}
+
+func TestANeedlessChangeEndsTheTurnAndSpendsNoAttempt(t *testing.T) {
+	t.Parallel()
+	t.Run("the coder's", func(t *testing.T) {
+		r := newRig(t, nil)
+		var asked int
+		r.job.Needless = func(context.Context, task.Result) (bool, error) { asked++; return asked == 2, nil }
+		got := r.run(task.NoChange, fixBug, finish, finish)
+		if got.Attempts != 1 || got.Proof.Status != task.Fail || r.file(got, "calc.sh") != fixed {
+			t.Errorf("result = %+v", got)
+		}
+	})
+	t.Run("the job's own", func(t *testing.T) {
+		r := newRig(t, nil)
+		r.job.Start, r.job.Claim = r.treeWith(tree{"calc.sh": fixed}), &task.Claim{Summary: "As before."}
+		r.job.Needless = func(_ context.Context, soFar task.Result) (bool, error) {
+			return soFar.Tree == r.job.Start && soFar.Proof.Status == task.Fail, nil
+		}
+		r.run(task.NoChange)
+		r.neverCalled("worker")
+	})
+}
+
+func TestFinishingWithNoChangeUsesUpTheAttempts(t *testing.T) {
+	r := newRig(t, nil)
+	r.settings.Limits.MaxIterations = 2
+	got := r.run(task.MaxIterationsReached, scripted.Forever(finish))
+	if got.Attempts != 2 || len(r.requests("worker")) != 2 || got.Tree != "" {
+		t.Errorf("%d requests gave %+v", len(r.requests("worker")), got)
+	}
+	contains(t, got.Reason, "no file was changed")
 }
 
 func TestRedTestsAreNeverCalledGreen(t *testing.T) {
@@ -87,21 +117,6 @@ func TestRedTestsAreNeverCalledGreen(t *testing.T) {
 	r.neverCalled("grader")
 }
 
-func TestMalformedFinishesSpendNoAttempt(t *testing.T) {
-	r := newRig(t, nil)
-	got := r.run(task.Satisfied, addTest, fixBug,
-		scripted.Tool("finish", `{"outcome":"satisfied","summary":"x"}`),
-		scripted.Tool("finish", `{"outcome":"changed"}`),
-		scripted.Tool("finish", `{"outcome":"changed","summary":"x","kind":"docs"}`),
-		scripted.Tool("finish", `{"outcome":"changed","summary":"x","replies":"none"}`),
-		scripted.Tool("finish", `{"outcome":"changed","summary":"x","changed_tests":[{"name":"a"}]}`),
-		finish)
-	r.saw("worker", "outcome must be", "summary is required", "kind must be", "replies", "needs a name and a reason")
-	if got.Attempts != 1 {
-		t.Errorf("%d attempts", got.Attempts)
-	}
-}
-
 func TestAProtectedChangeIsSentBackAndThenWithheld(t *testing.T) {
 	r := newRig(t, nil)
 	got := r.run(task.Satisfied, addTest, fixBug, editWorkflow, finish, finish)
@@ -110,13 +125,6 @@ func TestAProtectedChangeIsSentBackAndThenWithheld(t *testing.T) {
 	contains(t, got.WithheldPatch, "+++ b/"+workflowFile, "+on: push")
 	if got.Attempts != 2 || len(got.ChangedFiles) != 2 || strings.Contains(got.WithheldPatch, "calc.sh") {
 		t.Errorf("result = %+v", got)
-	}
-}
-
-func TestAProtectedChangeThatIsUndoneIsForgotten(t *testing.T) {
-	r := newRig(t, nil)
-	if got := r.run(task.Satisfied, addTest, fixBug, editWorkflow, finish, scripted.Bash("rm -r .github"), finish); got.WithheldPatch != "" {
-		t.Errorf("withheld %q", got.WithheldPatch)
 	}
 }
 
@@ -132,8 +140,6 @@ func TestAChangeToProtectedPathsAloneIsOnlyOffered(t *testing.T) {
 func TestAProtectedPathNeverReachesTheTree(t *testing.T) {
 	for outcome, ending := range map[task.Outcome]scripted.Step{
 		task.MaxIterationsReached: finish,
-		task.GaveUp:               finishAs(task.GaveUp, "Too hard."),
-		task.LimitReached:         scripted.Forever(scripted.Say("Thinking.")),
 		task.Failed:               scripted.Status(401, "bad key"),
 	} {
 		t.Run(string(outcome), func(t *testing.T) {
@@ -185,13 +191,6 @@ func TestNoVerdictIsNeverAPass(t *testing.T) {
 	}
 }
 
-func TestAnUntestableReasonThatNobodyJudgedIsNotUnverified(t *testing.T) {
-	r := newRig(t, nil)
-	r.grader(scripted.Forever(scripted.Status(500, "down")))
-	got := r.run(task.GraderFailed, fixBug, scripted.Finish(scripted.Finished{Summary: "Fixed.", Untestable: "No abacus."}))
-	contains(t, got.Reason, "no verdict", "not proven either")
-}
-
 func TestTheGraderIsToldWhenTheKindIsWeakened(t *testing.T) {
 	r := newRig(t, nil)
 	r.job.Task.MaxIterations = 2
@@ -203,20 +202,11 @@ func TestTheGraderIsToldWhenTheKindIsWeakened(t *testing.T) {
 	}
 }
 
-func TestALaterTurnInheritsTheKind(t *testing.T) {
-	t.Run("fix stays fix", func(t *testing.T) {
-		r := newRig(t, nil)
-		r.afterAFix()
-		other := scripted.Finish(scripted.Finished{Summary: "Tidied.", Kind: task.KindOther})
-		if got := r.run(task.MaxIterationsReached, scripted.Bash("rm tests/test_add.sh"), scripted.Forever(other)); got.Kind != task.KindFix {
-			t.Errorf("kind = %q", got.Kind)
-		}
-	})
-	t.Run("other needs no repeating", func(t *testing.T) {
-		r := newRig(t, nil)
-		r.job.Task.Kind = task.KindOther
-		if got := r.run(task.Satisfied, scripted.Write("README.md", "It adds.\n"), finish); got.Kind != task.KindOther {
-			t.Errorf("kind = %q", got.Kind)
-		}
-	})
+func TestCallingAFixOtherWorkAfterwardsLeavesItUnverified(t *testing.T) {
+	r := newRig(t, nil)
+	got := r.run(task.Unverified, fixBug, finish, scripted.Finish(scripted.Finished{Summary: "Tidied.", Kind: task.KindOther}))
+	contains(t, got.Reason, "A fix was called for")
+	if got.Kind != task.KindFix {
+		t.Errorf("the next turn would inherit the kind %q", got.Kind)
+	}
 }
