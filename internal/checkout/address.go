@@ -75,9 +75,9 @@ func hostOf(rawURL string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(address.Host, "www."), ":443")
 }
 
-// target picks the repository for the pull request: the checkout's origin if that
+// pickRepository picks the repository for the pull request: the checkout's origin if that
 // is on the server, else the issue's. Sure is false when the checkout may have come from elsewhere.
-func target(origin string, issue repoName, serverURL string) (picked repoName, sure bool, err error) {
+func pickRepository(origin string, issue repoName, serverURL string) (picked repoName, sure bool, err error) {
 	server, _, _ := strings.Cut(hostOf(serverURL), ":")
 	var host string
 	if match := remoteURL.FindStringSubmatch(origin); match != nil {

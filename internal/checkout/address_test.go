@@ -57,7 +57,7 @@ func TestThePullRequestGoesToTheOriginElseToTheIssuesRepository(t *testing.T) {
 		{"https://other.test/me/app.git", "", "nowhere"},
 		{"", "", "nowhere"},
 	} {
-		repo, sure, err := target(tc.origin, repoName{"org", tc.issue}, "https://github.com")
+		repo, sure, err := pickRepository(tc.origin, repoName{"org", tc.issue}, "https://github.com")
 		got := fmt.Sprint(repo, sure)
 		if err != nil {
 			got = err.Error()

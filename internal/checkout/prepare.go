@@ -60,7 +60,7 @@ func (r *run) prepare(ctx context.Context, workflow string, options Options) (er
 		r.pull, pull.history = pull, history{checkout: r.source.checkout, mirror: r.source.mirror, notes: r.notes}
 		return pull.findBase(ctx, settings, options, &r.job)
 	}
-	if origin, sure, _ := target(r.source.checkout.Origin, repoName{}, settings.GitHub.ServerURL); sure {
+	if origin, sure, _ := pickRepository(r.source.checkout.Origin, repoName{}, settings.GitHub.ServerURL); sure {
 		r.job.RemoteURL = origin.client(settings.GitHub).GitURL() // for submodules
 	}
 	return nil

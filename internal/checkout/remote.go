@@ -60,7 +60,7 @@ func readIssue(ctx context.Context, settings config.GitHub, at issueAddress, not
 
 // findBase settles where the pull request goes, and what it will hold beside the model's change.
 func (p *pullTarget) findBase(ctx context.Context, settings config.Settings, options Options, job *engine.Job) error {
-	repo, sure, err := target(p.history.checkout.Origin, p.issue.repoName, settings.GitHub.ServerURL)
+	repo, sure, err := pickRepository(p.history.checkout.Origin, p.issue.repoName, settings.GitHub.ServerURL)
 	if err != nil {
 		return err
 	}

@@ -38,10 +38,10 @@ var (
 func splitUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown, hidden []string) {
 	committed := map[string]bool{}
 	for _, name := range tracked {
-		committed[kindOf(name)] = true
+		committed[siblingPattern(name)] = true
 	}
 	for _, name := range untracked {
-		if looksLikeWork(name, committed) && !holdsSecret(name, startOf(files, name), ownSecrets) {
+		if looksLikeWork(name, committed) && !holdsSecret(name, readHead(files, name), ownSecrets) {
 			shown = append(shown, name)
 		} else {
 			hidden = append(hidden, name)
@@ -50,8 +50,8 @@ func splitUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown
 	return shown, hidden
 }
 
-// kindOf is the same for the files of one directory that have one extension.
-func kindOf(name string) string { return path.Dir(name) + "/*" + path.Ext(name) }
+// siblingPattern is the same for the files of one directory that have one extension.
+func siblingPattern(name string) string { return path.Dir(name) + "/*" + path.Ext(name) }
 
 func looksLikeWork(name string, committed map[string]bool) bool {
 	switch {
@@ -66,7 +66,7 @@ func looksLikeWork(name string, committed map[string]bool) bool {
 	default:
 		// The root has files of every kind, so what is committed there says nothing about a new one.
 		return proseName.MatchString(name) || testDir.MatchString(name) || ecosystem.IsBuildFile(name) ||
-			path.Dir(name) != "." && committed[kindOf(name)]
+			path.Dir(name) != "." && committed[siblingPattern(name)]
 	}
 }
 
@@ -85,8 +85,8 @@ func holdsSecret(name, content string, ownSecrets []string) bool {
 	}
 }
 
-// startOf reads nothing through a link, of which git stores only the target's name.
-func startOf(files fs.FS, name string) string {
+// readHead reads nothing through a link, of which git stores only the target's name.
+func readHead(files fs.FS, name string) string {
 	if info, err := fs.Lstat(files, name); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}

@@ -55,7 +55,7 @@ func TestEachObjectionIsSentBackAndSpendsOneAttempt(t *testing.T) {
 		scripted.Bash("rm -r .github"), finish,
 		addTest, scripted.Write("README.md", "Mine.\n"), finish,
 		scripted.Bash("git checkout README.md"), finish)
-	r.saw("worker", `"replies" cannot be`, "summary is required", "You changed protected paths", "Not accepted.", "Attempts left: 2.",
+	r.saw("worker", "cannot be a JSON string", "summary is required", "You changed protected paths", "Not accepted.", "Attempts left: 2.",
 		"README.md is reworded for no reason")
 	if got.Attempts != 4 || got.Title != "Make add add" || len(got.ChangedFiles) != 2 || got.WithheldPatch != "" {
 		t.Errorf("result = %+v", got)

@@ -168,7 +168,7 @@ func TestATurnGoesOnElsewhereFromItsBackup(t *testing.T) {
 
 func TestAnAttemptNeedsNoVerifying(t *testing.T) {
 	r := newRig(t, map[string]string{
-		".ai/config.yaml": runsTests + "setup_command: sh gen.sh\n", ".gitignore": "/made.sh\n", "gen.sh": "cp calc.sh made.sh\n",
+		".ai/config.yaml": runsTests + "setup_command: sh gen.sh\n", ".gitignore": "/made.sh\n", "calc.in": buggy, "gen.sh": "cp calc.in made.sh\n",
 	})
 	choice, _, err := r.settings.Models.Choose("")
 	if err != nil {
@@ -188,7 +188,7 @@ func TestAnAttemptNeedsNoVerifying(t *testing.T) {
 	if edits, err := coder.Capture(t.Context()); err != nil || edits.Tree != r.treeWith(tree{"calc.sh": fixed}) {
 		t.Errorf("got %+v, %v", edits, err)
 	}
-	r.saw("worker", "run it yourself after an edit", "sh gen.sh")
+	r.saw("worker", "run it yourself after an edit", "\nsh gen.sh\n")
 	r.neverCalled("grader")
 }
 

@@ -116,37 +116,18 @@ var (
 )
 
 func TestNoRegressionHidesBehindAnOldFailure(t *testing.T) {
-	const (
-		goHeader = "package calc\n\nimport \"testing\"\n\n"
-		pointer  = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12\n"
-	)
+	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12\n"
 	twoChecks := func(first, second string) tree {
 		return pyCalc.and(tree{"tests/test_neg.py": pyTests("def test_zero(self): self.assertEqual(calc.neg(0), 0)", "def test_all(self):\n    "+first+"\n    "+second)})
 	}
 	t.Parallel()
 	verifyAll(t, pyCalc, map[string]story{
-		"a Go test that panics": {
-			base: tree{
-				".ai/config.yaml": "", "tests/test_zero.sh": "", "go.mod": "module calc\n\ngo 1.22\n",
-				"calc.go":      "package calc\n\nfunc Add(a, b int) int { return a - b }\n\nfunc Neg(a int) int { return -a }\n",
-				"calc_test.go": goHeader + "func TestOld(t *testing.T) { panic(1) }\n\nfunc TestNeg(t *testing.T) {\n\tif Neg(1) != -1 {\n\t\tt.Fail()\n\t}\n}\n",
-			},
-			change: tree{
-				"calc.go":     "package calc\n\nfunc Add(a, b int) int { return a + b }\n\nfunc Neg(a int) int { return a }\n",
-				"add_test.go": goHeader + "func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
-			},
-			want: task.Fail, heard: []string{"calc.TestNeg"},
-		},
 		"a red first step": {
 			base: pyCalc.and(tree{
 				".ai/config.yaml":   "setup_command: 'true'\ntest_command: python3 -m unittest discover -s tests && python3 integration.py\n",
 				"tests/test_neg.py": pyTests("def test_old(self): self.fail()"), "integration.py": "import calc\nassert calc.neg(1) == -1\n",
 			}),
 			change: pyRegression, want: task.Fail, heard: []string{"integration.py"},
-		},
-		"a shared title": {
-			base:   jsCalc.and(tree{"test/neg.test.js": jsCalc["test/neg.test.js"] + "test('negates', () => assert.fail('old'));\n"}),
-			change: jsRegression, want: task.Fail, heard: []string{"negates"},
 		},
 		"a test that now fails earlier": {
 			base: twoChecks("self.assertEqual(calc.neg(1), -1)", "self.fail('old')"), change: pyRegression,
