@@ -10,6 +10,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/tools"
 	"github.com/agentfix/agentfix/internal/workspace"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -127,5 +128,5 @@ func (c *Coder) readFinish(_ context.Context, args json.RawMessage) (loop.Reply,
 }
 
 func fileTools(box sandbox.Sandbox) []loop.Tool {
-	return []loop.Tool{loop.Bash(box), loop.Edit(box), loop.Write(box)}
+	return []loop.Tool{tools.Bash(box), tools.Edit(box), tools.Write(box)}
 }

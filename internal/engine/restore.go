@@ -12,6 +12,7 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/tools"
 )
 
 // restoration is what the model must hear of a workspace that was made again.
@@ -52,7 +53,7 @@ func (c *Coder) openWorkspace(ctx context.Context) (restored restoration, err er
 		}
 		restored.lost = stored.lacksCalls
 		// The other tools do the same every time.
-		if slices.ContainsFunc(stored.since, func(call toolCall) bool { return call.Tool == loop.Bash(nil).Name }) {
+		if slices.ContainsFunc(stored.since, func(call toolCall) bool { return call.Tool == tools.Bash(nil).Name }) {
 			restored.notice = prompt.Redone(len(stored.since))
 		}
 	}

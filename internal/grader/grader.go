@@ -16,6 +16,7 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
+	"github.com/agentfix/agentfix/internal/tools"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -81,7 +82,7 @@ func Grade(ctx context.Context, in Input) ([]task.Judgement, error) {
 // lazyBash is the bash tool in a sandbox that its first call starts, since many verdicts need no command.
 func lazyBash(open func(context.Context) (sandbox.Sandbox, error)) (_ loop.Tool, closeSandbox func()) {
 	var box sandbox.Sandbox
-	tool := loop.Bash(nil)
+	tool := tools.Bash(nil)
 	tool.Run = func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
 		if box == nil {
 			opened, err := open(ctx)
@@ -90,7 +91,7 @@ func lazyBash(open func(context.Context) (sandbox.Sandbox, error)) (_ loop.Tool,
 			}
 			box = opened
 		}
-		return loop.Bash(box).Run(ctx, args)
+		return tools.Bash(box).Run(ctx, args)
 	}
 	return tool, func() {
 		if box != nil {

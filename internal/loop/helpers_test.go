@@ -15,8 +15,6 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/scripted"
-	"github.com/agentfix/agentfix/sandbox"
-	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 const thePrompt = "Fix the rounding of prices."
@@ -132,18 +130,6 @@ func (i *inbox) Since(_ context.Context, seen int) ([]task.Comment, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return slices.Clone(i.comments[seen:]), nil
-}
-
-func newBox(t *testing.T) sandbox.Sandbox {
-	t.Helper()
-	box, err := sandboxtest.Engine(t).Start(t.Context(), sandbox.Spec{
-		Dir: "/workspace", Volumes: []sandbox.Volume{{Target: "/workspace", Changes: sandboxtest.TempDir(t)}},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = box.Close() })
-	return box
 }
 
 func wantIn(t *testing.T, text string, parts ...string) {

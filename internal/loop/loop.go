@@ -3,7 +3,7 @@
 //
 // History only grows, and is journaled as it does, so a run can go on after a
 // crash. Every call gets one result before the model is asked again. Steps,
-// time, cost, retries and output are all bounded. Tools act only in the sandbox.
+// time, cost and retries are all bounded.
 package loop
 
 import (

@@ -45,7 +45,7 @@ func (c *conversation) nearlyFull() bool {
 func (r *run) summarise(ctx context.Context) error {
 	r.note("The conversation is nearly full. Going on from a summary.")
 	window := int(r.opening.Limit) * bytesPerToken
-	log := "# Task\n\n" + clip(r.opening.Task, window/8) + "\n\n# Log\n\n" + r.condensedLog(r.messages[1:], window/2)
+	log := "# Task\n\n" + Clip(r.opening.Task, window/8) + "\n\n# Log\n\n" + r.condensedLog(r.messages[1:], window/2)
 	notes, err := r.complete(ctx, llm.Request{System: summaryInstructions, Messages: []llm.Message{*userMessage(log)}}, false)
 	if _, failed := errors.AsType[*llm.Error](err); failed {
 		notes.Text = "" // The log itself will do.
@@ -68,7 +68,7 @@ func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 	next.Limit = max(min(next.Limit, r.tokensNow()*3/4), smallestLimit)
 	shortened := "history"
 	if historyIsSpent := rest == 0 || (nth > 1 && rest < len(next.Task)/8); historyIsSpent {
-		next.Task, next.Images = clip(next.Task, max(len(next.Task)/2, smallestTask)), nil
+		next.Task, next.Images = Clip(next.Task, max(len(next.Task)/2, smallestTask)), nil
 		shortened = "task and no images"
 	}
 	if nth > shrinksAllowed || size(next.messages()...) >= before {
@@ -97,11 +97,11 @@ func (r *run) nextOpening(ctx context.Context, notes string, room int) opening {
 	if r.Diff != nil {
 		// The model can look at its files itself, so a diff that fails is only left out.
 		if diff, err := r.Diff(ctx); err == nil {
-			next.Diff = clip(diff, room/2)
+			next.Diff = Clip(diff, room/2)
 		}
 	}
 	room -= len(next.Diff)
-	if next.Summary = clip(notes, room); next.Summary == "" {
+	if next.Summary = Clip(notes, room); next.Summary == "" {
 		next.Summary = r.condensedLog(earlier, room)
 	}
 	return next
@@ -130,7 +130,7 @@ func fitExchange(exchange []llm.Message, room int) []llm.Message {
 	out := slices.Clone(exchange)
 	out[0].Carried = true
 	for i := range out[1:] {
-		out[i+1].Text = clip(out[i+1].Text, each)
+		out[i+1].Text = Clip(out[i+1].Text, each)
 	}
 	return out
 }
@@ -141,17 +141,17 @@ func (c *conversation) condensedLog(messages []llm.Message, room int) string {
 	lines := []string{c.opening.Summary}
 	for _, m := range messages {
 		if m.Text != "" {
-			lines = append(lines, fmt.Sprintf("%s: %s", m.Role, clip(m.Text, each)))
+			lines = append(lines, fmt.Sprintf("%s: %s", m.Role, Clip(m.Text, each)))
 		}
 		for _, call := range m.Calls {
-			lines = append(lines, fmt.Sprintf("call: %s %s", call.Name, clip(call.Arguments, each)))
+			lines = append(lines, fmt.Sprintf("call: %s %s", call.Name, Clip(call.Arguments, each)))
 		}
 	}
-	return clip(strings.TrimSpace(strings.Join(lines, "\n")), room)
+	return Clip(strings.TrimSpace(strings.Join(lines, "\n")), room)
 }
 
-// clip keeps the start and the end of s, in at most limit bytes.
-func clip(s string, limit int) string {
+// Clip keeps the start and the end of s, in at most limit bytes.
+func Clip(s string, limit int) string {
 	const gap = "\n[... cut ...]\n"
 	if len(s) <= limit {
 		return s

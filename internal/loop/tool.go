@@ -51,7 +51,8 @@ func Decode(args json.RawMessage, into any) (complaint string) {
 	return ""
 }
 
-func refuse(format string, args ...any) Reply {
+// Refuse tells the model why its call was not carried out.
+func Refuse(format string, args ...any) Reply {
 	return Reply{Text: "Error: " + fmt.Sprintf(format, args...)}
 }
 
@@ -99,12 +100,12 @@ func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool
 	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == call.Name })
 	switch {
 	case r.truncated:
-		return refuse("your message was cut off at the output limit, so this call was not run. " +
+		return Refuse("your message was cut off at the output limit, so this call was not run. " +
 			"Send less at a time: make a smaller edit, or write a large file in parts."), false, nil
 	case i < 0:
-		return refuse("there is no tool named %q. The tools are: %s.", call.Name, r.toolNames()), false, nil
+		return Refuse("there is no tool named %q. The tools are: %s.", call.Name, r.toolNames()), false, nil
 	case !call.Valid():
-		return refuse("the arguments were not one complete JSON object, so this call was not run. Send it again."), false, nil
+		return Refuse("the arguments were not one complete JSON object, so this call was not run. Send it again."), false, nil
 	}
 	tool, args := r.Tools[i], json.RawMessage(call.Arguments)
 	if !tool.Ends {

@@ -1,11 +1,10 @@
-package loop
+package tools
 
 import (
 	"errors"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -49,13 +48,4 @@ func TestFloodIsStopped(t *testing.T) {
 	if _, err := out.Write([]byte("y\n")); !errors.Is(err, errFlood) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestClipFitsAndStaysText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s, limit := rapid.StringN(0, 200, -1).Draw(t, "text"), rapid.IntRange(20, 200).Draw(t, "limit")
-		if got := clip(s, limit); len(got) > limit || !utf8.ValidString(got) || (len(s) <= limit && got != s) {
-			t.Fatalf("got %q", got)
-		}
-	})
 }

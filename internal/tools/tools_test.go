@@ -1,17 +1,22 @@
-package loop_test
+package tools_test
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/scripted"
+	"github.com/agentfix/agentfix/internal/tools"
 	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 type args map[string]any
@@ -36,17 +41,57 @@ func shell(t *testing.T, box sandbox.Sandbox, script string) string {
 	return out.String()
 }
 
+func newBox(t *testing.T) sandbox.Sandbox {
+	t.Helper()
+	box, err := sandboxtest.Engine(t).Start(t.Context(), sandbox.Spec{
+		Dir: "/workspace", Volumes: []sandbox.Volume{{Target: "/workspace", Changes: sandboxtest.TempDir(t)}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = box.Close() })
+	return box
+}
+
+func wantIn(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from %.2000q", part, text)
+		}
+	}
+}
+
 func TestModelWorksInTheSandbox(t *testing.T) {
 	box := newBox(t)
-	tn := newTurn(t, scripted.Write("src/a.txt", "one\ntwo\n"), scripted.Edit("src/a.txt", "two", "2"), scripted.Bash("cat src/a.txt; exit 3"), finish)
-	tn.Tools = append(tn.Tools, loop.Bash(box), loop.Edit(box), loop.Write(box))
-	if got := tn.mustFinish(t)[3].Last().Text; got != "one\n2\n[exit code 3]" {
+	script := scripted.New(scripted.Script{Worker: []scripted.Step{
+		scripted.Write("src/a.txt", "one\ntwo\n"), scripted.Edit("src/a.txt", "two", "2"), scripted.Bash("cat src/a.txt; exit 3"),
+		scripted.Finish(scripted.Finished{Summary: "Done."}),
+	}})
+	server := httptest.NewServer(script)
+	defer server.Close()
+	model, err := llm.New(config.Model{API: config.APIChat, ID: "scripted", BaseURL: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	finish := loop.Tool{
+		Tool: llm.Tool{Name: "finish", Schema: json.RawMessage(`{"type":"object"}`)}, Ends: true,
+		Run: func(context.Context, json.RawMessage) (loop.Reply, error) { return loop.Reply{Done: true}, nil },
+	}
+	err = loop.Run(t.Context(), loop.Options{
+		Model: model, Prompt: "Change a file.", Budget: loop.NewBudget(config.Limits{}, nil),
+		Tools: []loop.Tool{tools.Bash(box), tools.Edit(box), tools.Write(box), finish},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := script.Requests()[3].Last().Text; got != "one\n2\n[exit code 3]" {
 		t.Errorf("the model was shown %q", got)
 	}
 }
 
 func TestBashReports(t *testing.T) {
-	bash := loop.Bash(newBox(t))
+	bash := tools.Bash(newBox(t))
 	for name, c := range map[string]struct {
 		with args
 		want string
@@ -69,7 +114,7 @@ func TestBashReports(t *testing.T) {
 func TestOrdinaryFileIsShownWhole(t *testing.T) {
 	box := newBox(t)
 	want := shell(t, box, "seq 100000 | head -c 31000 | tee file")
-	if got := use(t, loop.Bash(box), args{"command": "cat file"}); got != want {
+	if got := use(t, tools.Bash(box), args{"command": "cat file"}); got != want {
 		t.Errorf("shown %d of %d bytes", len(got), len(want))
 	}
 }
@@ -77,7 +122,7 @@ func TestOrdinaryFileIsShownWhole(t *testing.T) {
 func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 	box := newBox(t)
 	const command = `echo FIRST; seq -f 'test_error_%g handles an error: ok' 20000; echo 'ValueError: the needle'; printf -- '--- PASS: Test%sError\n' {a..z}; seq -f 'line %g' 50000; echo LAST`
-	got := use(t, loop.Bash(box), args{"command": command})
+	got := use(t, tools.Bash(box), args{"command": command})
 	wantIn(t, got, "FIRST", "20002: ValueError: the needle", "LAST")
 	if len(got) < 16<<10 || len(got) > 17<<10 || strings.Contains(got, "PASS") {
 		t.Errorf("shown %d bytes", len(got))
@@ -92,7 +137,7 @@ func TestLongOutputKeepsItsEndsAndErrorsAndIsSaved(t *testing.T) {
 func TestBothEndsOfALongOutputAreShownUnchanged(t *testing.T) {
 	box := newBox(t)
 	printed := shell(t, box, "seq 50000")
-	got := use(t, loop.Bash(box), args{"command": "seq 50000"})
+	got := use(t, tools.Bash(box), args{"command": "seq 50000"})
 	if !strings.HasPrefix(got, printed[:6<<10]) || !strings.HasSuffix(got, printed[len(printed)-10<<10:]) {
 		t.Errorf("shown %d bytes: %.100q", len(got), got)
 	}
@@ -111,7 +156,7 @@ func TestOutputIsBoundedText(t *testing.T) {
 		"wide runes":    {args{"command": "echo; yes 世界 | head -n 20000"}, "世界"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := use(t, loop.Bash(box), c.with)
+			got := use(t, tools.Bash(box), c.with)
 			wantIn(t, got, c.want)
 			if len(got) > 32<<10 || !utf8.ValidString(got) || strings.Contains(got, "\x00") {
 				t.Errorf("shown %d bytes: %.100q", len(got), got)
@@ -123,7 +168,7 @@ func TestOutputIsBoundedText(t *testing.T) {
 func TestOnlyTheNewestLongOutputsAreKept(t *testing.T) {
 	box := newBox(t)
 	for i := range 10 {
-		use(t, loop.Bash(box), args{"command": "seq 10000" + strings.Repeat(" ", i)})
+		use(t, tools.Bash(box), args{"command": "seq 10000" + strings.Repeat(" ", i)})
 	}
 	if got := shell(t, box, "ls /tmp/agentfix-output | wc -l"); got != "8\n" {
 		t.Errorf("%q files are kept", got)
@@ -138,7 +183,7 @@ func TestCancelInterruptsACommand(t *testing.T) {
 		_, _ = box.Exec(ctx, sandbox.Command{Script: "cat started"})
 		cancel()
 	}()
-	_, err := loop.Bash(box).Run(ctx, json.RawMessage(`{"command":"echo > started; sleep 600"}`))
+	_, err := tools.Bash(box).Run(ctx, json.RawMessage(`{"command":"echo > started; sleep 600"}`))
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -163,7 +208,7 @@ func TestEdit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			shell(t, box, "printf '"+c.before+"' > file")
-			wantIn(t, use(t, loop.Edit(box), args{"path": "file", "old": c.old, "new": c.replacement}), c.reply)
+			wantIn(t, use(t, tools.Edit(box), args{"path": "file", "old": c.old, "new": c.replacement}), c.reply)
 			if got := shell(t, box, "cat file"); got != c.after {
 				t.Errorf("the file holds %q, want %q", got, c.after)
 			}
@@ -174,8 +219,8 @@ func TestEdit(t *testing.T) {
 func TestFileToolsKeepModesAndLinks(t *testing.T) {
 	box := newBox(t)
 	shell(t, box, "echo old > run.sh; chmod 555 run.sh; ln -s run.sh link")
-	use(t, loop.Write(box), args{"path": "link", "content": "new\n"})
-	use(t, loop.Edit(box), args{"path": "/workspace/link", "old": "new", "new": "newer"})
+	use(t, tools.Write(box), args{"path": "link", "content": "new\n"})
+	use(t, tools.Edit(box), args{"path": "/workspace/link", "old": "new", "new": "newer"})
 	if got := shell(t, box, "stat -c %a run.sh; readlink link; cat run.sh; ls -A"); got != "555\nrun.sh\nnewer\nlink\nrun.sh\n" {
 		t.Errorf("got %q", got)
 	}
@@ -184,8 +229,8 @@ func TestFileToolsKeepModesAndLinks(t *testing.T) {
 func TestWriteTakesAnyNameAndSize(t *testing.T) {
 	box := newBox(t)
 	content := strings.Repeat("'$(x)'\r\n", 40<<10)
-	use(t, loop.Write(box), args{"path": "-d/$(touch oops) 'é'.txt", "content": content})
-	use(t, loop.Write(box), args{"path": "empty", "content": ""})
+	use(t, tools.Write(box), args{"path": "-d/$(touch oops) 'é'.txt", "content": content})
+	use(t, tools.Write(box), args{"path": "empty", "content": ""})
 	if got := shell(t, box, "cat empty ./-d/*.txt; test ! -e oops"); got != content {
 		t.Errorf("the file holds %d bytes, want %d", len(got), len(content))
 	}
@@ -194,7 +239,7 @@ func TestWriteTakesAnyNameAndSize(t *testing.T) {
 func TestFileToolsRefuseClearly(t *testing.T) {
 	box := newBox(t)
 	shell(t, box, "mkdir dir; mkfifo pipe; echo kept > file; truncate -s 17M big")
-	edit, write := loop.Edit(box), loop.Write(box)
+	edit, write := tools.Edit(box), tools.Write(box)
 	wantIn(t, use(t, edit, args{"path": "absent", "old": "a", "new": "b"}), "no such file")
 	wantIn(t, use(t, edit, args{"path": "pipe", "old": "a", "new": "b"}), "not a regular file")
 	wantIn(t, use(t, edit, args{"path": "big", "old": "a", "new": "b"}), "over 16 MB")

@@ -1,10 +1,12 @@
-package loop
+package tools
 
 import (
 	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agentfix/agentfix/internal/loop"
 )
 
 const matchesListed = 10
@@ -102,7 +104,7 @@ func ambiguous(content string, matches []int) error {
 	var list strings.Builder
 	for _, at := range matches[:min(len(matches), matchesListed)] {
 		line, _, _ := strings.Cut(content[strings.LastIndexByte(content[:at], '\n')+1:], "\n")
-		fmt.Fprintf(&list, "\nline %d: %s", lineAt(content, at), readable([]byte(clip(line, 200))))
+		fmt.Fprintf(&list, "\nline %d: %s", lineAt(content, at), readable([]byte(loop.Clip(line, 200))))
 	}
 	count := fmt.Sprint(len(matches))
 	if len(matches) > matchesListed {

@@ -1,4 +1,8 @@
-package loop
+// Package tools holds what a model works with: bash, edit and write.
+//
+// They act only through a sandbox. A model's mistake is answered in words and is
+// never an error, and whatever they show the model is bounded, valid UTF-8.
+package tools
 
 import (
 	"bytes"
@@ -11,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -20,8 +25,8 @@ const (
 )
 
 // Bash is the tool that runs a command in the sandbox.
-func Bash(box sandbox.Sandbox) Tool {
-	return Tool{
+func Bash(box sandbox.Sandbox) loop.Tool {
+	return loop.Tool{
 		Tool: llm.Tool{
 			Name: "bash",
 			Description: "Run a command in a fresh shell at the repository's root, with no terminal or input. " +
@@ -29,24 +34,24 @@ func Bash(box sandbox.Sandbox) Tool {
 			Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
 				`"timeout_seconds":{"type":"integer","description":"Default 300"}},"required":["command"]}`),
 		},
-		Run: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
+		Run: func(ctx context.Context, raw json.RawMessage) (loop.Reply, error) {
 			var args struct {
 				Command string `json:"command"`
 				// A Number also takes the quoted digits that some models write.
 				Timeout json.Number `json:"timeout_seconds"`
 			}
-			if complaint := Decode(raw, &args); complaint != "" {
-				return Reply{Text: complaint}, nil
+			if complaint := loop.Decode(raw, &args); complaint != "" {
+				return loop.Reply{Text: complaint}, nil
 			}
 			if strings.TrimSpace(args.Command) == "" || strings.ContainsRune(args.Command, 0) {
-				return refuse(`"command" is required, and cannot hold a NUL character.`), nil
+				return loop.Refuse(`"command" is required, and cannot hold a NUL character.`), nil
 			}
 			timeout := defaultTimeout
 			if seconds, err := args.Timeout.Float64(); err == nil && seconds > 0 {
 				timeout = time.Duration(min(seconds, longestTimeout.Seconds()) * float64(time.Second))
 			}
 			text, err := runCommand(ctx, box, args.Command, timeout)
-			return Reply{Text: text}, err
+			return loop.Reply{Text: text}, err
 		},
 	}
 }

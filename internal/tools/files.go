@@ -1,4 +1,4 @@
-package loop
+package tools
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -40,8 +41,8 @@ rm -f "$new"
 exit 1`
 
 // Write is the tool that creates or replaces a file in the sandbox.
-func Write(box sandbox.Sandbox) Tool {
-	return Tool{
+func Write(box sandbox.Sandbox) loop.Tool {
+	return loop.Tool{
 		Tool: llm.Tool{
 			Name:        "write",
 			Description: "Create or replace a file, and any missing directories.",
@@ -49,18 +50,18 @@ func Write(box sandbox.Sandbox) Tool {
 				`"content":{"type":"string"}},"required":["path","content"]}`),
 		},
 		Repeatable: func(json.RawMessage) bool { return true },
-		Run: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
+		Run: func(ctx context.Context, raw json.RawMessage) (loop.Reply, error) {
 			var args struct {
 				Path    string  `json:"path"`
 				Content *string `json:"content"`
 			}
-			switch complaint := Decode(raw, &args); {
+			switch complaint := loop.Decode(raw, &args); {
 			case complaint != "":
-				return Reply{Text: complaint}, nil
+				return loop.Reply{Text: complaint}, nil
 			case !usablePath(args.Path):
-				return refuse(badPathReply), nil
+				return loop.Refuse(badPathReply), nil
 			case args.Content == nil:
-				return refuse(`"content" is required. Nothing was written.`), nil
+				return loop.Refuse(`"content" is required. Nothing was written.`), nil
 			}
 			return writeFile(ctx, box, args.Path, *args.Content, fmt.Sprintf("Wrote %d bytes to %s.", len(*args.Content), args.Path))
 		},
@@ -68,8 +69,8 @@ func Write(box sandbox.Sandbox) Tool {
 }
 
 // Edit is the tool that replaces one piece of a file in the sandbox.
-func Edit(box sandbox.Sandbox) Tool {
-	return Tool{
+func Edit(box sandbox.Sandbox) loop.Tool {
+	return loop.Tool{
 		Tool: llm.Tool{
 			Name:        "edit",
 			Description: `Replace "old" with "new" in a file. "old" must match exactly one place, whitespace included.`,
@@ -80,19 +81,19 @@ func Edit(box sandbox.Sandbox) Tool {
 			var args struct{ Old, New string }
 			return json.Unmarshal(raw, &args) == nil && !canMatchAgain(args.Old, args.New)
 		},
-		Run: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
+		Run: func(ctx context.Context, raw json.RawMessage) (loop.Reply, error) {
 			var args struct {
 				Path string  `json:"path"`
 				Old  string  `json:"old"`
 				New  *string `json:"new"`
 			}
-			switch complaint := Decode(raw, &args); {
+			switch complaint := loop.Decode(raw, &args); {
 			case complaint != "":
-				return Reply{Text: complaint}, nil
+				return loop.Reply{Text: complaint}, nil
 			case !usablePath(args.Path):
-				return refuse(badPathReply), nil
+				return loop.Refuse(badPathReply), nil
 			case args.Old == "" || args.New == nil:
-				return refuse(`"old" and "new" are required, and "old" cannot be empty. To create a file, use write.`), nil
+				return loop.Refuse(`"old" and "new" are required, and "old" cannot be empty. To create a file, use write.`), nil
 			}
 			return editFile(ctx, box, args.Path, args.Old, *args.New)
 		},
@@ -106,30 +107,30 @@ func usablePath(path string) bool {
 	return path != "" && len(path) <= longestPath && !strings.HasSuffix(path, "/") && !strings.ContainsRune(path, 0)
 }
 
-func editFile(ctx context.Context, box sandbox.Sandbox, path, old, replacement string) (Reply, error) {
+func editFile(ctx context.Context, box sandbox.Sandbox, path, old, replacement string) (loop.Reply, error) {
 	var content bytes.Buffer
 	read := sandbox.Command{Script: readScript, Env: []string{fmt.Sprint("MOST=", largestEdit+1)}, Stdout: &content}
 	switch failure, err := runOnFile(ctx, box, path, read); {
 	case err != nil:
-		return Reply{}, err
+		return loop.Reply{}, err
 	case failure != "":
-		return refuse("cannot read %s: %s", path, failure), nil
+		return loop.Refuse("cannot read %s: %s", path, failure), nil
 	case content.Len() > largestEdit:
-		return refuse("%s is over %d MB. Change it with bash.", path, largestEdit>>20), nil
+		return loop.Refuse("%s is over %d MB. Change it with bash.", path, largestEdit>>20), nil
 	}
 	edited, line, err := replaceOnce(content.String(), old, replacement)
 	if err != nil {
-		return refuse("%s was not changed: %v", path, err), nil
+		return loop.Refuse("%s was not changed: %v", path, err), nil
 	}
 	return writeFile(ctx, box, path, edited, fmt.Sprintf("Edited %s at line %d.", path, line))
 }
 
-func writeFile(ctx context.Context, box sandbox.Sandbox, path, content, success string) (Reply, error) {
+func writeFile(ctx context.Context, box sandbox.Sandbox, path, content, success string) (loop.Reply, error) {
 	failure, err := runOnFile(ctx, box, path, sandbox.Command{Script: writeScript, Stdin: strings.NewReader(content)})
 	if failure != "" {
-		return refuse("cannot write %s: %s", path, failure), nil
+		return loop.Refuse("cannot write %s: %s", path, failure), nil
 	}
-	return Reply{Text: success}, err
+	return loop.Reply{Text: success}, err
 }
 
 // runOnFile runs a script with the path in $FILE, and returns its words if it fails.
@@ -146,7 +147,7 @@ func runOnFile(ctx context.Context, box sandbox.Sandbox, path string, cmd sandbo
 	case exit.TimedOut:
 		return "timed out", nil
 	case exit.Code != 0:
-		return cmp.Or(strings.TrimSpace(clip(readable(stderr.Bytes()), 1000)+exit.Limit), fmt.Sprint("exit code ", exit.Code)), nil
+		return cmp.Or(strings.TrimSpace(loop.Clip(readable(stderr.Bytes()), 1000)+exit.Limit), fmt.Sprint("exit code ", exit.Code)), nil
 	default:
 		return "", nil
 	}
