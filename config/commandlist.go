@@ -16,7 +16,7 @@ import (
 
 var (
 	// checkProgram matches the words that checks commonly start with.
-	checkProgram = regexp.MustCompile(`^(\.{1,2}/.+|(bin|scripts?|tools)/.+|` + languages.Regexp(lang.CheckProgram).String() + `)$`)
+	checkProgram = regexp.MustCompile(`^(\.{1,2}/.+|(bin|scripts?|tools)/.+|` + languages.Pattern(lang.CheckProgram) + `)$`)
 	// mayBeProgram matches a word that is neither an option, a number nor a data file.
 	mayBeProgram = regexp.MustCompile(`^[A-Za-z/][\w/+-]*(\.sh)?$`)
 )

@@ -36,6 +36,17 @@ const (
 	// BuildFile is any other file that CI runs or installs from.
 	BuildFile
 
+	// BuildScript is a Harness file that also says how the product is built. It is matched in lower case.
+	BuildScript
+	// RunnerSetup is a script that configures a runner, rather than holding checks.
+	RunnerSetup
+	// CompiledUnit is a file that build scripts list by name.
+	CompiledUnit
+	// PackageMarker changes what a program does merely by existing.
+	PackageMarker
+	// DirModule is the name, without extension, of a file that is imported by the name of its directory.
+	DirModule
+
 	// CacheDir is the name of a directory that only tools write to.
 	CacheDir
 	// InstallDir is the name of a directory of installed packages, which a fixture may imitate.
@@ -79,4 +90,29 @@ const (
 	LenientReport
 	// LibraryFrame is a line of a stack trace outside the project's code.
 	LibraryFrame
+	// StackFrame is the start of any line of a stack trace.
+	StackFrame
+	// Volatile is a part of a test's message that differs from one test run to the next.
+	Volatile
+
+	// TestDefinition captures the name or title of a test in its source.
+	TestDefinition
+	// Doctest starts a test within documentation.
+	Doctest
+	// MayExit is code that may end the process with success, or swallow its failure.
+	MayExit
+
+	// The phrases from here on ignore case.
+
+	// LoadedByRunner is the path of code that only a test runner loads.
+	LoadedByRunner
+	// FrameworkCall is the name of a call that defines a test, asserts something or looks a name up.
+	FrameworkCall
+	// ReadsText is a way for a test to get at the text of a source file.
+	ReadsText
+	// CheckerNotFound is what a tool says when it cannot start a linter or the like.
+	CheckerNotFound
+	// MissingDependency is a message that blames the environment, and CodeMistake one that blames the code.
+	MissingDependency
+	CodeMistake
 )

@@ -37,6 +37,7 @@ type Language struct {
 	ProxyEnv func(Proxy) []string
 
 	Runner   Runner
+	Proof    Proof
 	Syntaxes []*scan.Syntax
 }
 

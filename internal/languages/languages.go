@@ -46,21 +46,37 @@ func Globs(class lang.Class) []string {
 
 // Is reports whether a path from the repository's root is in one of the classes, in any language.
 func Is(file string, classes ...lang.Class) bool {
-	_, name := path.Split(file)
-	return slices.ContainsFunc(classes, func(class lang.Class) bool {
-		m := matcherOf(class)
-		return m.names.MatchString(name) || m.paths != nil && m.paths.MatchString(file)
-	})
+	return slices.ContainsFunc(classes, func(class lang.Class) bool { return classMatcher(class).matches(file) })
 }
+
+// Of returns the language whose Code a file is. For any other file it returns one that has no rules for code.
+func Of(file string) *lang.Language {
+	for _, language := range All {
+		if codeMatcher(language).matches(file) {
+			return language
+		}
+	}
+	return &common
+}
+
+var (
+	classMatcher = memoize(func(class lang.Class) matcher { return compile(Globs(class)) })
+	codeMatcher  = memoize(func(l *lang.Language) matcher { return compile(strings.Fields(l.Files[lang.Code])) })
+)
 
 // matcher keeps the patterns for base names apart, because they are anchored and so much quicker.
 type matcher struct{ names, paths *regexp.Regexp }
 
+func (m matcher) matches(file string) bool {
+	_, name := path.Split(file)
+	return m.names.MatchString(name) || m.paths != nil && m.paths.MatchString(file)
+}
+
 var globSyntax = strings.NewReplacer("**/", "(?:.*/)?", "**", ".*", "*", "[^/]*", "?", "[^/]", "{", "(?:", ",", "|", "}", ")", ".", `\.`, "+", `\+`)
 
-var matcherOf = memoize(func(class lang.Class) (m matcher) {
+func compile(globs []string) (m matcher) {
 	var names, paths []string
-	for _, glob := range Globs(class) {
+	for _, glob := range globs {
 		pattern := globSyntax.Replace(glob)
 		if !strings.HasSuffix(glob, "/") {
 			pattern += "$"
@@ -79,18 +95,21 @@ var matcherOf = memoize(func(class lang.Class) (m matcher) {
 		m.paths = regexp.MustCompile(anyOf(paths))
 	}
 	return m
-})
+}
 
 // Regexp matches a phrase of any language.
-var Regexp = memoize(func(phrase lang.Phrase) *regexp.Regexp {
+var Regexp = memoize(func(phrase lang.Phrase) *regexp.Regexp { return regexp.MustCompile(Pattern(phrase)) })
+
+// Pattern is the text of Regexp, for use within a larger expression.
+func Pattern(phrase lang.Phrase) string {
 	var patterns []string
 	for _, language := range All {
 		if pattern := language.Phrases[phrase]; pattern != "" {
 			patterns = append(patterns, pattern)
 		}
 	}
-	return regexp.MustCompile(anyOf(patterns))
-})
+	return anyOf(patterns)
+}
 
 // anyOf groups each pattern, so that its flags reach no other. With no patterns, it matches nothing.
 func anyOf(patterns []string) string {

@@ -14,6 +14,7 @@ var others = lang.Language{
 		lang.Manifest:     "*.csproj mix.exs Package.swift",
 	},
 	Phrases: map[lang.Phrase]string{lang.CheckProgram: `dotnet|mix|swift`},
+	Proof:   lang.Proof{Tripwires: map[string]string{".pl": "exit 97;"}},
 	Home:    lang.Home{Downloads: ".nuget/packages .hex/packages .pub-cache"},
 }
 
@@ -25,6 +26,7 @@ var common = lang.Language{
 		lang.LintSettings: ".markdownlint{,rc,ignore}{,.*}",
 		lang.BuildFile: `Dockerfile* *.[dD]ockerfile Containerfile {,docker-}compose*.{yml,yaml} Jenkinsfile *.{bzl,bazel}
 			.gitmodules .pre-commit-config.yaml .{travis,gitlab-ci}.yml azure-pipelines.yml action.{yml,yaml}`,
+		lang.BuildScript:     "{,gnu}makefile *.mk justfile {build,compile}{,[^a-z0-9_]*}",
 		lang.CacheDir:        ".cache",
 		lang.CacheMarker:     "CACHEDIR.TAG",
 		lang.InstallerInput:  ".?*",

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 const environmentRemedy = "Give the tests what they need with `setup_command` or `service_command` in `.ai/config.yaml`."
@@ -160,7 +161,7 @@ func findMissingContent(ctx context.Context, repo *git.Repo, c *change, seen *re
 				found.tests, needed = append(found.tests, t), append(needed, its...)
 			}
 		}
-		if found.paths = distinct(needed); len(found.tests) > 0 {
+		if found.paths = lang.Distinct(needed); len(found.tests) > 0 {
 			return found, nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // judgeExistingTests demands a declaration for each test that passed on the base and is lost.
@@ -64,7 +65,7 @@ func judgeIgnoredFailures(declared declarations, seen *results) finding {
 		return len(filter(r.PassedOver, func(other string) bool { return other == step }))
 	}
 	old := seen.oldTests
-	steps := filter(distinct(old.PassedOver), func(step string) bool {
+	steps := filter(lang.Distinct(old.PassedOver), func(step string) bool {
 		return all(seen.baseRuns, func(base result) bool { return count(old, step) > count(base, step) })
 	})
 	if len(steps) == 0 || old.unexplained() || len(declared.aboutFiles()) > 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/source"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
@@ -65,7 +66,7 @@ func (f failureReader) facts(message string) (facts []string) {
 			facts = append(facts, withoutPlaces(withoutVolatile(line)))
 		}
 	}
-	return distinct(facts)
+	return lang.Distinct(facts)
 }
 
 // differs reports whether a message says something that none on the base did.
@@ -154,5 +155,5 @@ func editedNames(f file, functions []source.Function, edits []edit) (names []str
 			}
 		}
 	}
-	return distinct(names)
+	return lang.Distinct(names)
 }

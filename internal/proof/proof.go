@@ -8,7 +8,7 @@
 // is excused only by what is seen on the base. What cannot be shown is Unknown, never a pass.
 //
 // [Prover.Prove] lists the steps. Functions named judge are pure; those named check may run tests.
-// Only the lang_*.go files know particular languages and test runners.
+// What differs between languages comes from package languages.
 package proof
 
 import (

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
@@ -109,7 +110,7 @@ func (r *report) noWorseThan(limit task.Status, s step) step {
 // add records a finding. Of two for one check, the worse stands. The first doubt explains an Unknown proof.
 func (r *report) add(f finding) {
 	p := &r.proof
-	p.Failing, p.ChangedTests = distinct(append(p.Failing, ids(f.failing)...)), append(p.ChangedTests, f.changedTests...)
+	p.Failing, p.ChangedTests = lang.Distinct(append(p.Failing, ids(f.failing)...)), append(p.ChangedTests, f.changedTests...)
 	if p.Reason == "" && f.remedy != "" {
 		p.Reason, p.Remedy = f.detail, f.remedy
 	}
@@ -118,7 +119,7 @@ func (r *report) add(f finding) {
 		if i < 0 {
 			i, p.Warnings = len(p.Warnings), append(p.Warnings, f.warning)
 		}
-		p.Warnings[i].Names = distinct(slices.Concat(p.Warnings[i].Names, f.warning.Names))
+		p.Warnings[i].Names = lang.Distinct(slices.Concat(p.Warnings[i].Names, f.warning.Names))
 	}
 	if f.status == "" {
 		return
@@ -156,7 +157,7 @@ func (r *report) conclude(command string, seen *results, ev evidence, hunks hunk
 	lastToFirst := []string{reached.id, parses.id, nothingHidden.id, runsToTheEnd.id, oldTestsHold.id, passesAfter.id, failsBefore.id}
 	slices.SortStableFunc(p.Checks, func(a, b task.Check) int { return slices.Index(lastToFirst, b.ID) - slices.Index(lastToFirst, a.ID) })
 	p.Command, p.PerTest = command, seen.after.PerTest && !ev.byTestCommand()
-	p.AlreadyFailing, p.Flaky = ids(seen.oldFailures()), distinct(seen.flaky)
+	p.AlreadyFailing, p.Flaky = ids(seen.oldFailures()), lang.Distinct(seen.flaky)
 	p.Proving, p.CompileOnly = ids(ev.tests), ev.found() && ev.compileOnly
 	p.HunksTotal, p.HunksTried, p.UntestedHunks = hunks.total, hunks.tried, hunks.untested
 	return p

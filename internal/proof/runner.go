@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // job is one command on one tree.
@@ -79,7 +80,7 @@ func filesOf(tests []test) []string {
 	if slices.Contains(paths, "") {
 		return nil
 	}
-	return distinct(paths)
+	return lang.Distinct(paths)
 }
 
 // runner makes and runs the jobs of one proof, and gives a test the same ID in every result.

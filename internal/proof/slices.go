@@ -29,8 +29,6 @@ func collect[T, U any](items []T, convert func(T) U) []U {
 	return converted
 }
 
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
 func ids(tests []test) []string     { return collect(tests, func(t test) string { return t.ID }) }
 func pathsOf(files []file) []string { return collect(files, func(f file) string { return f.Path }) }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/source"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
@@ -59,7 +61,7 @@ func commentVariants(c *change) (oldCode, newCode []git.File) {
 			if commentsIn(f.Path) != nil && !f.added() && !slices.ContainsFunc(edits, edit.changesCode) {
 				oldCode = append(oldCode, textFile(f.Path, f.new))
 			}
-		case f.added() && (edits[0].changesCode() && !isScript(f) || isPackageMarker(f.Path)):
+		case f.added() && (edits[0].changesCode() && !isScript(f) || languages.Is(f.Path, lang.PackageMarker)):
 		default:
 			text, added, removed := f.old, "", ""
 			for _, e := range slices.Backward(edits) {

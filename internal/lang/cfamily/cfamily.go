@@ -13,12 +13,14 @@ import (
 // Language is the entry in package languages.
 var Language = lang.Language{
 	Files: map[lang.Class]string{
-		lang.Code:       "*.{c,h,cc,cpp,hpp}",
-		lang.OtherCode:  "*.cxx",
-		lang.TestFile:   lang.TestNames("{c,cc,cpp}"),
-		lang.Harness:    "CMakeLists.txt",
-		lang.BuildFile:  "*.cmake configure{,.ac} Makefile.{am,in} meson.build",
-		lang.ToolOutput: "*.{gcda,gcno,profraw}",
+		lang.Code:         "*.{c,h,cc,cpp,hpp}",
+		lang.OtherCode:    "*.cxx",
+		lang.TestFile:     lang.TestNames("{c,cc,cpp}"),
+		lang.Harness:      "CMakeLists.txt",
+		lang.BuildFile:    "*.cmake configure{,.ac} Makefile.{am,in} meson.build",
+		lang.ToolOutput:   "*.{gcda,gcno,profraw}",
+		lang.BuildScript:  "cmakelists.txt",
+		lang.CompiledUnit: "*.{c,cc,cpp,cxx,h,hpp,o}",
 	},
 	Outputs:  map[string]string{"build": "CMakeLists.txt"},
 	Phrases:  map[lang.Phrase]string{lang.CheckProgram: `cmake|ctest`},

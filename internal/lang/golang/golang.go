@@ -34,9 +34,16 @@ var Language = lang.Language{
 		return strings.HasSuffix(file, "_test.go") || lang.InAnyDir(file, lang.Named("testdata", "test", "tests")), path.Ext(file) == ".go"
 	},
 	Phrases: map[lang.Phrase]string{
-		lang.CheckProgram: `go|gofmt|gofumpt|golangci-lint|staticcheck`,
-		lang.StartsTests:  `\bgo test\b`,
-		lang.LibraryFrame: libraryFrame.String(),
+		lang.CheckProgram:      `go|gofmt|gofumpt|golangci-lint|staticcheck`,
+		lang.StartsTests:       `\bgo test\b`,
+		lang.LibraryFrame:      libraryFrame.String(),
+		lang.StackFrame:        `goroutine |created by |\S+\.go:\d+( \+0x\w+)?$`,
+		lang.TestDefinition:    `(?m)^func (Test(?:[A-Z_]\w*)?)\(\w+ \*testing\.T\)`,
+		lang.LoadedByRunner:    `_test\.go$`,
+		lang.FrameworkCall:     `func|fatalf?|errorf?|valueof|isnil`,
+		lang.ReadsText:         `embed`,
+		lang.CheckerNotFound:   `go: no such tool`,
+		lang.MissingDependency: `no such host|cannot find package`,
 	},
 	Detect: goProjects,
 	Tools: []lang.Tool{{
@@ -51,6 +58,10 @@ var Language = lang.Language{
 		Hooks: hooks, Shims: "go:go",
 		Parsers: map[string]lang.Parser{"go": parseGo},
 		Rounds:  map[string]lang.NewRounds{"go": newGoCommand},
+	},
+	Proof: lang.Proof{
+		SiblingTests:      func(file string) string { return strings.TrimSuffix(file, ".go") + "_test.go" },
+		SubtestsAreInline: true,
 	},
 	Syntaxes: []*scan.Syntax{&goSyntax},
 }

@@ -28,6 +28,9 @@ var Language = lang.Language{
 		lang.CacheDir:        ".gradle",
 		lang.InstallerInput:  "/.mvn/",
 		lang.BuildToolReport: "{surefire,failsafe}-reports/TEST-*.xml build/test-results/**/*/TEST-*.xml",
+		lang.BuildScript:     "pom.xml *.gradle{,.kts}",
+		lang.RunnerSetup:     "gradlew mvnw",
+		lang.CompiledUnit:    "*.java",
 	},
 	// All in src/main is the product, except that a web application's scripts keep their tests beside them.
 	IsTest: func(file string) (isTest, decided bool) {
@@ -38,8 +41,13 @@ var Language = lang.Language{
 		lang.CheckProgram: `mvn|gradle`,
 		lang.CompileError: `(?m)^(\[ERROR\] COMPILATION ERROR|> Task \S*:compile\w+ FAILED)`,
 		// This is the schema of Surefire's reports, or in old versions one of their properties.
-		lang.LenientReport: `(surefire|failsafe)-test-report[^"]*\.xsd|<property name="(surefire\.|maven\.home")`,
-		lang.LibraryFrame:  `\bat (java|jdk|sun|org\.(junit|apache|gradle|testng))\b`,
+		lang.LenientReport:     `(surefire|failsafe)-test-report[^"]*\.xsd|<property name="(surefire\.|maven\.home")`,
+		lang.LibraryFrame:      `\bat (java|jdk|sun|org\.(junit|apache|gradle|testng))\b`,
+		lang.StackFrame:        `at `,
+		lang.Volatile:          `@[0-9a-f]{5,}`,
+		lang.TestDefinition:    `@Test\b[^{};]*?(?:void|fun) (\w+)`,
+		lang.MissingDependency: `unknownhost`,
+		lang.CodeMistake:       `cannot find symbol`,
 	},
 	Detect: func(t *lang.Tree, _ string) []lang.Project { return append(mavenProjects(t), gradleProjects(t)...) },
 	Tools: []lang.Tool{
@@ -63,6 +71,7 @@ var Language = lang.Language{
 		Settings: func(chosen lang.Selection) map[string]string { return map[string]string{"maven": mavenOptions(chosen)} },
 		Crash:    &lang.Crash{Seen: crashed, Failure: "the JVM that ran the tests", Unseen: "the tests after the one that ended its JVM"},
 	},
+	Proof:    lang.Proof{TrustedHarness: trustedHarness},
 	Syntaxes: []*scan.Syntax{&javaSyntax, &kotlinSyntax},
 }
 

@@ -54,3 +54,20 @@ func javaClasses(s lang.Selection) (classes []string) {
 func crashed(output []byte) bool {
 	return (bytes.Contains(output, []byte(" fork")) || bytes.Contains(output, []byte("Gradle Test"))) && jvmCrash.Match(output)
 }
+
+var (
+	surefireSettings = regexp.MustCompile(`(?s)<artifactId>maven-(surefire|failsafe)-plugin</artifactId>.*?</plugin>|` +
+		`<(skipTests|maven\.test\.[\w.]+|surefire\.[\w.]+|argLine|testSourceDirectory)>[^<]*`)
+	gradleDependency = regexp.MustCompile(`(?m)^\s*(\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly)|api)\b[^;{}\n]*$`)
+)
+
+func trustedHarness(e lang.HarnessEdit) (string, bool) {
+	switch {
+	case e.Name == "pom.xml":
+		return e.NewIf(e.Keeps(surefireSettings)), true
+	case strings.Contains(e.Name, ".gradle"):
+		rest := func(text string) []string { return strings.Fields(gradleDependency.ReplaceAllString(text, "")) }
+		return e.NewIf(slices.Equal(rest(e.Old), rest(e.New))), true
+	}
+	return e.New, strings.HasSuffix(e.Name, ".versions.toml")
+}

@@ -31,13 +31,24 @@ var Language = lang.Language{
 		lang.ToolOutput:      ".eslintcache *.tsbuildinfo *-debug.log",
 		lang.InstallerInput:  "/.{husky,yarn}/",
 		lang.InstallerOutput: "node_modules/ .{husky,yarn}/",
+		lang.BuildScript:     "package.json vite.config.*",
+		lang.DirModule:       "index",
 	},
 	Outputs: map[string]string{"dist": "package.json", "coverage": "package.json"},
 	Phrases: map[lang.Phrase]string{
-		lang.CheckProgram: `npm|npx|pnpm|yarn|bunx?|deno|node|tsc|eslint|prettier|biome|stylelint`,
-		lang.StartsTests:  `\bnpm test\b|node --test\b|['"]\./(tests?/|[\w/-]+\.test\b)`,
-		lang.NoTestFiles:  `Error: No test files found|No tests found, exiting`,
-		lang.LibraryFrame: `node_modules/|node:`,
+		lang.CheckProgram:   `npm|npx|pnpm|yarn|bunx?|deno|node|tsc|eslint|prettier|biome|stylelint`,
+		lang.StartsTests:    `\bnpm test\b|node --test\b|['"]\./(tests?/|[\w/-]+\.test\b)`,
+		lang.NoTestFiles:    `Error: No test files found|No tests found, exiting`,
+		lang.LibraryFrame:   `node_modules/|node:`,
+		lang.StackFrame:     `at `,
+		lang.TestDefinition: `(?m)^\s*x?(?:it|test)(?:\.(?:skip|todo|only))?\(\s*(?:'([^'\\%$]+)'|"([^"\\%$]+)")\s*[,)]`,
+		lang.MayExit:        `[uU]ncaughtException|unhandledRejection|exitCode\s*=\s*0`,
+		lang.LoadedByRunner: `(^|/)((jest|vitest|mocha|tests?)[._-]?setup\w*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?$`,
+		lang.FrameworkCall:  `function|to[A-Z]\w*|keys|includes|hasown\w*`,
+		lang.ReadsText:      `toString|String\(`,
+		lang.CheckerNotFound: `missing script|could not determine executable|npx canceled|npm error (code E\d+|code ENOTFOUND|network)|` +
+			`^Error: cannot find module|command "\S+" not found|spawn(Sync)? \S+ ENOENT`,
+		lang.MissingDependency: `ECONNREFUSED|ENOTFOUND|EAI_AGAIN|cannot find module`,
 	},
 	Detect:      nodeProjects,
 	SetupOrder:  2,
@@ -60,7 +71,12 @@ var Language = lang.Language{
 			"npm_config_audit=false", // an audit is a POST, which would only be refused
 		}
 	},
-	Runner:   lang.Runner{Hooks: hooks, Shims: "node:node", Parsers: map[string]lang.Parser{"jest": parseJest, "vitest": parseVitest}},
+	Runner: lang.Runner{Hooks: hooks, Shims: "node:node", Parsers: map[string]lang.Parser{"jest": parseJest, "vitest": parseVitest}},
+	Proof: lang.Proof{
+		TrustedHarness: trustedHarness,
+		Tripwires:      map[string]string{".js": tripwire, ".cjs": tripwire, ".mjs": tripwire, ".ts": tripwire},
+		HoldsOnlyTypes: holdsOnlyTypes,
+	},
 	Syntaxes: []*scan.Syntax{&jsSyntax},
 }
 

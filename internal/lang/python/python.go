@@ -3,6 +3,9 @@ package python
 
 import (
 	"embed"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
@@ -32,13 +35,26 @@ var Language = lang.Language{
 		lang.ToolOutput:      "*.py[co] .coverage{,.*}",
 		lang.InstallerInput:  "MANIFEST.in",
 		lang.InstallerOutput: "{venv,.venv,*.egg-info,.eggs,__pycache__}/ {,_,__}version{,_,__}.py",
+		lang.RunnerSetup:     "*customize.py *conftest.py",
+		lang.PackageMarker:   "__init__.py",
+		lang.DirModule:       "__init__",
 	},
 	Outputs: map[string]string{"build": "setup.py pyproject.toml", "dist": "setup.py pyproject.toml"},
 	Phrases: map[lang.Phrase]string{
-		lang.CheckProgram:   `python[\d.]*|uvx?|poetry|pipenv|hatch|pdm|tox|nox|pytest|ruff|mypy|pyright|flake8|pylint|black|isort|bandit`,
-		lang.StartsTests:    `-m\W+(unittest|pytest)\b|(?m:^\s*(exec )?pytest\b)|pytest\.main|\.discover\(|\b(import|from) tests?[_.]\w`,
-		lang.InstallsByName: `--find-links|--no-index`,
-		lang.LibraryFrame:   `site-packages/`,
+		lang.CheckProgram:      `python[\d.]*|uvx?|poetry|pipenv|hatch|pdm|tox|nox|pytest|ruff|mypy|pyright|flake8|pylint|black|isort|bandit`,
+		lang.StartsTests:       `-m\W+(unittest|pytest)\b|(?m:^\s*(exec )?pytest\b)|pytest\.main|\.discover\(|\b(import|from) tests?[_.]\w`,
+		lang.InstallsByName:    `--find-links|--no-index`,
+		lang.LibraryFrame:      `site-packages/`,
+		lang.StackFrame:        `File "|\S+:\d+: (in \S+)?$`,
+		lang.TestDefinition:    `(?m)^\s*(?:async )?def (test\w*)\(`,
+		lang.Doctest:           `>>> `,
+		lang.MayExit:           `\.main\(`,
+		lang.LoadedByRunner:    `(^|/)conftest\.py$`,
+		lang.FrameworkCall:     `def|hasattr|getattr|callable|dir|vars|isinstance|isfunction|import_module`,
+		lang.ReadsText:         `__doc__|getdoc|linecache`,
+		lang.CheckerNotFound:   `^\S*python\S*: (no module named|can't open file)|^ModuleNotFoundError|in _execute_child$`,
+		lang.MissingDependency: `OperationalError|no module named|KeyError: '(?-i:[A-Z_]+)'`,
+		lang.CodeMistake:       `cannot import name|no attribute|(Value|Indentation)Error`,
 	},
 	Detect:     pythonProjects,
 	SetupOrder: 1,
@@ -55,9 +71,35 @@ var Language = lang.Language{
 	ProxyEnv: func(p lang.Proxy) []string {
 		return []string{"REQUESTS_CA_BUNDLE=" + p.PEMFile, "PIP_CERT=" + p.PEMFile}
 	},
-	Runner:   lang.Runner{Hooks: hooks, Shims: "python:python python3:python pytest:python"},
+	Runner: lang.Runner{Hooks: hooks, Shims: "python:python python3:python pytest:python"},
+	Proof: lang.Proof{
+		TrustedHarness: trustedHarness,
+		// A conftest.py that only offers new fixtures is a test's helper.
+		ChangesHooks: func(e lang.HarnessEdit) bool { return e.Name == "conftest.py" && !e.Keeps(pytestHook) },
+		Tripwires:    map[string]string{".py": "raise SystemExit(97)"},
+		IsDoctest:    isDoctest,
+	},
 	Syntaxes: []*scan.Syntax{&pythonSyntax},
 }
 
 //go:embed uninstall.bash
 var uninstall string
+
+var (
+	pytestHook    = regexp.MustCompile(`(?m)^.*(\bpytest_\w+|autouse|collect_ignore|\b_pytest\b|exit\().*$`)
+	pytestSection = regexp.MustCompile(`(?m)^\[tool:pytest\].*(\n([^\[\n].*)?)*`)
+	doctest       = regexp.MustCompile(`^\s*>>> `)
+)
+
+func trustedHarness(e lang.HarnessEdit) (string, bool) {
+	if e.Name == "pyproject.toml" {
+		return e.RestoreTOML("tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.pdm.scripts", "tool.hatch.envs",
+			"project.entry-points.pytest11", "tool.ruff", "tool.mypy", "tool.pylint"), true
+	}
+	return e.NewIf(pytestSection.FindString(e.Old) == pytestSection.FindString(e.New)), e.Name == "setup.cfg"
+}
+
+func isDoctest(removed, added []string) bool {
+	endsDocstring := func(line string) bool { return strings.Contains(line, `"""`) || strings.Contains(line, "'''") }
+	return len(removed) == 0 && doctest.MatchString(strings.Join(added, "")) && !slices.ContainsFunc(added, endsDocstring)
+}

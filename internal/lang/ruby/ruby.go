@@ -23,8 +23,12 @@ var Language = lang.Language{
 		lang.Harness:         "Rakefile",
 		lang.InstallerOutput: ".bundle/",
 	},
-	Phrases:  map[lang.Phrase]string{lang.CheckProgram: `bundle|rake|ruby|rubocop`},
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram:  `bundle|rake|ruby|rubocop`,
+		lang.FrameworkCall: `def|respond_to`,
+	},
 	Home:     lang.Home{Downloads: ".bundle/cache"},
+	Proof:    lang.Proof{Tripwires: map[string]string{".rb": "exit 97"}},
 	Syntaxes: []*scan.Syntax{&rubySyntax},
 }
 

@@ -27,10 +27,22 @@ var Language = lang.Language{
 		lang.LintSettings:   "{,.}{clippy,rustfmt}.toml",
 		lang.BuildFile:      "build.rs rust-toolchain{,.toml}",
 		lang.InstallerInput: "/.cargo/",
+		lang.BuildScript:    "cargo.toml",
+		lang.DirModule:      "mod",
 	},
 	Outputs: map[string]string{"target": "Cargo.toml"},
-	Phrases: map[lang.Phrase]string{lang.CheckProgram: `cargo`, lang.StartsTests: `\bcargo test\b`},
-	Detect:  cargoProjects,
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram:    `cargo`,
+		lang.StartsTests:     `\bcargo test\b`,
+		lang.StackFrame:      `\d+: \S+$`,
+		lang.Volatile:        `' \(\d+\) panicked`,
+		lang.TestDefinition:  `#\[(?:\w+::)?test\][^{}]*?fn (\w+)`,
+		lang.FrameworkCall:   `fn`,
+		lang.ReadsText:       `include_str`,
+		lang.CheckerNotFound: `no such (sub)?command`,
+		lang.CodeMistake:     `cannot find (function|value|type)|unresolved import|mismatched types`,
+	},
+	Detect: cargoProjects,
 	Tools: []lang.Tool{{
 		Name: "rust", Title: "Rust", Programs: []string{"rustc", "cargo"}, Marker: "lib/rustlib", RootArgs: []string{"--print", "sysroot"},
 		Parts: []string{"bin", "lib", "libexec"}, Shim: "rustup", HostEnv: rustupEnv,
@@ -44,6 +56,7 @@ var Language = lang.Language{
 		Parsers: map[string]lang.Parser{"cargo": parseCargo},
 		Rounds:  map[string]lang.NewRounds{"cargo": newCargoCommand},
 	},
+	Proof:    lang.Proof{TrustedHarness: trustedHarness, LocateTest: locateTest, SplitTests: splitTests, IsDoctest: isDoctest},
 	Syntaxes: []*scan.Syntax{&rustSyntax},
 }
 

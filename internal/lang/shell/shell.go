@@ -18,7 +18,12 @@ var Language = lang.Language{
 		lang.SpecCode:     "*.{sh,bash}",
 		lang.LintSettings: "{,.}shellcheckrc",
 	},
-	Phrases:  map[lang.Phrase]string{lang.CheckProgram: `(ba)?sh|shellcheck`},
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram:  `(ba)?sh|shellcheck`,
+		lang.FrameworkCall: `then|fi|command|cd|dirname|printf|declare|typeset|exit|echo|source|set|grep|true|false|\.`,
+		lang.ReadsText:     `\b(cat|awk|sed|head|tail)\b|\$\(<`,
+	},
+	Proof:    lang.Proof{Tripwires: map[string]string{".sh": "exit 97", ".bash": "exit 97"}},
 	Syntaxes: []*scan.Syntax{&shellSyntax},
 }
 

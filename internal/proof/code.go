@@ -6,20 +6,21 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
 // What a piece of code does, going by its text.
 var (
 	// mayExit matches a way to end the process whose status is not plainly a failure, or to swallow its failure.
-	mayExit = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|\.main\(|` +
-		`[uU]ncaughtException|unhandledRejection|exitCode\s*=\s*0`).MatchString
+	mayExit          = regexp.MustCompile(`(?m)([eE]xit!?|\bquit|\bhalt)\b[ (]*([^ (1-9]|$)|\bexec\w*[ (]|` + languages.Pattern(lang.MayExit)).MatchString
 	exitsWithSuccess = regexp.MustCompile(`([eE]xit|halt)\s*\(\s*(0|EXIT_SUCCESS)\s*\)|\bexit 0\b`).MatchString
 	isBlockEnd       = regexp.MustCompile(`^(\s|#|//|[})\]]|(fi|else|elif|done|esac|end|except|finally)\b|$)`).MatchString
 	findImports      = regexp.MustCompile(`(?m)^.*\b(import\b|from ['"]|require\().*`).FindAllString
 	loadsFile        = regexp.MustCompile(`\b(import|require\w*|include\w*|source)\b|\bfrom ['"]|^\s*\. `).MatchString
 	// mayReadText matches ways for a test to get at a file's text.
-	mayReadText = regexp.MustCompile(`(?i)open|read|source|grep|\b(cat|awk|sed|head|tail)\b|toString|String\(|__doc__|getdoc|include_str|embed|linecache|\$\(<`).MatchString
+	mayReadText = regexp.MustCompile(`(?i)open|read|source|grep|` + languages.Pattern(lang.ReadsText)).MatchString
 	// findAssignment captures the name that a line gives a value to.
 	findAssignment = regexp.MustCompile(`^[\w\s]*?(\w+)\s*(:[^=]*)?=`).FindStringSubmatch
 )
@@ -69,15 +70,14 @@ var (
 	call        = regexp.MustCompile(`(\w+)!?\(`)
 	shellCall   = regexp.MustCompile("(?m)(?:^|\\$\\(|[;|`!]|&&|\\b(?:if|then|do)\\b)\\s*([\\w./-]+)")
 	// frameworkCall matches the calls that define a test, assert something or look a name up, and so run none of the project's code.
-	frameworkCall = regexp.MustCompile(`(?i)^(test\w*|it|describe|suite|func|function|def|fn|if|then|fi|not|in|assert\w*|expect|to[A-Z]\w*|ok|is|` +
-		`(not)?(deep)?(strict)?equal|fail\w*|fatalf?|errorf?|hasattr|getattr|callable|dir|vars|isinstance|isfunction|type(of)?|valueof|isnil|keys|includes|hasown\w*|` +
-		`require|import(_module)?|respond_to|command|cd|dirname|printf|declare|typeset|exit|echo|source|set|grep|true|false|\.)$`)
+	frameworkCall = regexp.MustCompile(`(?i)^(test\w*|it|describe|suite|if|not|in|assert\w*|expect|ok|is|(not)?(deep)?(strict)?equal|fail\w*|type(of)?|require|import|` +
+		languages.Pattern(lang.FrameworkCall) + `)$`)
 )
 
 // projectCalls returns the names that some code of a test file calls, other than the test framework's.
 func projectCalls(f file, code string) []string {
 	calls := call
-	if tripwire(f.Path, f.new) == tripwires[".sh"] {
+	if tripwire(f.Path, f.new) == tripwire(".sh", "") {
 		calls = shellCall
 	}
 	matches := calls.FindAllStringSubmatch(plainString.ReplaceAllString(code, `""`), -1)

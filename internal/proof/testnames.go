@@ -1,21 +1,17 @@
 package proof
 
 import (
-	"path"
 	"regexp"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
-// testDefinition captures the name or title of a test, in the usual frameworks.
-var testDefinition = regexp.MustCompile(`(?m)^\s*(?:async )?def (test\w*)\(|^func (Test(?:[A-Z_]\w*)?)\(\w+ \*testing\.T\)|` +
-	`^\s*x?(?:it|test)(?:\.(?:skip|todo|only))?\(\s*(?:'([^'\\%$]+)'|"([^"\\%$]+)")\s*[,)]|` +
-	`#\[(?:\w+::)?test\][^{}]*?fn (\w+)|@Test\b[^{};]*?(?:void|fun) (\w+)`)
-
 // definedTests lists the tests that a file's text defines.
 func definedTests(file, text string) (names []string) {
-	for _, match := range testDefinition.FindAllStringSubmatch(source.Code(file, text), -1) {
+	for _, match := range languages.Regexp(lang.TestDefinition).FindAllStringSubmatch(source.Code(file, text), -1) {
 		names = append(names, strings.Join(match[1:], ""))
 	}
 	return names
@@ -25,8 +21,6 @@ var (
 	// parameters are what pytest and JUnit add to the name of each case.
 	parameters  = regexp.MustCompile(`^(\w+)[\[({].*`)
 	varyingPart = regexp.MustCompile(`\[.*|(0x)?[0-9a-f]*[0-9][0-9a-f]*`)
-	// cargoTarget is the file that a Rust test's ID names.
-	cargoTarget = regexp.MustCompile(`^\S+ \((\S+\.rs)\)`)
 )
 
 func withoutParameters(name string) string { return parameters.ReplaceAllString(name, "$1") }
@@ -39,7 +33,7 @@ func spellings(name string) []string { return []string{name, strings.ReplaceAll(
 
 // nameInSource is the name to look for in the file that defines a named test.
 func nameInSource(file string, t test) string {
-	if path.Ext(file) == ".go" {
+	if languages.Of(file).Proof.SubtestsAreInline {
 		return t.Name[0]
 	}
 	return withoutParameters(t.Name[len(t.Name)-1])
@@ -50,9 +44,11 @@ func locateTest(t test) (key string, holds func(file string) bool) {
 	if t.Path != "" || !isNamed(t) {
 		return t.Path, t.In
 	}
-	if target := cargoTarget.FindStringSubmatch(t.ID); target != nil {
-		return t.Name[0] + target[1], func(file string) bool {
-			return path.Ext(file) == ".rs" && (stem(file) == t.Name[0] || strings.HasSuffix("/"+file, "/"+target[1]))
+	for _, language := range languages.All {
+		if locate := language.Proof.LocateTest; locate != nil {
+			if key, holds = locate(t); holds != nil {
+				return key, holds
+			}
 		}
 	}
 	return t.Name[0], func(file string) bool { return stem(file) == t.Name[0] }
@@ -60,13 +56,13 @@ func locateTest(t test) (key string, holds func(file string) bool) {
 
 // siblingTestFile is where a source file's tests belong, in a language that has such a rule. Otherwise it is empty.
 func siblingTestFile(file string) string {
-	if name, ok := strings.CutSuffix(file, ".go"); ok {
-		return name + "_test.go"
+	if rule := languages.Of(file).Proof.SiblingTests; rule != nil {
+		return rule(file)
 	}
 	return ""
 }
 
-// testsNamedAfter are the tests that are named after a source file, or are of its Go package.
+// testsNamedAfter are the tests that are named after a source file, or are beside its sibling test file.
 func testsNamedAfter(f file, tests []test) []test {
 	if sibling := siblingTestFile(f.Path); sibling != "" {
 		return filter(tests, func(t test) bool { return t.In(sibling) })
