@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // checks wakes a run when a check finishes on the commit that it last pushed.
@@ -38,7 +38,7 @@ func (h checks) Handle(ctx context.Context, eventType, delivery string, payload 
 		return err
 	}
 	finished := event.Action == "completed" || eventType == "status" && event.State != "pending"
-	r := event.request(store.CheckFinished, delivery, payload)
+	r := event.request(run.CheckFinished, delivery, payload)
 	r.Commit = cmp.Or(event.Run.HeadSHA, event.Suite.HeadSHA, event.Workflow.HeadSHA, event.SHA)
 	ours := cmp.Or(event.Run.App.ID, event.Suite.App.ID) == h.appID
 	if !finished || ours || r.Commit == "" {

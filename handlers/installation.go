@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // listedRepo is a repository as the events of an installation list it.
@@ -29,17 +29,17 @@ func (h installation) Handle(ctx context.Context, _, delivery string, payload []
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	var trigger store.Trigger
+	var trigger run.Trigger
 	var listed []listedRepo
 	switch event.Action {
 	case "created":
-		trigger, listed = store.Installed, event.All
+		trigger, listed = run.Installed, event.All
 	case "added":
-		trigger, listed = store.Installed, event.Added
+		trigger, listed = run.Installed, event.Added
 	case "removed":
-		trigger, listed = store.Removed, event.Removed
+		trigger, listed = run.Removed, event.Removed
 	case "deleted", "suspend":
-		trigger, listed = store.Uninstalled, event.All
+		trigger, listed = run.Uninstalled, event.All
 	default:
 		return nothingToDo("the App has neither gained nor lost a repository")
 	}
@@ -47,12 +47,12 @@ func (h installation) Handle(ctx context.Context, _, delivery string, payload []
 	if r.Repo.InstallationID == 0 {
 		return fmt.Errorf("%w: it names no installation", ErrBadPayload)
 	}
-	if len(listed) == 0 && trigger != store.Uninstalled {
+	if len(listed) == 0 && trigger != run.Uninstalled {
 		return nothingToDo("it lists no repository")
 	}
 	for _, repo := range listed {
 		owner, name, _ := strings.Cut(repo.FullName, "/")
-		r.Repos = append(r.Repos, store.Repo{ID: repo.ID, Owner: owner, Name: name, InstallationID: r.Repo.InstallationID})
+		r.Repos = append(r.Repos, run.Repo{ID: repo.ID, Owner: owner, Name: name, InstallationID: r.Repo.InstallationID})
 	}
 	return h.store(ctx, r)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -39,24 +40,24 @@ func (u user) isBotAuthor(author user) bool { return u.isBot() && u.ID == author
 
 // request starts the request for an event that has no id of its own.
 // A redelivery keeps its delivery id, so it yields the same identity.
-func (e envelope) request(trigger store.Trigger, delivery string, payload []byte) store.Request {
+func (e envelope) request(trigger run.Trigger, delivery string, payload []byte) run.Request {
 	identity := "delivery/" + delivery
 	if delivery == "" {
 		identity = fmt.Sprintf("payload/%x", sha256.Sum256(payload))
 	}
-	return store.Request{
+	return run.Request{
 		Identity: identity,
 		Delivery: delivery,
 		Trigger:  trigger,
-		Repo: store.Repo{
+		Repo: run.Repo{
 			ID: e.Repository.ID, Owner: e.Repository.Owner.Login, Name: e.Repository.Name, InstallationID: e.Installation.ID,
 		},
-		Sender: store.User{ID: e.Sender.ID, Login: e.Sender.Login, Bot: e.Sender.isBot()},
+		Sender: run.User{ID: e.Sender.ID, Login: e.Sender.Login, Bot: e.Sender.isBot()},
 	}
 }
 
 // identifyByItem gives the request the identity of its comment or review, so that it is stored once however it is delivered.
-func identifyByItem(r *store.Request, itemID int64) {
+func identifyByItem(r *run.Request, itemID int64) {
 	r.ItemID = itemID
 	r.Identity = fmt.Sprintf("%d/%d/%s/%d", r.Repo.ID, r.Number, r.Trigger, itemID)
 }
@@ -79,7 +80,7 @@ func nothingToDo(why string) error { return fmt.Errorf("%w: %s", ErrNothingToDo,
 type intake struct{ db *store.Store }
 
 // add stores a request about one repository.
-func (in intake) add(ctx context.Context, r store.Request) error {
+func (in intake) add(ctx context.Context, r run.Request) error {
 	if r.Repo.ID == 0 || r.Repo.Owner == "" || r.Repo.Name == "" {
 		return fmt.Errorf("%w: it names no repository", ErrBadPayload)
 	}
@@ -89,7 +90,7 @@ func (in intake) add(ctx context.Context, r store.Request) error {
 	return in.store(ctx, r)
 }
 
-func (in intake) store(ctx context.Context, r store.Request) error {
+func (in intake) store(ctx context.Context, r run.Request) error {
 	added, err := in.db.Add(ctx, r)
 	if err == nil && !added {
 		return nothingToDo("it is stored already")
@@ -98,7 +99,7 @@ func (in intake) store(ctx context.Context, r store.Request) error {
 }
 
 // addIfFollowed stores a request that matters only where agentfix is at work.
-func (in intake) addIfFollowed(ctx context.Context, r store.Request) error {
+func (in intake) addIfFollowed(ctx context.Context, r run.Request) error {
 	followed, err := in.db.Follows(ctx, r)
 	if err != nil {
 		return err
@@ -110,7 +111,7 @@ func (in intake) addIfFollowed(ctx context.Context, r store.Request) error {
 }
 
 // addIfRunsFound stores a request if a look-up has found runs for it.
-func (in intake) addIfRunsFound(ctx context.Context, r store.Request, runs []store.Run, err error) error {
+func (in intake) addIfRunsFound(ctx context.Context, r run.Request, runs []run.Run, err error) error {
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // issueComment takes commands, answers to questions, and conversation on our pull requests.
@@ -29,7 +29,7 @@ func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []
 	if event.Action != "created" {
 		return nothingToDo("only a new comment counts")
 	}
-	r := event.request(store.Comment, delivery, payload)
+	r := event.request(run.Comment, delivery, payload)
 	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
 	identifyByItem(&r, event.Comment.ID)
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // Label starts a run when it is added to an issue.
@@ -32,8 +32,8 @@ type label struct {
 
 func (l label) isOurs() bool { return strings.EqualFold(l.Name, Label) }
 
-func (i issue) subject() *store.Subject {
-	return &store.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !slices.ContainsFunc(i.Labels, label.isOurs)}
+func (i issue) subject() *run.Subject {
+	return &run.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !slices.ContainsFunc(i.Labels, label.isOurs)}
 }
 
 // issues starts a run on the label, and stops it when the label goes or the issue closes.
@@ -51,15 +51,15 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	r := event.request(store.Trigger(event.Action), delivery, payload)
+	r := event.request(run.Trigger(event.Action), delivery, payload)
 	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
 	ours := event.Label.isOurs()
 	switch {
-	case r.Trigger == store.Closed:
+	case r.Trigger == run.Closed:
 		return h.addIfFollowed(ctx, r)
-	case r.Trigger == store.Unlabeled && ours:
+	case r.Trigger == run.Unlabeled && ours:
 		return h.unlabeled(ctx, r)
-	case r.Trigger != store.Labeled || !ours:
+	case r.Trigger != run.Labeled || !ours:
 		return nothingToDo("the " + Label + " label was neither added nor removed")
 	case r.Sender.Bot:
 		return nothingToDo("bots cannot start a run")
@@ -69,7 +69,7 @@ func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) 
 }
 
 // unlabeled remembers even a removal that has nothing to stop, since the label's own event may be still to come.
-func (h issues) unlabeled(ctx context.Context, r store.Request) error {
+func (h issues) unlabeled(ctx context.Context, r run.Request) error {
 	err := h.addIfFollowed(ctx, r)
 	if errors.Is(err, ErrNothingToDo) {
 		return cmp.Or(h.db.NoteUnlabeled(ctx, r), err)

@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -33,8 +34,8 @@ func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []b
 			return err
 		}
 	}
-	r := event.request(store.Trigger(event.Action), delivery, payload)
-	if r.Trigger != store.Closed && r.Trigger != store.Reopened {
+	r := event.request(run.Trigger(event.Action), delivery, payload)
+	if r.Trigger != run.Closed && r.Trigger != run.Reopened {
 		return nothingToDo("the pull request was neither closed nor reopened")
 	}
 	r.Number, r.OnPull = event.Pull.Number, true

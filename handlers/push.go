@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // push wakes the reviewed pull requests whose base has moved, since they may now conflict.
@@ -25,7 +25,7 @@ func (h push) Handle(ctx context.Context, _, delivery string, payload []byte) er
 	if !isBranch || event.Deleted {
 		return nothingToDo("no branch has moved")
 	}
-	r := event.request(store.BaseMoved, delivery, payload)
+	r := event.request(run.BaseMoved, delivery, payload)
 	r.Branch = branch
 	runs, err := h.db.ReviewedRunsOn(ctx, r.Repo.ID, branch)
 	return h.addIfRunsFound(ctx, r, runs, err)

@@ -3,7 +3,7 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // repository follows a repository to its new name or owner, and drops a deleted one.
@@ -16,14 +16,14 @@ func (h repository) Handle(ctx context.Context, _, delivery string, payload []by
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	r := event.request(store.Moved, delivery, payload)
+	r := event.request(run.Moved, delivery, payload)
 	switch event.Action {
 	case "renamed", "transferred":
 	case "deleted":
-		r.Trigger = store.Removed
+		r.Trigger = run.Removed
 	default:
 		return nothingToDo("the repository was neither moved nor deleted")
 	}
-	r.Repos = []store.Repo{r.Repo}
+	r.Repos = []run.Repo{r.Repo}
 	return h.add(ctx, r)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/markup"
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // review wakes a run for a review or an inline comment. Of their text only a /fix is
@@ -38,9 +38,9 @@ func (h review) Handle(ctx context.Context, eventType, delivery string, payload 
 	if err := decode(payload, &event); err != nil {
 		return err
 	}
-	trigger, action, written := store.ReviewComment, "created", event.Comment
+	trigger, action, written := run.ReviewComment, "created", event.Comment
 	if eventType == "pull_request_review" {
-		trigger, action, written = store.Review, "submitted", event.Review
+		trigger, action, written = run.Review, "submitted", event.Review
 	}
 	if event.Action != action {
 		return nothingToDo("only a new review or comment counts")

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"slices"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // Accounts are the people who have signed in with GitHub, and their access to repositories.
@@ -12,7 +14,7 @@ type Accounts struct{ db *database }
 
 // Account is a person who has signed in with GitHub.
 type Account struct {
-	User
+	run.User
 	// SealedToken is opaque here.
 	SealedToken []byte
 	// OpensPulls is set when they have chosen to be the author of the pull requests that they ask for.
@@ -23,7 +25,7 @@ type Account struct {
 
 // Grant is a person's access to a repository.
 type Grant struct {
-	Repo     Repo
+	Repo     run.Repo
 	CanWrite bool
 }
 
@@ -37,7 +39,7 @@ func (s Accounts) Account(ctx context.Context, userID int64) (Account, error) {
 }
 
 // SaveAccount adds an account, or gives it a new login and token, which ends any claim to renew the old one.
-func (s Accounts) SaveAccount(ctx context.Context, user User, sealedToken []byte) error {
+func (s Accounts) SaveAccount(ctx context.Context, user run.User, sealedToken []byte) error {
 	return s.db.exec(ctx, `INSERT INTO accounts (user_id, login, sealed_token) VALUES ($1, $2, $3)
 		ON CONFLICT (user_id) DO UPDATE SET login = excluded.login, sealed_token = excluded.sealed_token, renewing_until = 0`,
 		user.ID, user.Login, sealedToken)

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store/storetest"
 )
 
@@ -65,13 +66,13 @@ func (f fixture) exec(statement string) {
 }
 
 // admit stores a request on an issue and joins it to that issue's run. An installation has one repository.
-func (f fixture) admit(installation int64, issue int, intent Intent) (turnID string) {
+func (f fixture) admit(installation int64, issue int, intent run.Intent) (turnID string) {
 	ctx := f.Context()
-	r := Request{Identity: newID(), Repo: Repo{ID: installation, Owner: "o", Name: "r", InstallationID: installation}, Number: issue}
+	r := run.Request{Identity: newID(), Repo: run.Repo{ID: installation, Owner: "o", Name: "r", InstallationID: installation}, Number: issue}
 	must(f.Add(ctx, r))
 	r = must(f.Request(ctx, must(one[string](ctx, f.reads, `SELECT id FROM requests WHERE identity = $1`, r.Identity))))
 	r.Intent = intent
-	return must(must(f.claim(ctx, Requests, r.ID, 0)).Join(ctx, r, []Run{{Issue: issue, Generation: 1}}, time.Hour))[0]
+	return must(must(f.claim(ctx, Requests, r.ID, 0)).Join(ctx, r, []run.Run{{Issue: issue, Generation: 1}}, time.Hour))[0]
 }
 
 // work runs the queue with one worker until take has been called n times, and returns the turns in that order.
@@ -92,14 +93,14 @@ func (f fixture) work(n int, take func(*Lease)) (order []string) {
 var latin1Patch = []byte("+caf\xe9\x00\n")
 
 // filledTurn leaves a turn that has something in every table, and that nobody holds.
-func (f fixture) filledTurn() Turn {
+func (f fixture) filledTurn() run.Turn {
 	ctx := f.Context()
-	turn := must(f.Turn(ctx, f.admit(1, 7, Ask)))
+	turn := must(f.Turn(ctx, f.admit(1, 7, run.Ask)))
 	turn.Result, turn.Delivery.Commit = &task.Result{Outcome: task.Satisfied}, "abc"
 	f.ok(f.Borrow(ctx, turn.ID, func(ctx context.Context, lease *Lease) error {
 		return errors.Join(
 			lease.SaveBrief(ctx, turn, []byte(`{}`), latin1Patch),
-			lease.SaveRun(ctx, Run{ID: turn.RunID, Pull: 8, Reviewed: true}),
+			lease.SaveRun(ctx, run.Run{ID: turn.RunID, Pull: 8, Reviewed: true}),
 			lease.Journal(0).Append(ctx, task.Entry{Kind: "step", Data: []byte(`1`)}),
 			lease.AddEvents(ctx, turn.RunID, []Event{{Event: task.Event{Text: "nul \x00", Usage: task.Usage{CostUSD: 0.25}}}}),
 			f.AddSpend(ctx, 1, time.Now(), 0.25), f.AddSpend(ctx, 1, time.Now(), 0.5))

@@ -5,11 +5,12 @@ import (
 	"database/sql"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // ShownTurns returns a run's turns, oldest first, less those that found nothing to do.
 // active reports whether the last of them has yet to finish.
-func (s *Store) ShownTurns(ctx context.Context, runID string) (turns []Turn, active bool, err error) {
+func (s *Store) ShownTurns(ctx context.Context, runID string) (turns []run.Turn, active bool, err error) {
 	// Asked first, so that a turn which ends in between is read with its result.
 	current, err := all(ctx, s.reads, column[string], `SELECT id FROM turns WHERE run_id = $1 AND finished_at = 0`, runID)
 	if err != nil {

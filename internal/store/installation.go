@@ -4,14 +4,16 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // SaveRequest stores how far the leased request has come.
-func (l *Lease) SaveRequest(ctx context.Context, r Request) error {
+func (l *Lease) SaveRequest(ctx context.Context, r run.Request) error {
 	return l.write(ctx, func(tx *sql.Tx) error { return l.saveRequest(ctx, tx, r) })
 }
 
-func (l *Lease) saveRequest(ctx context.Context, tx *sql.Tx, r Request) error {
+func (l *Lease) saveRequest(ctx context.Context, tx *sql.Tx, r run.Request) error {
 	data, err := json.Marshal(r)
 	if err == nil {
 		_, err = tx.ExecContext(ctx, `UPDATE requests SET data = $2 WHERE id = $1`, l.ID, string(data))
@@ -22,10 +24,10 @@ func (l *Lease) saveRequest(ctx context.Context, tx *sql.Tx, r Request) error {
 // Installations says which repositories and turns a change to an installation concerns.
 type Installations struct{ db *sql.DB }
 
-var scanRepo = into(func(r *Repo) []any { return []any{&r.ID, &r.Owner, &r.Name, &r.InstallationID} })
+var scanRepo = into(func(r *run.Repo) []any { return []any{&r.ID, &r.Owner, &r.Name, &r.InstallationID} })
 
 // ReposOf returns the repositories that have runs under an installation. One may come under several names.
-func (s Installations) ReposOf(ctx context.Context, installationID int64) ([]Repo, error) {
+func (s Installations) ReposOf(ctx context.Context, installationID int64) ([]run.Repo, error) {
 	return all(ctx, s.db, scanRepo, `SELECT DISTINCT repo_id, repo_owner, repo_name, installation_id FROM runs WHERE installation_id = $1`, installationID)
 }
 
@@ -35,15 +37,15 @@ func (s Installations) HasRuns(ctx context.Context, repoID int64) (bool, error) 
 }
 
 // MoveRepo gives a repository's runs its present name and installation.
-func (l *Lease) MoveRepo(ctx context.Context, repo Repo) error {
+func (l *Lease) MoveRepo(ctx context.Context, repo run.Repo) error {
 	return l.exec(ctx, `UPDATE runs SET repo_owner = $2, repo_name = $3, installation_id = $4 WHERE repo_id = $1`,
 		repo.ID, repo.Owner, repo.Name, repo.InstallationID)
 }
 
 // Remove records that the App has lost the request's repositories, and has the request
 // stop the turns that they had when it arrived. It leaves the request open, with Stop as its intent.
-func (l *Lease) Remove(ctx context.Context, r Request) error {
-	r.Intent = Stop
+func (l *Lease) Remove(ctx context.Context, r run.Request) error {
+	r.Intent = run.Stop
 	return l.write(ctx, func(tx *sql.Tx) error {
 		for _, repo := range r.Repos {
 			_, err := tx.ExecContext(ctx, `INSERT INTO removals (repo_id, removed_at) VALUES ($1, $2)
@@ -59,15 +61,15 @@ func (l *Lease) Remove(ctx context.Context, r Request) error {
 	})
 }
 
-func (l *Lease) stopRuns(ctx context.Context, tx *sql.Tx, r Request, repoID int64) error {
+func (l *Lease) stopRuns(ctx context.Context, tx *sql.Tx, r run.Request, repoID int64) error {
 	runs, err := all(ctx, tx, scanRun, selectRuns+`WHERE repo_id = $1
 		AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0 AND created_at <= $2)`, repoID, millis(r.Received))
 	if err != nil {
 		return err
 	}
-	for _, run := range runs {
-		r.Repo = run.Repo
-		if _, err := l.db.join(ctx, tx, r, run, 0); err != nil {
+	for _, active := range runs {
+		r.Repo = active.Repo
+		if _, err := l.db.join(ctx, tx, r, active, 0); err != nil {
 			return err
 		}
 	}

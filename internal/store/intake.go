@@ -8,6 +8,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 const batchTimeout = 8 * time.Second
@@ -26,14 +28,14 @@ type Intake struct {
 }
 
 type arrival struct {
-	request Request
+	request run.Request
 	data    []byte
 	err     error
 	done    chan struct{}
 }
 
 // Add stores a request with its job. It reports false for one that is stored already.
-func (s *Intake) Add(ctx context.Context, r Request) (added bool, err error) {
+func (s *Intake) Add(ctx context.Context, r run.Request) (added bool, err error) {
 	a := &arrival{request: r, done: make(chan struct{})}
 	if a.data, err = json.Marshal(r); err != nil {
 		return false, err
@@ -93,7 +95,7 @@ func (s *Intake) storeArrivals(ctx context.Context) {
 }
 
 // insert stores a request, whose JSON is data, with its job. Its error may be errStoredAlready.
-func (s *Intake) insert(ctx context.Context, tx *sql.Tx, r Request, data []byte) error {
+func (s *Intake) insert(ctx context.Context, tx *sql.Tx, r run.Request, data []byte) error {
 	id := newID()
 	_, err := one[string](ctx, tx, `INSERT INTO requests (id, identity, repo_id, number, data, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (identity) DO NOTHING RETURNING id`,
@@ -109,10 +111,10 @@ func (s *Intake) insert(ctx context.Context, tx *sql.Tx, r Request, data []byte)
 
 // Submit stores a request from the API for a run, which is created if it has no ID.
 // With an Identity that was used before, it stores nothing and returns that request's run.
-func (s *Intake) Submit(ctx context.Context, r Request, run Run) (runID string, err error) {
-	r.Trigger, r.Number = API, run.Issue
+func (s *Intake) Submit(ctx context.Context, r run.Request, target run.Run) (runID string, err error) {
+	r.Trigger, r.Number = run.API, target.Issue
 	err = s.db.write(ctx, func(tx *sql.Tx) (err error) {
-		if r.RunID, err = ensureRun(ctx, tx, r, run); err != nil {
+		if r.RunID, err = ensureRun(ctx, tx, r, target); err != nil {
 			return err
 		}
 		if err := markQueued(ctx, tx, r, r.RunID); err != nil {

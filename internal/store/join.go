@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // longestQuiet bounds, in quiet periods, how long steady chatter can put off a turn.
@@ -15,13 +17,13 @@ const longestQuiet = 12
 // A run has one active turn. The request joins that one, or starts it.
 // A run with no ID is created, unless its issue has one of that generation already.
 // A turn that was only woken waits for a quiet period.
-func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Duration) (turnIDs []string, err error) {
+func (l *Lease) Join(ctx context.Context, r run.Request, runs []run.Run, quiet time.Duration) (turnIDs []string, err error) {
 	err = l.write(ctx, func(tx *sql.Tx) error {
 		if err := l.saveRequest(ctx, tx, r); err != nil {
 			return err
 		}
-		for _, run := range runs {
-			turnID, err := l.db.join(ctx, tx, r, run, quiet)
+		for _, target := range runs {
+			turnID, err := l.db.join(ctx, tx, r, target, quiet)
 			if err != nil {
 				return err
 			}
@@ -32,8 +34,8 @@ func (l *Lease) Join(ctx context.Context, r Request, runs []Run, quiet time.Dura
 	return turnIDs, l.noteFinished(err)
 }
 
-func (d *database) join(ctx context.Context, tx *sql.Tx, r Request, run Run, quiet time.Duration) (turnID string, err error) {
-	if run.ID, err = ensureRun(ctx, tx, r, run); err != nil {
+func (d *database) join(ctx context.Context, tx *sql.Tx, r run.Request, target run.Run, quiet time.Duration) (turnID string, err error) {
+	if target.ID, err = ensureRun(ctx, tx, r, target); err != nil {
 		return "", err
 	}
 	// Updating the run also locks it, which puts joining and finishing in one order.
@@ -41,23 +43,23 @@ func (d *database) join(ctx context.Context, tx *sql.Tx, r Request, run Run, qui
 	err = tx.QueryRowContext(ctx,
 		`UPDATE runs SET last_seq = last_seq + 1, repo_owner = $2, repo_name = $3, installation_id = $4
 		 WHERE id = $1 RETURNING last_seq`,
-		run.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID).Scan(&seq)
+		target.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID).Scan(&seq)
 	if err != nil {
 		return "", err
 	}
 
-	if err := markQueued(ctx, tx, r, run.ID); err != nil {
+	if err := markQueued(ctx, tx, r, target.ID); err != nil {
 		return "", err
 	}
 
 	var dueAt, createdAt int64
-	err = tx.QueryRowContext(ctx, `SELECT id, due_at, created_at FROM turns WHERE run_id = $1 AND finished_at = 0`, run.ID).
+	err = tx.QueryRowContext(ctx, `SELECT id, due_at, created_at FROM turns WHERE run_id = $1 AND finished_at = 0`, target.ID).
 		Scan(&turnID, &dueAt, &createdAt)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		turnID, err = d.startTurn(ctx, tx, run.ID, seq, due(r, quiet))
+		turnID, err = d.startTurn(ctx, tx, target.ID, seq, due(r, quiet))
 	case err != nil, dueAt == 0:
-	case r.Intent == Wake:
+	case r.Intent == run.Wake:
 		dueAt = min(due(r, quiet), createdAt+longestQuiet*quiet.Milliseconds())
 		_, err = tx.ExecContext(ctx, `UPDATE turns SET due_at = $2 WHERE id = $1`, turnID, dueAt)
 	default:
@@ -72,34 +74,34 @@ func (d *database) join(ctx context.Context, tx *sql.Tx, r Request, run Run, qui
 		return "", err
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO turn_requests (run_id, seq, turn_id, request_id) VALUES ($1, $2, $3, $4)`,
-		run.ID, seq, turnID, r.ID)
+		target.ID, seq, turnID, r.ID)
 	return turnID, err
 }
 
 // due is when the request wants its turn. Zero means at once, whatever else joins.
-func due(r Request, quiet time.Duration) int64 {
-	if r.Intent != Wake {
+func due(r run.Request, quiet time.Duration) int64 {
+	if r.Intent != run.Wake {
 		return 0
 	}
 	return millis(r.Received.Add(quiet))
 }
 
-func ensureRun(ctx context.Context, tx *sql.Tx, r Request, run Run) (id string, err error) {
-	if run.ID != "" {
-		return run.ID, nil
+func ensureRun(ctx context.Context, tx *sql.Tx, r run.Request, target run.Run) (id string, err error) {
+	if target.ID != "" {
+		return target.ID, nil
 	}
 	err = tx.QueryRowContext(ctx,
 		`INSERT INTO runs (id, repo_id, repo_owner, repo_name, installation_id, issue_number, generation, created_at, updated_at)
 		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)
 		 ON CONFLICT (repo_id, issue_number, generation) DO UPDATE SET repo_name = excluded.repo_name RETURNING id`,
 		newID(), r.Repo.ID, r.Repo.Owner, r.Repo.Name, r.Repo.InstallationID,
-		sql.Null[int64]{V: int64(run.Issue), Valid: run.Issue != 0}, run.Generation, now()).Scan(&id)
+		sql.Null[int64]{V: int64(target.Issue), Valid: target.Issue != 0}, target.Generation, now()).Scan(&id)
 	return id, err
 }
 
 // markQueued has a run that is asked for work show as queued, unless it is at work.
-func markQueued(ctx context.Context, tx *sql.Tx, r Request, runID string) error {
-	if r.Intent != Ask {
+func markQueued(ctx context.Context, tx *sql.Tx, r run.Request, runID string) error {
+	if r.Intent != run.Ask {
 		return nil
 	}
 	return exec(ctx, tx, `UPDATE runs SET updated_at = $2,
@@ -166,8 +168,8 @@ func (l *Lease) startNextTurn(ctx context.Context, tx *sql.Tx, runID string, seq
 	if err != nil {
 		return err
 	}
-	left = slices.DeleteFunc(left, func(r Request) bool { return slices.Contains(end.Consumed, r.Seq) })
-	if slices.ContainsFunc(left, func(r Request) bool { return r.Intent == Ask }) {
+	left = slices.DeleteFunc(left, func(r run.Request) bool { return slices.Contains(end.Consumed, r.Seq) })
+	if slices.ContainsFunc(left, func(r run.Request) bool { return r.Intent == run.Ask }) {
 		end.State = "queued"
 	}
 	if err := setState(ctx, tx, runID, end.State); err != nil {
@@ -178,7 +180,7 @@ func (l *Lease) startNextTurn(ctx context.Context, tx *sql.Tx, runID string, seq
 	}
 	var dueAt int64
 	for _, r := range left {
-		if r.Intent != Wake {
+		if r.Intent != run.Wake {
 			dueAt = 0
 			break
 		}

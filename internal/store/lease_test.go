@@ -5,11 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"testing"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 func TestHolderThatWasOnlyPausedIsNoCrashAndKnowsItIsTooLate(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		ctx, id := f.Context(), f.admit(1, 7, Ask)
+		ctx, id := f.Context(), f.admit(1, 7, run.Ask)
 		f.ok(f.Borrow(ctx, id, func(ctx context.Context, paused *Lease) error {
 			f.ok(paused.Check(ctx))
 			paused.until.Store(1)
@@ -27,7 +29,7 @@ func TestHolderThatWasOnlyPausedIsNoCrashAndKnowsItIsTooLate(t *testing.T) {
 func TestProcessPausedInATransactionDoesNotKeepItsTurn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "postgres")
-	ctx, id := f.Context(), f.admit(1, 7, Ask)
+	ctx, id := f.Context(), f.admit(1, 7, run.Ask)
 	paused := must(f.claim(ctx, Turns, id, 0))
 	err := paused.write(ctx, func(*sql.Tx) error {
 		waiting, cancel := context.WithTimeout(ctx, 6*LeaseTime)

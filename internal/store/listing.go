@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // Listings lists and adds up the runs that a Viewer may see.
@@ -16,13 +17,13 @@ type Listings struct{ db *sql.DB }
 // Viewer is whom a listing is for. The operator sees every run, a person those in the
 // repositories of their grants, and the zero value none.
 type Viewer struct {
-	User
+	run.User
 	Operator bool
 }
 
 // Summary is a run with what a list shows of it.
 type Summary struct {
-	Run
+	run.Run
 	Title string
 	// State is "queued", "working" or an outcome.
 	State     string
@@ -104,7 +105,7 @@ func (s Listings) Summary(ctx context.Context, v Viewer, id string) (Summary, er
 }
 
 // ReposWithRuns returns the repositories in which the viewer can see a run, as their newest run names them.
-func (s Listings) ReposWithRuns(ctx context.Context, v Viewer) ([]Repo, error) {
+func (s Listings) ReposWithRuns(ctx context.Context, v Viewer) ([]run.Repo, error) {
 	where := v.sees("known")
 	// DISTINCT would read every run. This hops from one repository's newest to the next's.
 	const row, newestFirst = `SELECT repo_id, repo_owner, repo_name, installation_id FROM `, ` ORDER BY repo_id DESC, id DESC LIMIT 1)`

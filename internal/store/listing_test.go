@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
@@ -13,21 +14,21 @@ func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
 		ctx := f.Context()
 		var ids []string
 		for _, repo := range []int64{1, 2, 2} {
-			ids = append(ids, must(f.Submit(ctx, Request{Intent: Ask, Repo: Repo{ID: repo, Owner: "o", Name: "r"}}, Run{})))
+			ids = append(ids, must(f.Submit(ctx, run.Request{Intent: run.Ask, Repo: run.Repo{ID: repo, Owner: "o", Name: "r"}}, run.Run{})))
 			f.ok(f.Link(ctx, ids[len(ids)-1], ids[0], "linked"))
 		}
 		f.exec(`UPDATE runs SET cost_usd = 1.5, pull_wait = 1000, state = CASE WHEN id = '` + ids[1] + `' THEN 'failed' ELSE state END`)
-		person, operator := Viewer{User: User{ID: 3_000_000_000, Login: "reader"}}, Viewer{Operator: true}
+		person, operator := Viewer{User: run.User{ID: 3_000_000_000, Login: "reader"}}, Viewer{Operator: true}
 		f.ok(f.SaveAccount(ctx, person.User, []byte{0, 255}))
-		f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 1}}, {Repo: Repo{ID: 2}}}))
+		f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: run.Repo{ID: 1}}, {Repo: run.Repo{ID: 2}}}))
 		for range 2 {
-			f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: Repo{ID: 2}, CanWrite: true}}))
+			f.ok(f.SetGrants(ctx, person.ID, []Grant{{Repo: run.Repo{ID: 2}, CanWrite: true}}))
 		}
-		same(f, "the grants", must(f.Grants(ctx, person.ID)), []Grant{{Repo: Repo{ID: 2}, CanWrite: true}})
+		same(f, "the grants", must(f.Grants(ctx, person.ID)), []Grant{{Repo: run.Repo{ID: 2}, CanWrite: true}})
 
 		list := func(v Viewer, filter Filter) (found []string) {
-			for _, run := range must(f.Listings.Summaries(ctx, v, filter, 10)) {
-				found = append(found, run.ID)
+			for _, summary := range must(f.Listings.Summaries(ctx, v, filter, 10)) {
+				found = append(found, summary.ID)
 			}
 			return found
 		}
@@ -37,7 +38,7 @@ func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
 		same(f, "those of another repository", list(person, Filter{ID: ids[0]}), nil)
 		same(f, "nobody's", list(Viewer{}, Filter{}), nil)
 		same(f, "the operator's repositories", len(must(f.Listings.ReposWithRuns(ctx, operator))), 2)
-		same(f, "the person's repositories", must(f.Listings.ReposWithRuns(ctx, person)), []Repo{{ID: 2, Owner: "o", Name: "r"}})
+		same(f, "the person's repositories", must(f.Listings.ReposWithRuns(ctx, person)), []run.Repo{{ID: 2, Owner: "o", Name: "r"}})
 
 		var sum Tally
 		for _, tally := range must(f.Listings.Tallies(ctx, person, time.Now().Add(-time.Hour))) {
@@ -51,7 +52,7 @@ func TestListingsHoldOnlyWhatTheViewerIsGranted(t *testing.T) {
 func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx := f.Context()
-		turn := must(f.Turn(ctx, f.admit(1, 7, Ask)))
+		turn := must(f.Turn(ctx, f.admit(1, 7, run.Ask)))
 		lease := must(f.claim(ctx, Turns, turn.ID, 0))
 		image := task.Image{MediaType: "image/png", Data: []byte{0, 255}}
 		f.ok(lease.SaveScreenshots(ctx, []task.Screenshot{{Name: "a.png", Image: image}}))
@@ -72,7 +73,7 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 
 		opened := time.Now()
 		f.ok(lease.NoteOpened(ctx, turn.RunID, PullStatus{State: "open", UpdatedAt: opened}, time.Second))
-		f.ok(lease.SaveRun(ctx, Run{ID: turn.RunID, Pull: 8}))
+		f.ok(lease.SaveRun(ctx, run.Run{ID: turn.RunID, Pull: 8}))
 		for _, step := range []struct {
 			said  PullStatus
 			after int
@@ -96,10 +97,10 @@ func TestATurnsPatchPicturesAndPullRequestAreReadBack(t *testing.T) {
 func TestSessionsExpireAndKeysKeepTheirFirstRequest(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx := f.Context()
-		f.ok(f.SaveAccount(ctx, User{ID: 5}, []byte("old")))
+		f.ok(f.SaveAccount(ctx, run.User{ID: 5}, []byte("old")))
 		f.ok(f.SetOpensPulls(ctx, 5, true))
-		f.ok(f.SaveAccount(ctx, User{ID: 5, Login: "renamed"}, []byte("new")))
-		same(f, "the account", must(f.Account(ctx, 5)), Account{User: User{ID: 5, Login: "renamed"}, SealedToken: []byte("new"), OpensPulls: true})
+		f.ok(f.SaveAccount(ctx, run.User{ID: 5, Login: "renamed"}, []byte("new")))
+		same(f, "the account", must(f.Account(ctx, 5)), Account{User: run.User{ID: 5, Login: "renamed"}, SealedToken: []byte("new"), OpensPulls: true})
 		f.ok(f.Sessions.Add(ctx, "operator", 0, time.Now().Add(time.Hour)))
 		f.ok(f.Sessions.Add(ctx, "expired", 5, time.Now().Add(-time.Second)))
 		same(f, "the operator's user", must(f.Sessions.User(ctx, "operator")), 0)

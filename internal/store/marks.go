@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // Marks are named times, such as how far a recurring task has come.
@@ -22,16 +24,18 @@ func (s Marks) SetMark(ctx context.Context, name string, at time.Time) error {
 
 const unlabeledPrefix = "unlabeled/"
 
-func unlabeledMark(r Request) string { return fmt.Sprint(unlabeledPrefix, r.Repo.ID, "/", r.Number) }
+func unlabeledMark(r run.Request) string {
+	return fmt.Sprint(unlabeledPrefix, r.Repo.ID, "/", r.Number)
+}
 
 // NoteUnlabeled remembers when the request's issue lost the label, unless a later time is known.
-func (s Marks) NoteUnlabeled(ctx context.Context, r Request) error {
+func (s Marks) NoteUnlabeled(ctx context.Context, r run.Request) error {
 	return s.db.exec(ctx, `INSERT INTO marks (name, at) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE marks.at < excluded.at`, unlabeledMark(r), millis(r.At))
 }
 
 // LastUnlabeled returns that time, which is by GitHub's clock, or the zero time.
-func (s Marks) LastUnlabeled(ctx context.Context, r Request) (time.Time, error) {
+func (s Marks) LastUnlabeled(ctx context.Context, r run.Request) (time.Time, error) {
 	return s.Mark(ctx, unlabeledMark(r))
 }
 
@@ -39,14 +43,14 @@ func mirroredPrefix(installationID int64) string { return fmt.Sprintf("mirrored/
 
 // NoteMirrored remembers that a repository is fetched though it may have no run,
 // since the event that takes an installation away need not list its repositories.
-func (s Marks) NoteMirrored(ctx context.Context, repo Repo) error {
+func (s Marks) NoteMirrored(ctx context.Context, repo run.Repo) error {
 	return s.SetMark(ctx, fmt.Sprint(mirroredPrefix(repo.InstallationID), repo.ID), time.Now())
 }
 
 // MirroredOnly returns, without their names, the repositories that were noted under an installation
 // and have no run. One with runs belongs to the installation that those name.
-func (s Marks) MirroredOnly(ctx context.Context, installationID int64) ([]Repo, error) {
-	scan := into(func(r *Repo) []any {
+func (s Marks) MirroredOnly(ctx context.Context, installationID int64) ([]run.Repo, error) {
+	scan := into(func(r *run.Repo) []any {
 		r.InstallationID = installationID
 		return []any{&r.ID}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 func TestSimultaneousRequestsAreStoredOnceAndShareOneTurn(t *testing.T) {
@@ -21,10 +22,10 @@ func TestSimultaneousRequestsAreStoredOnceAndShareOneTurn(t *testing.T) {
 		turns := make([]string, 8)
 		for i := range turns {
 			group.Go(func() {
-				if must(f.Add(f.Context(), Request{Identity: "one event", Number: 99})) {
+				if must(f.Add(f.Context(), run.Request{Identity: "one event", Number: 99})) {
 					added.Add(1)
 				}
-				turns[i] = f.admit(1, 7, Ask)
+				turns[i] = f.admit(1, 7, run.Ask)
 			})
 		}
 		group.Wait()
@@ -36,20 +37,20 @@ func TestSimultaneousRequestsAreStoredOnceAndShareOneTurn(t *testing.T) {
 func TestWhatATurnLeavesStartsTheNext(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx := f.Context()
-		id := f.admit(1, 7, Ask)
+		id := f.admit(1, 7, run.Ask)
 		lease, runID := must(f.claim(ctx, Turns, id, 0)), must(f.Turn(ctx, id)).RunID
-		f.admit(1, 7, Wake)
+		f.admit(1, 7, run.Wake)
 		f.ok(lease.FinishTurn(ctx, runID, Ending{Consumed: []int64{1}, Handled: []string{"a", "a"}, Quiet: time.Hour}))
 		same(f, "handled", must(f.Handled(ctx, runID)), []string{"a"})
 
-		next := f.admit(1, 7, Wake)
+		next := f.admit(1, 7, run.Wake)
 		same(f, "its requests", len(must(f.TurnRequests(ctx, next, 0))), 2)
 		job := func() int64 { return must(one[int64](ctx, f.reads, `SELECT job_id FROM turns WHERE id = $1`, next)) }
 		var early waitError
 		if _, err := f.claim(ctx, Turns, next, job()); !errors.As(err, &early) || early.wait < 59*time.Minute {
 			f.Fatalf("a woken turn should wait for quiet, got %v", err)
 		}
-		f.admit(1, 7, Ask)
+		f.admit(1, 7, run.Ask)
 		must(f.claim(ctx, Turns, next, job()))
 	})
 }
@@ -57,7 +58,7 @@ func TestWhatATurnLeavesStartsTheNext(t *testing.T) {
 func TestWorkerThatLostItsLeaseChangesNothing(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx := f.Context()
-		id := f.admit(1, 7, Ask)
+		id := f.admit(1, 7, run.Ask)
 		paused := must(f.claim(ctx, Turns, id, 0))
 		entry := task.Entry{Kind: "step", Data: []byte(`{"raw": "é\u0000"}`)}
 		f.ok(paused.Journal(0).Append(ctx, entry))
@@ -69,7 +70,7 @@ func TestWorkerThatLostItsLeaseChangesNothing(t *testing.T) {
 
 		order := f.work(1, func(successor *Lease) {
 			_, _, _, writeErr := paused.BeginWrite(ctx, "push")
-			for _, err := range []error{writeErr, paused.Renew(ctx), paused.Journal(0).Append(ctx, entry), paused.SaveTurn(ctx, Turn{})} {
+			for _, err := range []error{writeErr, paused.Renew(ctx), paused.Journal(0).Append(ctx, entry), paused.SaveTurn(ctx, run.Turn{})} {
 				if !errors.Is(err, ErrLeaseLost) {
 					f.Errorf("a write under the lost lease gave %v", err)
 				}
@@ -87,7 +88,7 @@ func TestBusyInstallationDoesNotStarveAnother(t *testing.T) {
 		installationOf := map[string]int64{}
 		for installation := int64(1); installation <= 2; installation++ {
 			for issue := range 6 / int(installation) {
-				installationOf[f.admit(installation, issue+1, Ask)] = installation
+				installationOf[f.admit(installation, issue+1, run.Ask)] = installation
 			}
 		}
 		var order []int64
@@ -103,7 +104,7 @@ func TestEveryRequestOfAFloodIsAdmittedOnce(t *testing.T) {
 		const events = 24
 		var group sync.WaitGroup
 		for i := range 2 * events {
-			group.Go(func() { must(f.Add(f.Context(), Request{Identity: fmt.Sprint(i % events)})) })
+			group.Go(func() { must(f.Add(f.Context(), run.Request{Identity: fmt.Sprint(i % events)})) })
 		}
 		group.Wait()
 

@@ -6,45 +6,47 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // RequestReader finds stored requests.
 type RequestReader struct{ db *sql.DB }
 
 // Request returns one stored request.
-func (s RequestReader) Request(ctx context.Context, id string) (Request, error) {
+func (s RequestReader) Request(ctx context.Context, id string) (run.Request, error) {
 	return first(all(ctx, s.db, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE id = $1`, id))
 }
 
 // HasEarlier reports whether a request on the same issue or pull request
 // arrived before this one and is still to be admitted.
-func (s RequestReader) HasEarlier(ctx context.Context, r Request) (bool, error) {
+func (s RequestReader) HasEarlier(ctx context.Context, r run.Request) (bool, error) {
 	return one[bool](ctx, s.db,
 		`SELECT EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND id < $3 AND finished_at = 0)`,
 		r.Repo.ID, r.Number, r.ID)
 }
 
 // Submitted returns the requests from the API for a run that are still to be admitted, in order.
-func (s RequestReader) Submitted(ctx context.Context, run Run) ([]Request, error) {
+func (s RequestReader) Submitted(ctx context.Context, target run.Run) ([]run.Request, error) {
 	waiting, err := all(ctx, s.db, scanRequest,
-		`SELECT id, data, created_at, 0 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, run.Repo.ID, run.Issue)
-	return slices.DeleteFunc(waiting, func(r Request) bool { return r.RunID != run.ID }), err
+		`SELECT id, data, created_at, 0 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, target.Repo.ID, target.Issue)
+	return slices.DeleteFunc(waiting, func(r run.Request) bool { return r.RunID != target.ID }), err
 }
 
 const joinedRequests = `SELECT requests.id, data, created_at, seq
 	FROM turn_requests JOIN requests ON requests.id = request_id `
 
 // TurnRequests returns those of a turn's requests that joined after seq, in order.
-func (s RequestReader) TurnRequests(ctx context.Context, turnID string, seq int64) ([]Request, error) {
+func (s RequestReader) TurnRequests(ctx context.Context, turnID string, seq int64) ([]run.Request, error) {
 	return all(ctx, s.db, scanRequest, joinedRequests+`WHERE turn_id = $1 AND seq > $2 ORDER BY seq`, turnID, seq)
 }
 
 // RunRequests returns every request that joined a run, in order.
-func (s RequestReader) RunRequests(ctx context.Context, runID string) ([]Request, error) {
+func (s RequestReader) RunRequests(ctx context.Context, runID string) ([]run.Request, error) {
 	return all(ctx, s.db, scanRequest, joinedRequests+`WHERE run_id = $1 ORDER BY seq`, runID)
 }
 
-func scanRequest(rows *sql.Rows) (r Request, err error) {
+func scanRequest(rows *sql.Rows) (r run.Request, err error) {
 	var data []byte
 	if err = rows.Scan(&r.ID, &data, timeColumn{&r.Received}, &r.Seq); err == nil {
 		err = json.Unmarshal(data, &r)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // RunReader finds runs. Changing one takes a Lease.
@@ -16,7 +18,7 @@ const selectRuns = `SELECT id, repo_id, repo_owner, repo_name, installation_id, 
 const opening = `pull_number = 0 AND branch <> ''
 	AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0)`
 
-var scanRun = into(func(r *Run) []any {
+var scanRun = into(func(r *run.Run) []any {
 	return []any{
 		&r.ID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name, &r.Repo.InstallationID, &r.Issue, &r.Generation,
 		&r.BaseBranch, &r.Branch, &r.Head, &r.Pull, &r.PullClosed, &r.Reviewed, timeColumn{&r.Asked},
@@ -24,24 +26,24 @@ var scanRun = into(func(r *Run) []any {
 })
 
 // Run returns one run.
-func (s RunReader) Run(ctx context.Context, id string) (Run, error) {
+func (s RunReader) Run(ctx context.Context, id string) (run.Run, error) {
 	return first(all(ctx, s.db, scanRun, selectRuns+`WHERE id = $1`, id))
 }
 
 // RunAt returns the run that opened this pull request, else the newest one asked for on this number.
-func (s RunReader) RunAt(ctx context.Context, repoID int64, number int) (Run, error) {
+func (s RunReader) RunAt(ctx context.Context, repoID int64, number int) (run.Run, error) {
 	return first(all(ctx, s.db, scanRun,
 		selectRuns+`WHERE repo_id = $1 AND pull_number = $2 UNION ALL `+
 			selectRuns+`WHERE repo_id = $1 AND issue_number = $2 ORDER BY generation DESC LIMIT 1`, repoID, number))
 }
 
 // RunsAtHead returns the runs whose last push was this commit.
-func (s RunReader) RunsAtHead(ctx context.Context, repoID int64, commit string) ([]Run, error) {
+func (s RunReader) RunsAtHead(ctx context.Context, repoID int64, commit string) ([]run.Run, error) {
 	return all(ctx, s.db, scanRun, selectRuns+`WHERE repo_id = $1 AND head_sha = $2 AND NOT pull_closed`, repoID, commit)
 }
 
 // ReviewedRunsOn returns the runs with an open, reviewed pull request against this branch.
-func (s RunReader) ReviewedRunsOn(ctx context.Context, repoID int64, branch string) ([]Run, error) {
+func (s RunReader) ReviewedRunsOn(ctx context.Context, repoID int64, branch string) ([]run.Run, error) {
 	return all(ctx, s.db, scanRun,
 		selectRuns+`WHERE repo_id = $1 AND base_branch = $2 AND reviewed AND NOT pull_closed`, repoID, branch)
 }
@@ -53,14 +55,14 @@ func (s RunReader) IsOpeningPull(ctx context.Context, repoID int64) (bool, error
 }
 
 // Follows reports whether anything here could want a plain comment, review or close on this number.
-func (s RunReader) Follows(ctx context.Context, r Request) (bool, error) {
+func (s RunReader) Follows(ctx context.Context, r run.Request) (bool, error) {
 	return one[bool](ctx, s.db, `SELECT
 		EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND pull_number = $2)
 		OR EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND issue_number = $2 AND ($3 OR asked_at > $4))
 		OR ($3 AND EXISTS (SELECT 1 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0))
 		OR ($5 AND EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND `+opening+`))`,
-		r.Repo.ID, r.Number, r.Trigger == Closed || r.Trigger == Unlabeled,
-		millis(time.Now().Add(-AnswerWindow)), r.OnPull)
+		r.Repo.ID, r.Number, r.Trigger == run.Closed || r.Trigger == run.Unlabeled,
+		millis(time.Now().Add(-run.AnswerWindow)), r.OnPull)
 }
 
 // SetPullClosed records that a run's pull request was closed or reopened.
@@ -69,7 +71,7 @@ func (l *Lease) SetPullClosed(ctx context.Context, runID string, closed bool) er
 }
 
 // SaveRun stores what a turn has learnt of its run's branch, pull request and question.
-func (l *Lease) SaveRun(ctx context.Context, r Run) error {
+func (l *Lease) SaveRun(ctx context.Context, r run.Run) error {
 	return l.writeRun(ctx, r.ID, func(tx *sql.Tx) error {
 		return exec(ctx, tx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
 			reviewed = $6, asked_at = $7 WHERE id = $1`,

@@ -14,7 +14,7 @@ import (
 
 func TestWriteIsRememberedAsTriedAndThenAsDone(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		lease := must(f.claim(f.Context(), Turns, f.admit(1, 7, Ask), 0))
+		lease := must(f.claim(f.Context(), Turns, f.admit(1, 7, run.Ask), 0))
 		begin := func() string {
 			tried, done, result, err := lease.BeginWrite(f.Context(), "pull")
 			f.ok(err)
@@ -29,11 +29,11 @@ func TestWriteIsRememberedAsTriedAndThenAsDone(t *testing.T) {
 
 func TestSubmittingAgainReturnsTheSameRun(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		r := Request{Identity: "key", Intent: Ask, Repo: Repo{ID: 1}}
-		id := must(f.Submit(f.Context(), r, Run{}))
-		same(f, "run", must(f.Submit(f.Context(), r, Run{})), id)
+		r := run.Request{Identity: "key", Intent: run.Ask, Repo: run.Repo{ID: 1}}
+		id := must(f.Submit(f.Context(), r, run.Run{}))
+		same(f, "run", must(f.Submit(f.Context(), r, run.Run{})), id)
 		r.Identity = ""
-		must(f.Submit(f.Context(), r, Run{}))
+		must(f.Submit(f.Context(), r, run.Run{}))
 		same(f, "runs", must(one[int](f.Context(), f.reads, `SELECT count(*) FROM runs`)), 2)
 	})
 }
@@ -54,7 +54,7 @@ func TestPruningKeepsOutcomesAndPatches(t *testing.T) {
 		f.ok(f.Prune(ctx, time.Now().Add(time.Hour)))
 		same(f, "old", transcript(), 0)
 		turn.Started, turn.Stage = true, run.StageDone
-		same(f, "turn", must(f.FinishedTurns(ctx, turn.RunID)), []Turn{turn})
+		same(f, "turn", must(f.FinishedTurns(ctx, turn.RunID)), []run.Turn{turn})
 		same(f, "patch", must(f.Patch(ctx, turn.ID)), latin1Patch)
 	})
 }

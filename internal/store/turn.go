@@ -25,13 +25,13 @@ type progressRecord struct {
 	Held  *resultRecord `json:"held,omitempty"`
 }
 
-func progressOf(t *Turn) *progressRecord {
+func progressOf(t *run.Turn) *progressRecord {
 	return &progressRecord{&t.Scope, &t.Work, &t.Delivery, &t.Status, &t.Faults, convert[usageRecord](t.Work.Spent), convert[*resultRecord](t.Delivery.Held)}
 }
 
 const selectTurns = `SELECT id, run_id, seq, created_at, place = '', stage, progress, result FROM turns `
 
-func scanTurn(rows *sql.Rows) (t Turn, err error) {
+func scanTurn(rows *sql.Rows) (t run.Turn, err error) {
 	var progress, result []byte
 	if err := rows.Scan(&t.ID, &t.RunID, &t.Seq, timeColumn{&t.Created}, &t.Started, &t.Stage, &progress, &result); err != nil {
 		return t, err
@@ -46,7 +46,7 @@ func scanTurn(rows *sql.Rows) (t Turn, err error) {
 }
 
 // Turn returns one turn.
-func (s TurnReader) Turn(ctx context.Context, id string) (Turn, error) {
+func (s TurnReader) Turn(ctx context.Context, id string) (run.Turn, error) {
 	return first(all(ctx, s.db, scanTurn, selectTurns+`WHERE id = $1`, id))
 }
 
@@ -84,11 +84,11 @@ func (s TurnReader) HasTurnsAhead(ctx context.Context, turnID string, n int) (bo
 }
 
 // SaveTurn stores the leased turn.
-func (l *Lease) SaveTurn(ctx context.Context, t Turn) error {
+func (l *Lease) SaveTurn(ctx context.Context, t run.Turn) error {
 	return l.write(ctx, func(tx *sql.Tx) error { return l.saveTurn(ctx, tx, t) })
 }
 
-func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t Turn) error {
+func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t run.Turn) error {
 	progress, err := json.Marshal(progressOf(&t))
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t Turn) error {
 
 // SaveBrief stores the turn together with what it has been asked, which is opaque here,
 // and its change so far, from which any machine can rebuild the tree.
-func (l *Lease) SaveBrief(ctx context.Context, t Turn, brief json.RawMessage, patch []byte) error {
+func (l *Lease) SaveBrief(ctx context.Context, t run.Turn, brief json.RawMessage, patch []byte) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE turns SET brief = $2, patch = $3 WHERE id = $1`, l.ID, string(brief), patch)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/server/servertest"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/store/storetest"
@@ -41,7 +42,7 @@ func benchmarkPages(b *testing.B, databaseURL string) {
 		client := s.as(servertest.Maintainer).client
 		var grants []store.Grant
 		for id := person.first; id <= person.last; id++ {
-			grants = append(grants, store.Grant{Repo: store.Repo{ID: id, Owner: "example", Name: "r" + strconv.FormatInt(id, 10)}, CanWrite: true})
+			grants = append(grants, store.Grant{Repo: run.Repo{ID: id, Owner: "example", Name: "r" + strconv.FormatInt(id, 10)}, CanWrite: true})
 		}
 		s.Must(s.Store().SetGrants(b.Context(), s.Hub.User(servertest.Maintainer).ID, grants))
 		measure(b, person.name, client, s.URL, "", person.paths)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
@@ -58,7 +59,7 @@ func (p listPages) show(v *visit) error {
 }
 
 // namesOf takes repositories in the order of their names, and gives each name once.
-func namesOf(repos []store.Repo) []string {
+func namesOf(repos []run.Repo) []string {
 	names := make([]string, len(repos))
 	for i, repo := range repos {
 		names[i] = repo.FullName()

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/store"
+	"github.com/agentfix/agentfix/internal/run"
 )
 
 // What stands out in the store that seedWide fills.
@@ -56,7 +56,7 @@ func seedWide(s site) {
 	}
 	s.exec(`INSERT INTO requests (id, identity, repo_id, number, data, created_at, finished_at)
 		SELECT id, id, 1, 1, $1, created_at, finished_at FROM turns WHERE finished_at = 0 OR run_id > 'run1099900'`,
-		s.json(store.Request{Trigger: store.Comment, Intent: store.Ask, Body: prose}))
+		s.json(run.Request{Trigger: run.Comment, Intent: run.Ask, Body: prose}))
 	s.exec(`INSERT INTO turn_requests (run_id, seq, turn_id, request_id) SELECT run_id, seq, id, id FROM turns WHERE run_id > 'run1099900'`)
 
 	const insertEvents = `INSERT INTO events (run_id, seq, turn_id, data, created_at) `

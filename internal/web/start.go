@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
@@ -40,7 +41,7 @@ func (p startPages) render(v *visit, form url.Values, refusal *runs.Refusal) err
 }
 
 // writable suggests repositories. The operator may name others too.
-func (p startPages) writable(v *visit) (repos []store.Repo, err error) {
+func (p startPages) writable(v *visit) (repos []run.Repo, err error) {
 	if v.viewer.Operator {
 		return p.listings.ReposWithRuns(v.ctx(), v.viewer)
 	}

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
 // target is a repository in which the viewer may start work.
 type target struct {
-	store.Repo
+	run.Repo
 	private bool
 }
 
@@ -40,32 +41,43 @@ func (s *Service) resolve(ctx context.Context, v store.Viewer, w wanted) (target
 	if err != nil {
 		return target{}, err
 	}
-	t := target{store.Repo{ID: repo.ID, Owner: repo.Owner.Login, Name: repo.Name, InstallationID: installation}, repo.Private}
+	t := target{run.Repo{ID: repo.ID, Owner: repo.Owner.Login, Name: repo.Name, InstallationID: installation}, repo.Private}
 	return t, s.mayAsk(ctx, v, t.Repo, w.field)
 }
 
 // mayAsk checks that the viewer may spend money on the repository.
-func (s *Service) mayAsk(ctx context.Context, v store.Viewer, repo store.Repo, field string) error {
+func (s *Service) mayAsk(ctx context.Context, v store.Viewer, repo run.Repo, field string) error {
 	app, err := s.app.Info(ctx)
 	if err != nil {
 		return err
 	}
-	if !s.settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name) {
-		return refuse(http.StatusForbidden, field, "This server does not work on %s. Its operator can add it to AGENTFIX_ALLOWED_OWNERS.", repo.FullName())
+	access := run.Access{Served: s.settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name)}
+	if access.Served {
+		if access.CanWrite, err = s.canWriteNow(ctx, v, repo); err != nil {
+			return err
+		}
 	}
-	return s.mayWrite(ctx, v, repo)
+	switch access.Check() {
+	case run.RefuseOwner:
+		return refuse(http.StatusForbidden, field, "This server does not work on %s. Its operator can add it to AGENTFIX_ALLOWED_OWNERS.", repo.FullName())
+	case run.RefuseSender:
+		return needsWriteAccess(repo)
+	default:
+		return nil
+	}
 }
 
-// mayWrite asks GitHub too, since a grant may be minutes old.
-func (s *Service) mayWrite(ctx context.Context, v store.Viewer, repo store.Repo) error {
+func needsWriteAccess(repo run.Repo) error {
+	return refuse(http.StatusForbidden, "", "This takes write access to %s.", repo.FullName())
+}
+
+// canWriteNow asks GitHub too, since a grant may be minutes old.
+func (s *Service) canWriteNow(ctx context.Context, v store.Viewer, repo run.Repo) (bool, error) {
 	writes, err := s.CanWrite(ctx, v, repo.ID)
 	if writes && !v.Operator {
-		writes, err = s.client(repo).CanWrite(ctx, v.Login)
+		return s.client(repo).CanWrite(ctx, v.Login)
 	}
-	if err == nil && !writes {
-		err = refuse(http.StatusForbidden, "", "This takes write access to %s.", repo.FullName())
-	}
-	return err
+	return writes, err
 }
 
 // CanWrite reports whether the viewer's grants let them act in a repository.

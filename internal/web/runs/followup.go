@@ -1,12 +1,14 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -38,7 +40,7 @@ func (f FollowUp) approves(held *Held) (turn string, err error) {
 
 // FollowUp stores one, and returns the id of the run that will deal with it.
 func (s *Service) FollowUp(ctx context.Context, v store.Viewer, key, id string, f FollowUp) (string, error) {
-	run, err := s.summary(ctx, v, id)
+	summary, err := s.summary(ctx, v, id)
 	if err != nil {
 		return "", err
 	}
@@ -50,20 +52,20 @@ func (s *Service) FollowUp(ctx context.Context, v store.Viewer, key, id string, 
 		FollowUp
 	}{id, f}
 	ids, err := s.once(ctx, v, key, asked, func() ([]submission, error) {
-		if err := s.mayAsk(ctx, v, run.Repo, ""); err != nil {
+		if err := s.mayAsk(ctx, v, summary.Repo, ""); err != nil {
 			return nil, err
 		}
-		next := submission{run: run.Run, request: store.Request{
-			Intent: store.Ask, Repo: run.Repo, Sender: v.User,
+		next := submission{run: summary.Run, request: run.Request{
+			Intent: run.Ask, Repo: summary.Repo, Sender: v.User,
 			Command: &command.Command{Name: command.Fix, Instructions: strings.TrimSpace(f.Message)},
 		}}
 		switch {
-		case (Pull{State: run.PullState}).Ended():
-			return nil, refuse(http.StatusConflict, "", "The pull request is %s. Start a new run instead.", run.PullState)
-		case f.Stacked && run.Pull == 0:
+		case (Pull{State: summary.PullState}).Ended():
+			return nil, refuse(http.StatusConflict, "", "The pull request is %s. Start a new run instead.", summary.PullState)
+		case f.Stacked && summary.Pull == 0:
 			return nil, refuse(http.StatusConflict, "stacked", "Nothing can be stacked on this run until it has a pull request.")
 		case f.Stacked:
-			next.run, next.request.Command.Base = store.Run{}, run.Branch
+			next.run, next.request.Command.Base = run.Run{}, summary.Branch
 		}
 		turns, _, err := s.db.ShownTurns(ctx, id)
 		if err != nil {
@@ -80,21 +82,21 @@ func (s *Service) FollowUp(ctx context.Context, v store.Viewer, key, id string, 
 
 // Stop cancels the turn that is queued or under way, or withdraws the run's question.
 func (s *Service) Stop(ctx context.Context, v store.Viewer, id string) error {
-	run, err := s.summary(ctx, v, id)
+	summary, err := s.summary(ctx, v, id)
 	if err != nil {
 		return err
 	}
-	if err := s.mayWrite(ctx, v, run.Repo); err != nil {
-		return err
+	if writes, err := s.canWriteNow(ctx, v, summary.Repo); err != nil || !writes {
+		return cmp.Or(err, needsWriteAccess(summary.Repo))
 	}
 	active, activeErr := s.db.HasActiveTurn(ctx, id)
 	whole, err := s.db.Run(ctx, id)
 	if err := errors.Join(activeErr, err); err != nil {
 		return err
 	}
-	if !active && !isActive(run.State) && !whole.AwaitsAnswer() {
-		return refuse(http.StatusConflict, "", "There is nothing to stop: the run has ended as %s.", run.State)
+	if !active && !isActive(summary.State) && !whole.AwaitsAnswer() {
+		return refuse(http.StatusConflict, "", "There is nothing to stop: the run has ended as %s.", summary.State)
 	}
-	_, err = s.db.Submit(ctx, store.Request{Intent: store.Stop, Repo: run.Repo, Sender: v.User}, run.Run)
+	_, err = s.db.Submit(ctx, run.Request{Intent: run.Stop, Repo: summary.Repo, Sender: v.User}, summary.Run)
 	return err
 }

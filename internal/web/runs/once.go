@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -27,8 +28,8 @@ type submitter struct {
 
 // submission is a request that has been checked, and the run that it joins or creates.
 type submission struct {
-	request store.Request
-	run     store.Run
+	request run.Request
+	run     run.Run
 	// title is set where the request itself does not name the run.
 	title string
 }

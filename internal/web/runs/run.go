@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -63,7 +64,7 @@ type Held struct {
 }
 
 // heldBy returns what the last of the turns holds, if anything.
-func heldBy(turns []store.Turn) *Held {
+func heldBy(turns []run.Turn) *Held {
 	if len(turns) == 0 {
 		return nil
 	}
@@ -127,9 +128,9 @@ func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error
 			scores = append(scores, store.Score{Usage: turn.Result.Usage, Criteria: turn.Result.Criteria})
 		}
 	}
-	run := s.describe(summary, scores)
-	run.Turns, run.Version = turns, version(summary, len(scores) < len(turns), linked)
-	if run.Linked, err = s.entries(ctx, linked); err != nil {
+	view := s.describe(summary, scores)
+	view.Turns, view.Version = turns, version(summary, len(scores) < len(turns), linked)
+	if view.Linked, err = s.entries(ctx, linked); err != nil {
 		return Run{}, err
 	}
 	// Patches lose only our own secrets.
@@ -139,38 +140,38 @@ func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error
 			patches[i] = s.redactor.RedactPatch(turn.Result.WithheldPatch)
 		}
 	}
-	s.redactor.redactAll(&run)
+	s.redactor.redactAll(&view)
 	for i, turn := range turns {
 		if turn.Result != nil {
 			turn.Result.WithheldPatch = patches[i]
 		}
 	}
-	if run.Held = held; held != nil {
+	if view.Held = held; held != nil {
 		held.BuildDiff = s.redactor.RedactPatch(held.BuildDiff)
 	}
-	return run, nil
+	return view, nil
 }
 
 func (s *Reader) describe(r store.Summary, scores []store.Score) Run {
 	home := strings.TrimRight(s.githubURL, "/") + "/" + r.Repo.FullName()
-	run := Run{
+	view := Run{
 		ID: r.ID, Repository: r.Repo.FullName(), Issue: r.Issue, Title: r.Title, State: r.State, Base: r.BaseBranch, Branch: r.Branch,
 		Criteria: []task.Judgement{}, CreatedAt: r.Created.UTC(), UpdatedAt: r.Updated.UTC(), RepoID: r.Repo.ID,
 	}
 	if r.Issue != 0 {
-		run.IssueURL = fmt.Sprintf("%s/issues/%d", home, r.Issue)
+		view.IssueURL = fmt.Sprintf("%s/issues/%d", home, r.Issue)
 	}
 	if r.Pull != 0 {
-		run.PullRequest = &Pull{Number: r.Pull, URL: fmt.Sprintf("%s/pull/%d", home, r.Pull), State: r.PullState}
+		view.PullRequest = &Pull{Number: r.Pull, URL: fmt.Sprintf("%s/pull/%d", home, r.Pull), State: r.PullState}
 	}
 	for _, score := range scores {
-		if run.Usage = run.Usage.Plus(score.Usage); len(score.Criteria) > 0 {
-			run.Criteria = score.Criteria
+		if view.Usage = view.Usage.Plus(score.Usage); len(score.Criteria) > 0 {
+			view.Criteria = score.Criteria
 		}
 	}
 	// Only the run's own figure includes the turn under way.
-	run.Usage.CostUSD = max(run.Usage.CostUSD, r.CostUSD)
-	return run
+	view.Usage.CostUSD = max(view.Usage.CostUSD, r.CostUSD)
+	return view
 }
 
 func (s *Reader) turns(ctx context.Context, r store.Summary) ([]Turn, *Held, error) {
@@ -211,23 +212,23 @@ func version(r store.Summary, activeTurn bool, linked []store.Summary) string {
 }
 
 // triggerOf names what started a turn: a person's request if it has one, else the event that woke it.
-func triggerOf(requests []store.Request) (trigger, sender string) {
+func triggerOf(requests []run.Request) (trigger, sender string) {
 	if len(requests) == 0 {
 		return "review", "" // feedback that the turn before had no room for
 	}
-	r := requests[max(slices.IndexFunc(requests, func(r store.Request) bool { return r.Intent == store.Ask }), 0)]
+	r := requests[max(slices.IndexFunc(requests, func(r run.Request) bool { return r.Intent == run.Ask }), 0)]
 	switch {
-	case r.Trigger == store.CheckFinished:
+	case r.Trigger == run.CheckFinished:
 		return "ci", ""
-	case r.Trigger == store.BaseMoved:
+	case r.Trigger == run.BaseMoved:
 		return "conflict", ""
-	case r.Trigger == store.API:
+	case r.Trigger == run.API:
 		return "api", r.Sender.Login
-	case r.Trigger == store.Labeled:
+	case r.Trigger == run.Labeled:
 		return "label", r.Sender.Login
 	case r.Command != nil:
 		return "command", r.Sender.Login
-	case r.Intent == store.Ask:
+	case r.Intent == run.Ask:
 		return "answer", r.Sender.Login
 	default:
 		return "review", r.Sender.Login

@@ -14,6 +14,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/publish"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -49,21 +50,21 @@ type Service struct {
 type runStore interface {
 	turnStore
 	Grants(ctx context.Context, userID int64) ([]store.Grant, error)
-	Run(ctx context.Context, id string) (store.Run, error)
-	RunAt(ctx context.Context, repoID int64, number int) (store.Run, error)
-	Submit(ctx context.Context, r store.Request, to store.Run) (runID string, err error)
+	Run(ctx context.Context, id string) (run.Run, error)
+	RunAt(ctx context.Context, repoID int64, number int) (run.Run, error)
+	Submit(ctx context.Context, r run.Request, to run.Run) (runID string, err error)
 	NotePull(ctx context.Context, repoID int64, number int, p store.PullStatus) error
 }
 
 type turnStore interface {
-	Turn(ctx context.Context, id string) (store.Turn, error)
-	ShownTurns(ctx context.Context, runID string) (turns []store.Turn, active bool, err error)
+	Turn(ctx context.Context, id string) (run.Turn, error)
+	ShownTurns(ctx context.Context, runID string) (turns []run.Turn, active bool, err error)
 	HasActiveTurn(ctx context.Context, runID string) (bool, error)
-	TurnRequests(ctx context.Context, turnID string, seq int64) ([]store.Request, error)
-	Submitted(ctx context.Context, r store.Run) ([]store.Request, error)
+	TurnRequests(ctx context.Context, turnID string, seq int64) ([]run.Request, error)
+	Submitted(ctx context.Context, r run.Run) ([]run.Request, error)
 }
 
-func (s *Service) client(repo store.Repo) *github.Repo {
+func (s *Service) client(repo run.Repo) *github.Repo {
 	return s.app.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name)
 }
 

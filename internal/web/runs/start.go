@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -36,7 +37,7 @@ func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []
 			targets = append(targets, t)
 		}
 	}
-	var source *store.Source
+	var source *run.Source
 	if o.Issue != nil {
 		if source, err = s.readIssue(ctx, targets[0].Repo, *o.Issue); err != nil {
 			return nil, err
@@ -62,9 +63,9 @@ func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []
 	return planned, nil
 }
 
-func (o Order) request(v store.Viewer, repo store.Repo, linked bool) store.Request {
-	r := store.Request{
-		Intent: store.Ask, Repo: repo, Sender: v.User, Rubric: o.Rubric,
+func (o Order) request(v store.Viewer, repo run.Repo, linked bool) run.Request {
+	r := run.Request{
+		Intent: run.Ask, Repo: repo, Sender: v.User, Rubric: o.Rubric,
 		Command: &command.Command{
 			Name: command.Fix, Instructions: strings.TrimSpace(o.Prompt), Base: o.Base, Draft: o.Draft, Workflow: strings.ToLower(o.Workflow),
 		},
@@ -78,7 +79,7 @@ func (o Order) request(v store.Viewer, repo store.Repo, linked bool) store.Reque
 	return r
 }
 
-func (s *Service) readIssue(ctx context.Context, repo store.Repo, number int) (*store.Source, error) {
+func (s *Service) readIssue(ctx context.Context, repo run.Repo, number int) (*run.Source, error) {
 	name := fmt.Sprintf("%s#%d", repo.FullName(), number)
 	issue, err := s.client(repo).Issue(ctx, number)
 	switch {
@@ -89,13 +90,13 @@ func (s *Service) readIssue(ctx context.Context, repo store.Repo, number int) (*
 	case issue.State == "closed":
 		return nil, refuse(http.StatusUnprocessableEntity, "issue", "The issue %s is closed. Reopen it first.", name)
 	}
-	return &store.Source{Repo: repo, Number: number, Subject: store.Subject{Title: issue.Title, Body: issue.Body}, At: issue.UpdatedAt}, nil
+	return &run.Source{Repo: repo, Number: number, Subject: run.Subject{Title: issue.Title, Body: issue.Body}, At: issue.UpdatedAt}, nil
 }
 
-func (s *Service) runFor(ctx context.Context, repo store.Repo, issue int) (store.Run, error) {
-	run, err := s.db.RunAt(ctx, repo.ID, issue)
+func (s *Service) runFor(ctx context.Context, repo run.Repo, issue int) (run.Run, error) {
+	latest, err := s.db.RunAt(ctx, repo.ID, issue)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return run, err
+		return latest, err
 	}
-	return run.OrNext(ctx, issue, s.client(repo).IsPullOpen)
+	return latest.OrNext(ctx, issue, s.client(repo).IsPullOpen)
 }
