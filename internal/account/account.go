@@ -19,6 +19,7 @@ import (
 
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -49,7 +50,7 @@ func (k *Keeper) Admit(ctx context.Context, token *oauth2.Token) (userID int64, 
 	if err != nil {
 		return 0, err
 	}
-	if err := k.save(ctx, store.User{ID: user.ID, Login: user.Login}, token); err != nil {
+	if err := k.save(ctx, run.User{ID: user.ID, Login: user.Login}, token); err != nil {
 		return 0, err
 	}
 	return user.ID, k.Check(ctx, user.ID)
@@ -74,7 +75,7 @@ func (k *Keeper) Check(ctx context.Context, userID int64) error {
 		}
 		grants := make([]store.Grant, len(shared))
 		for i, r := range shared {
-			repo := store.Repo{ID: r.ID, Owner: r.Owner.Login, Name: r.Name, InstallationID: r.InstallationID}
+			repo := run.Repo{ID: r.ID, Owner: r.Owner.Login, Name: r.Name, InstallationID: r.InstallationID}
 			grants[i] = store.Grant{Repo: repo, CanWrite: r.Permissions.Push}
 		}
 		return nil, k.db.SetGrants(ctx, userID, grants)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -54,7 +55,7 @@ func (k *Keeper) renew(ctx context.Context, account store.Account, old *oauth2.T
 	return renewed.AccessToken, k.save(ctx, account.User, renewed)
 }
 
-func (k *Keeper) save(ctx context.Context, user store.User, token *oauth2.Token) error {
+func (k *Keeper) save(ctx context.Context, user run.User, token *oauth2.Token) error {
 	plain, err := json.Marshal(token)
 	if err != nil {
 		return err

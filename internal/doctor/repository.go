@@ -13,6 +13,7 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/internal/workspace"
@@ -85,7 +86,7 @@ func (c *checker) findRepository(ctx context.Context, source *workspace.Source) 
 	// This lets the server delete what is fetched here once it loses the repository.
 	// A database that does not answer is reported by a check of its own.
 	_ = withDatabase(ctx, c.Settings, func(ctx context.Context, db *store.Store) error {
-		return db.NoteMirrored(ctx, store.Repo{ID: repo.ID, InstallationID: installation})
+		return db.NoteMirrored(ctx, run.Repo{ID: repo.ID, InstallationID: installation})
 	})
 	return installation, nil
 }

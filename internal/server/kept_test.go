@@ -7,9 +7,9 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server/servertest"
-	"github.com/agentfix/agentfix/internal/store"
 )
 
 var badKey = scripted.Status(http.StatusUnauthorized, "{}")
@@ -175,9 +175,9 @@ func TestTurnThatIsStoppedBetweenTwoWorkersKeepsItsEdits(t *testing.T) {
 	issue := labelled(r)
 	reached()
 	r.Stop()
-	run, err := r.Store().RunAt(r.Context(), r.Repo.ID, issue)
+	found, err := r.Store().RunAt(r.Context(), r.Repo.ID, issue)
 	r.Must(err)
-	_, err = r.Store().Submit(r.Context(), store.Request{Intent: store.Stop, Repo: run.Repo}, run)
+	_, err = r.Store().Submit(r.Context(), run.Request{Intent: run.Stop, Repo: found.Repo}, found)
 	r.Must(err)
 	r.Has(r.Start().Outcome(issue, 1, task.Cancelled).Body, "+"+servertest.Fixed, "2 model calls")
 }
