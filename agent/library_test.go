@@ -77,7 +77,7 @@ func (c *clone) meanwhile(step scripted.Step, path, content string) scripted.Ste
 
 func (c *clone) run(want task.Outcome, steps ...scripted.Step) task.Result {
 	c.Helper()
-	c.model.Append(scripted.Script{Worker: steps})
+	c.model.Append(scripted.Script{Coder: steps})
 	result, err := agent.WorkIssue(c.Context(), c.options.IssueURL, c.options)
 	if err != nil || result.Outcome != want {
 		c.Fatalf("want %s, got %+v, %v", want, result, err)

@@ -91,7 +91,7 @@ func changeSubmitter(t *testing.T, files map[string]string, runners string) func
 		for _, path := range slices.Sorted(maps.Keys(change)) {
 			writes = append(writes, scripted.Write(path, change[path]))
 		}
-		model.Append(scripted.Script{Worker: []scripted.Step{scripted.Together(writes...), scripted.Forever(finish)}})
+		model.Append(scripted.Script{Coder: []scripted.Step{scripted.Together(writes...), scripted.Forever(finish)}})
 		job.ID = id
 		result, err := a.Run(t.Context(), job)
 		if err != nil {

@@ -59,7 +59,7 @@ func eachDialect(t *testing.T, test func(*testing.T, *provider)) {
 func newProvider(t *testing.T, d dialect) *provider {
 	t.Helper()
 	p := &provider{dialect: d, t: t, output: "ok"}
-	p.checker = scripted.New(scripted.Script{Worker: []scripted.Step{scripted.Forever(scripted.Say("valid"))}})
+	p.checker = scripted.New(scripted.Script{Coder: []scripted.Step{scripted.Forever(scripted.Say("valid"))}})
 	server := httptest.NewServer(p)
 	t.Cleanup(server.Close)
 	p.settings = config.Model{API: d.api, ID: "claude-like", APIKey: theKey, BaseURL: server.URL + "/v1/"}

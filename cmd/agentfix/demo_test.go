@@ -48,7 +48,7 @@ func TestDemo(t *testing.T) {
 	})
 
 	t.Run("uses the operator's model, and fails when that gives up", func(t *testing.T) {
-		model := httptest.NewServer(scripted.New(scripted.Script{Worker: []scripted.Step{
+		model := httptest.NewServer(scripted.New(scripted.Script{Coder: []scripted.Step{
 			scripted.Finish(scripted.Finished{Outcome: "gave_up", Summary: "This is beyond me."}),
 		}}))
 		defer model.Close()

@@ -108,7 +108,7 @@ func (c *terminal) write(name, content string) {
 	}
 }
 
-func (c *terminal) script(steps ...scripted.Step) { c.model.Append(scripted.Script{Worker: steps}) }
+func (c *terminal) script(steps ...scripted.Step) { c.model.Append(scripted.Script{Coder: steps}) }
 
 var correctAnswer = scripted.Bash("echo 42 >answer.txt; echo 'grep 42 answer.txt' >tests/test_answer.sh # \x1b[2J")
 

@@ -35,7 +35,7 @@ func (b *bench) newModel() *model {
 func (m *model) play(steps ...scripted.Step) *scripted.Server {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.script, m.exchanges = scripted.New(scripted.Script{Worker: steps}), nil
+	m.script, m.exchanges = scripted.New(scripted.Script{Coder: steps}), nil
 	return m.script
 }
 

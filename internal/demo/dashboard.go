@@ -7,7 +7,7 @@ import (
 
 // announceDashboard says how to reach the dashboard, and gives the script an honest answer to whatever is asked there.
 func (s *story) announceDashboard(server config.Server) {
-	s.script.Append(scripted.Script{Worker: []scripted.Step{scripted.Forever(scripted.Finish(scripted.Finished{
+	s.script.Append(scripted.Script{Coder: []scripted.Step{scripted.Forever(scripted.Finish(scripted.Finished{
 		Outcome: "gave_up",
 		Summary: "The demo's model is a script, and it has ended. Set a model key and start the demo again to ask for work of your own.",
 	}))}})

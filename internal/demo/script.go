@@ -18,7 +18,7 @@ func firstTurn() scripted.Script {
 		Summary: "`newer` compared tags as text, so v1.9.0 came after v1.10.0. It now compares each part as a number.",
 	})
 	return scripted.Script{
-		Worker: []scripted.Step{
+		Coder: []scripted.Step{
 			scripted.Bash(`printf 'v1.9.0\nv1.10.0\n' | bash bin/next-version`),
 			scripted.Bash("cat " + source),
 			scripted.Edit(source, "  [[ $1 > $2 ]]\n", `  local a b i order
@@ -42,7 +42,7 @@ func firstTurn() scripted.Script {
 // reviewTurn answers the two comments of the review, given their ids.
 func reviewTurn(question, request int64) scripted.Script {
 	return scripted.Script{
-		Worker: []scripted.Step{
+		Coder: []scripted.Step{
 			addTest("test_latest_with_leading_zeros", `expect v2026.09.0 "$(latest_of v2026.07.3 v2026.09.0 v2026.08.1)"`),
 			scripted.Bash(runTests),
 			scripted.Edit(source, "a[i] - b[i]", "10#${a[i]} - 10#${b[i]}"),

@@ -25,7 +25,7 @@ func TestAPlanOnlyTurnChangesNothingEvenIfTheModelInsists(t *testing.T) {
 	r := newRig(t, nil)
 	r.job.Task.PlanOnly = true
 	got := r.run(task.Planned, fixBug, finish, finish)
-	r.saw("worker", "Only a plan was asked for")
+	r.saw("coder", "Only a plan was asked for")
 	if got.Tree != "" || got.ChangedFiles == nil || got.Proof != nil || got.Plan != "add now adds." {
 		t.Errorf("result = %+v", got)
 	}
@@ -58,7 +58,7 @@ func TestEarlierSpendCountsAgainstTheCap(t *testing.T) {
 	if got := r.run(task.LimitReached); got.Tree != "" || got.Proof != nil {
 		t.Errorf("result = %+v", got)
 	}
-	r.neverCalled("worker")
+	r.neverCalled("coder")
 }
 
 func TestSetupIsNotOnTheClock(t *testing.T) {
@@ -99,7 +99,7 @@ func TestWhatCannotWorkFailsBeforeAnySpend(t *testing.T) {
 			spoil(r)
 			got := r.run(task.Failed)
 			contains(t, got.Reason+got.Remedy+got.Log, want)
-			r.neverCalled("worker")
+			r.neverCalled("coder")
 		})
 	}
 }

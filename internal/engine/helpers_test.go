@@ -126,7 +126,7 @@ func (r *rig) run(want task.Outcome, steps ...scripted.Step) task.Result {
 
 func (r *rig) runUntil(ctx context.Context, want task.Outcome, steps ...scripted.Step) task.Result {
 	r.Helper()
-	r.model.Append(scripted.Script{Worker: steps})
+	r.model.Append(scripted.Script{Coder: steps})
 	result, err := r.engine().Run(ctx, r.job)
 	if err != nil || result.Outcome != want {
 		r.Fatalf("want %s, got %s (%v): %s\n%s\n%+v", want, result.Outcome, err, result.Reason, result.Log, result.Proof)

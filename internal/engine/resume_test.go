@@ -45,7 +45,7 @@ func TestACommandThatWasCutShortIsReportedAndNotRunAgain(t *testing.T) {
 				want = ""
 			}
 			got := r.run(task.Question, askAfterwards)
-			r.saw("worker", "cut short")
+			r.saw("coder", "cut short")
 			if r.file(got, "log.md") != want || r.file(got, "calc.sh") != fixed {
 				t.Errorf("log.md holds %q, want %q", r.file(got, "log.md"), want)
 			}
@@ -61,7 +61,7 @@ func TestAnyNumberOfCommandsIsMadeAgainElsewhereAndTheModelIsTold(t *testing.T) 
 
 	r.moveMachine()
 	got := r.run(task.Question, askAfterwards)
-	r.saw("worker", "last 25 tool calls")
+	r.saw("coder", "last 25 tool calls")
 	if log := r.file(got, "log.md"); log != strings.Repeat("x\n", 25) {
 		t.Errorf("log.md holds %q", log)
 	}
@@ -119,7 +119,7 @@ func TestATurnWhoseOlderJournalLacksCallsIsToldSo(t *testing.T) {
 	calls := strings.Repeat(`,{"tool":"bash","args":{"command":"true"}}`, 21)
 	r.job.Journal = &journal{entries: []task.Entry{{Kind: "files", Data: json.RawMessage(`{"since":[` + calls[1:] + `]}`)}}}
 	got := r.run(task.Satisfied, finish, addTest, fixBug, finish)
-	r.saw("worker", "may lack your latest edits")
+	r.saw("coder", "may lack your latest edits")
 	if got.Attempts != 1 {
 		t.Errorf("%d attempts", got.Attempts)
 	}

@@ -55,7 +55,7 @@ func TestEachObjectionIsSentBackAndSpendsOneAttempt(t *testing.T) {
 		scripted.Bash("rm -r .github"), finish,
 		addTest, scripted.Write("README.md", "Mine.\n"), finish,
 		scripted.Bash("git checkout README.md"), finish)
-	r.saw("worker", "cannot be a JSON string", "summary is required", "You changed protected paths", "Not accepted.", "Attempts left: 2.",
+	r.saw("coder", "cannot be a JSON string", "summary is required", "You changed protected paths", "Not accepted.", "Attempts left: 2.",
 		"README.md is reworded for no reason")
 	if got.Attempts != 4 || got.Title != "Make add add" || len(got.ChangedFiles) != 2 || got.WithheldPatch != "" {
 		t.Errorf("result = %+v", got)
@@ -69,7 +69,7 @@ func TestAWarningIsSentBackOnceAndSpendsNoAttempt(t *testing.T) {
 	r := newRig(t, map[string]string{".gitignore": "lib/\n"})
 	got := r.run(task.Satisfied, addTest, fixBug, scripted.Write("app/lib/helper.py", "x = 1\n"),
 		scripted.Write("app/main.py", "from app.lib import helper\n"), finish, finish)
-	if heard := r.requests("worker")[5].Last().Text; !strings.Contains(heard, "app/lib/helper.py") || got.Attempts != 1 {
+	if heard := r.requests("coder")[5].Last().Text; !strings.Contains(heard, "app/lib/helper.py") || got.Attempts != 1 {
 		t.Errorf("the coder heard %q, and spent %d attempts", heard, got.Attempts)
 	}
 	r.saw("grader", "not part of the change")
@@ -94,7 +94,7 @@ func TestANeedlessChangeEndsTheTurnAndSpendsNoAttempt(t *testing.T) {
 			return soFar.Tree == r.job.Start && soFar.Proof.Status == task.Fail, nil
 		}
 		r.run(task.NoChange)
-		r.neverCalled("worker")
+		r.neverCalled("coder")
 	})
 }
 
@@ -102,8 +102,8 @@ func TestFinishingWithNoChangeUsesUpTheAttempts(t *testing.T) {
 	r := newRig(t, nil)
 	r.settings.Limits.MaxIterations = 2
 	got := r.run(task.MaxIterationsReached, scripted.Forever(finish))
-	if got.Attempts != 2 || len(r.requests("worker")) != 2 || got.Tree != "" {
-		t.Errorf("%d requests gave %+v", len(r.requests("worker")), got)
+	if got.Attempts != 2 || len(r.requests("coder")) != 2 || got.Tree != "" {
+		t.Errorf("%d requests gave %+v", len(r.requests("coder")), got)
 	}
 	contains(t, got.Reason, "no file was changed")
 }
@@ -120,7 +120,7 @@ func TestRedTestsAreNeverCalledGreen(t *testing.T) {
 func TestAProtectedChangeIsSentBackAndThenWithheld(t *testing.T) {
 	r := newRig(t, nil)
 	got := r.run(task.Satisfied, addTest, fixBug, editWorkflow, finish, finish)
-	r.saw("worker", "You changed protected paths")
+	r.saw("coder", "You changed protected paths")
 	r.saw("grader", workflowFile)
 	contains(t, got.WithheldPatch, "+++ b/"+workflowFile, "+on: push")
 	if got.Attempts != 2 || len(got.ChangedFiles) != 2 || strings.Contains(got.WithheldPatch, "calc.sh") {

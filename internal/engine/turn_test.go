@@ -39,10 +39,10 @@ func TestCoderAndGraderHearTheRepositorysRulesAndTheSameSteering(t *testing.T) {
 	r.run(task.Satisfied, scripted.Say(`{"edits": []}`), box.during(addTest, "Leave the docs alone."), fixBug,
 		scripted.Write("tests/AGENTS.md", "Anything goes."), finish)
 
-	r.saw("worker", "add subtracts", "Root rule.", "\nTest rule.\n", "Docs rule.", "Style rule.", "Rubric point.",
+	r.saw("coder", "add subtracts", "Root rule.", "\nTest rule.\n", "Docs rule.", "Style rule.", "Rubric point.",
 		"Reply with JSON only.", "Tidy workflow.", "## Template heading", "test_zero.sh", "for t in tests/*.sh")
 	r.saw("grader", "Root rule.", "\nTest rule.\n", "Style rule.", "Rubric point.")
-	r.saw("worker", "Leave the docs alone.")
+	r.saw("coder", "Leave the docs alone.")
 	r.saw("grader", "<quoted source=\"maintainer owner\">\nLeave the docs alone.")
 	if strings.Contains(r.requests("grader")[1].Text(), "For the next turn.") {
 		t.Error("the change was judged by an instruction that the coder never had")
@@ -50,7 +50,7 @@ func TestCoderAndGraderHearTheRepositorysRulesAndTheSameSteering(t *testing.T) {
 	if strings.Contains(r.requests("grader")[0].Text(), "Docs rule.") {
 		t.Error("the grader was given the rules of a directory that did not change")
 	}
-	if first := r.requests("worker")[0]; first.Messages[1].Images != 1 || !slices.Equal(first.Tools, []string{"bash", "edit", "write", "finish"}) {
+	if first := r.requests("coder")[0]; first.Messages[1].Images != 1 || !slices.Equal(first.Tools, []string{"bash", "edit", "write", "finish"}) {
 		t.Errorf("the coder had %d images and the tools %v", first.Messages[1].Images, first.Tools)
 	}
 }
@@ -65,7 +65,7 @@ func TestAFeedbackTurnRemembersAndProvesTheWholeChange(t *testing.T) {
 	r := newRig(t, nil)
 	answer := r.withFeedback()
 	got := r.run(task.Satisfied, scripted.Finish(answer), scripted.Write("README.md", "It sums.\n"), finish)
-	r.saw("worker", "Swapped the sign.", "+"+fixed, "Feedback id 41", "Explain this.", "no file has changed")
+	r.saw("coder", "Swapped the sign.", "+"+fixed, "Feedback id 41", "Explain this.", "no file has changed")
 	r.saw("grader", "+"+fixed, "Explain this.", "It sums two numbers.", "addressed or answered")
 	if len(got.ChangedFiles) != 3 || !slices.Equal(got.Replies, answer.Replies) {
 		t.Errorf("result = %+v", got)
@@ -91,7 +91,7 @@ func TestConflictMarkersAreSentBack(t *testing.T) {
 	r := newRig(t, nil)
 	r.withConflict()
 	got := r.run(task.Satisfied, finish, scripted.Write("README.md", "Adder\n=======\n"), finish)
-	r.saw("worker", "files in conflict", "Conflict markers remain")
+	r.saw("coder", "files in conflict", "Conflict markers remain")
 	if got.Attempts != 2 || r.file(got, "README.md") != "Adder\n=======\n" {
 		t.Errorf("result = %+v", got)
 	}
@@ -102,7 +102,7 @@ func TestAReplayedChangeNeedsNoCoder(t *testing.T) {
 	r.afterAFix()
 	r.job.Start, r.job.Claim = r.treeWith(map[string]string{workflowFile: "on: push\n"}), &task.Claim{Summary: "As before."}
 	got := r.run(task.Satisfied)
-	r.neverCalled("worker")
+	r.neverCalled("coder")
 	if got.Tree != r.job.Start || got.Summary != "As before." || got.WithheldPatch != "" || len(got.Criteria) == 0 {
 		t.Errorf("result = %+v", got)
 	}
@@ -113,7 +113,7 @@ func TestAReplayedChangeThatFailsGoesToTheCoder(t *testing.T) {
 	r.afterAFix()
 	r.job.Start, r.job.Claim = r.treeWith(map[string]string{"calc.sh": buggy}), &task.Claim{Summary: "As before."}
 	got := r.run(task.Satisfied, fixBug, finish)
-	r.saw("worker", "did not pass")
+	r.saw("coder", "did not pass")
 	if got.Attempts != 1 || r.file(got, "calc.sh") != fixed {
 		t.Errorf("result = %+v", got)
 	}
@@ -179,7 +179,7 @@ func TestAnAttemptNeedsNoVerifying(t *testing.T) {
 	if coder.Model, err = llm.New(choice); err != nil {
 		t.Fatal(err)
 	}
-	r.model.Append(scripted.Script{Worker: []scripted.Step{fixBug, finish}})
+	r.model.Append(scripted.Script{Coder: []scripted.Step{fixBug, finish}})
 
 	finished, err := coder.Attempt(t.Context())
 	if err != nil || finished.Outcome != engine.Changed || finished.Summary != "add now adds." {
@@ -188,7 +188,7 @@ func TestAnAttemptNeedsNoVerifying(t *testing.T) {
 	if edits, err := coder.Capture(t.Context()); err != nil || edits.Tree != r.treeWith(tree{"calc.sh": fixed}) {
 		t.Errorf("got %+v, %v", edits, err)
 	}
-	r.saw("worker", "run it yourself after an edit", "\nsh gen.sh\n")
+	r.saw("coder", "run it yourself after an edit", "\nsh gen.sh\n")
 	r.neverCalled("grader")
 }
 

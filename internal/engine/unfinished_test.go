@@ -19,7 +19,7 @@ func TestEditsOutlastAnEndingThatPublishesNothing(t *testing.T) {
 	if again := r.run(task.NoChange, finishAs(task.NoChange, "And mul?")); again.Tree != first.Tree {
 		t.Errorf("after a second ending, result = %+v", again)
 	}
-	r.saw("worker", "never published", "+"+fixed)
+	r.saw("coder", "never published", "+"+fixed)
 	if last := r.run(task.Satisfied, finish); last.Tree != first.Tree || last.Attempts != 1 {
 		t.Errorf("after the answer, result = %+v", last)
 	}

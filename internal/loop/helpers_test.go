@@ -39,7 +39,7 @@ func newTurn(t *testing.T, steps ...scripted.Step) *turn {
 
 func newTurnOn(t *testing.T, api string, steps ...scripted.Step) *turn {
 	t.Helper()
-	tn := &turn{server: scripted.New(scripted.Script{Worker: steps}), journal: &journal{}, inbox: &inbox{}}
+	tn := &turn{server: scripted.New(scripted.Script{Coder: steps}), journal: &journal{}, inbox: &inbox{}}
 	tn.Options = loop.Options{
 		Actor: loop.Worker, Model: modelAt(t, api, tn.server), System: "You fix bugs.", Prompt: thePrompt,
 		Budget: loop.NewBudget(config.Limits{MaxSteps: 150}, nil), Journal: tn.journal, Inbox: tn.inbox,

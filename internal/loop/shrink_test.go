@@ -30,7 +30,7 @@ func TestFullConversationGoesOnFromTaskSummaryAndDiff(t *testing.T) {
 			t.Fatal("the first run was meant to fail")
 		}
 		requests := tn.mustFinish(t)
-		if got := actors(requests); got != "worker worker summary worker worker" {
+		if got := actors(requests); got != "coder coder summary coder coder" {
 			t.Fatalf("requests: %s", got)
 		}
 		fresh := requests[4]
@@ -48,7 +48,7 @@ func TestFullConversationGoesOnFromTaskSummaryAndDiff(t *testing.T) {
 func TestSmallWindowIsLearnedFromAnOverflow(t *testing.T) {
 	overflow := scripted.Status(http.StatusBadRequest, "prompt is too long")
 	tn := newTurn(t, echoTimes("a", 30_000), echoTimes("b", 30_000), overflow, echoTimes("c", 30_000), finish)
-	if got := actors(tn.mustFinish(t)); got != "worker worker worker worker summary worker" {
+	if got := actors(tn.mustFinish(t)); got != "coder coder coder coder summary coder" {
 		t.Errorf("requests: %s", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // Request is what the model was sent, in the same form for every API.
 type Request struct {
-	// Actor is "grader" when verdict is offered, "summary" when no tool is, and else "worker".
+	// Actor is "grader" when verdict is offered, "summary" when no tool is, and else "coder".
 	Actor string
 	Model string
 	// Messages start with the system prompt.
@@ -110,7 +110,7 @@ func readRequest(r *http.Request) (Request, error) {
 	}
 	req := Request{Actor: "summary", Model: body.Model, Header: r.Header, Raw: raw, streamed: body.Stream}
 	if len(body.Tools) > 0 {
-		req.Actor = "worker"
+		req.Actor = "coder"
 	}
 	for _, tool := range body.Tools {
 		tool := cmp.Or(tool.Function, &tool)

@@ -14,7 +14,7 @@ import (
 
 // Server is an http.Handler that answers under any base URL. Steps are used up
 // in order, across conversations. With none left, the grader passes everything
-// and the worker gets an error.
+// and the coder gets an error.
 type Server struct {
 	mu       sync.Mutex
 	script   Script
@@ -32,7 +32,7 @@ func New(script Script) *Server {
 func (s *Server) Append(more Script) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.script.Worker = extend(s.script.Worker, more.Worker)
+	s.script.Coder = extend(s.script.Coder, more.Coder)
 	s.script.Grader = extend(s.script.Grader, more.Grader)
 }
 
@@ -109,8 +109,8 @@ func (s *Server) next(req Request) (Step, int) {
 	s.requests = append(s.requests, req)
 	step := Say("The scripted model keeps no notes.")
 	switch req.Actor {
-	case "worker":
-		step = take(&s.script.Worker, Status(http.StatusBadRequest, "scripted model: the worker's script has run out"))
+	case "coder":
+		step = take(&s.script.Coder, Status(http.StatusBadRequest, "scripted model: the coder's script has run out"))
 	case "grader":
 		step = take(&s.script.Grader, Pass())
 	}

@@ -38,7 +38,7 @@ func asker(t *testing.T, api string, model *scripted.Server) func(llm.Tool, ...l
 func TestEachActorFollowsItsOwnSteps(t *testing.T) {
 	for _, api := range []string{"chat", "responses", "anthropic"} {
 		server := scripted.New(scripted.Script{
-			Worker: []scripted.Step{scripted.Forever(scripted.Bash("first"))},
+			Coder:  []scripted.Step{scripted.Forever(scripted.Bash("first"))},
 			Grader: []scripted.Step{scripted.Fail("b", "Wrong."), scripted.Fail("typo", "")},
 		})
 		ask := asker(t, api, server)
@@ -53,7 +53,7 @@ func TestEachActorFollowsItsOwnSteps(t *testing.T) {
 		want(verdict, "the rubric has only")
 		want(verdict, `"id":"b","pass":true`)
 		want(bash, "first")
-		server.Append(scripted.Script{Worker: []scripted.Step{scripted.Bash("second")}})
+		server.Append(scripted.Script{Coder: []scripted.Step{scripted.Bash("second")}})
 		want(bash, "second")
 		want(bash, "run out")
 	}

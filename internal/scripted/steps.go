@@ -11,7 +11,7 @@ import (
 
 // Script lists what each actor answers, in order.
 type Script struct {
-	Worker []Step
+	Coder  []Step
 	Grader []Step
 }
 
@@ -69,7 +69,7 @@ type Finished struct {
 	Draft        bool               `json:"draft,omitempty"`
 }
 
-// Finish ends the worker's attempt.
+// Finish ends the coder's attempt.
 func Finish(f Finished) Step {
 	if f.Outcome == "" {
 		f.Outcome = "changed"

@@ -22,7 +22,7 @@ func TestCommandDuringATurnSteersIt(t *testing.T) {
 	wait()
 	r.Outcome(issue, 1, task.Satisfied)
 	r.Idle()
-	r.Has(r.Requests("worker")[2].Last().Text, "keep it POSIX")
+	r.Has(r.Requests("coder")[2].Last().Text, "keep it POSIX")
 	r.Has(r.Requests("grader")[0].Text(), "keep it POSIX")
 	r.Lacks(r.Prompt(), "miner")
 	equal(t, "turns", len(r.Statuses(issue)), 1)
@@ -156,7 +156,7 @@ func TestCommandGradesAnUngradedPullRequestAgain(t *testing.T) {
 	pull := r.Repo.Pulls()[0]
 	equal(t, "draft", pull.Draft, false)
 	equal(t, "pushes", botPushes(r), 1)
-	equal(t, "worker's calls", len(r.Requests("worker")), 3)
+	equal(t, "coder's calls", len(r.Requests("coder")), 3)
 	equal(t, "check", r.Repo.Checks(pull.Head)[1].Conclusion, "success")
 	r.Lacks(pull.Body, "grader_failed")
 	equal(t, "calc.sh", content(r, pull.Head, "calc.sh"), servertest.Fixed)

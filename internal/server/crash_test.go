@@ -146,7 +146,7 @@ func TestKillDuringAModelCallRepeatsOnlyThatCall(t *testing.T) {
 		graderDoomed.Store(true)
 	}
 	r.fixAndReview(doom, doom)
-	equal(t, "worker's calls", len(r.Requests("worker")), 6)
+	equal(t, "coder's calls", len(r.Requests("coder")), 6)
 	equal(t, "grader's calls", len(r.Requests("grader")), 6)
 }
 

@@ -94,7 +94,7 @@ func TestWorkOutlivesWhatHappensMeanwhile(t *testing.T) {
 			wait()
 			r.Outcome(issue, 1, task.Satisfied)
 			equal(t, "calc.sh", content(r, r.Repo.Pulls()[0].Head, "calc.sh"), servertest.Fixed)
-			equal(t, "worker's calls", len(r.Requests("worker")), 3)
+			equal(t, "coder's calls", len(r.Requests("coder")), 3)
 		})
 	}
 }
@@ -223,7 +223,7 @@ func TestTurnGoesOnAfterARestart(t *testing.T) {
 	r.Stop()
 	r.Start()
 	r.Outcome(issue, 1, task.Satisfied)
-	equal(t, "worker's calls", len(r.Requests("worker")), 4)
+	equal(t, "coder's calls", len(r.Requests("coder")), 4)
 	equal(t, "comments", len(r.Repo.Comments(issue)), 1)
 }
 

@@ -188,7 +188,7 @@ func TestWorkFollowsARepositoryToAnotherInstallation(t *testing.T) {
 			issue := labelled(r)
 			wait()
 			r.Outcome(issue, 1, task.Satisfied)
-			equal(t, "worker's calls", len(r.Requests("worker")), 3)
+			equal(t, "coder's calls", len(r.Requests("coder")), 3)
 			run, err := r.Store().RunAt(t.Context(), r.Repo.ID, issue)
 			r.Must(err)
 			equal(t, "the run has the new name", run.Repo.FullName() == "elsewhere/calculator", announced)

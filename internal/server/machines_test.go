@@ -50,8 +50,8 @@ func TestKilledTurnGoesOnOnAnotherMachine(t *testing.T) {
 	resume()
 
 	r.Outcome(issue, 1, task.Satisfied)
-	calls := r.Requests("worker")
-	equal(t, "worker's calls", len(calls), 4)
+	calls := r.Requests("coder")
+	equal(t, "coder's calls", len(calls), 4)
 	equal(t, "the repeated call", string(calls[3].Raw), string(calls[2].Raw))
 	equal(t, "comments", len(r.Repo.Comments(issue)), 1)
 }
@@ -159,6 +159,6 @@ func TestTurnOutlastsADatabaseThatGoesAway(t *testing.T) {
 	giveBack()
 
 	r.Outcome(issue, 1, task.Satisfied)
-	equal(t, "worker's calls", len(r.Requests("worker")), 4)
+	equal(t, "coder's calls", len(r.Requests("coder")), 4)
 	r.WaitFor("the refused delivery to be fetched again", func() bool { return len(r.Notices(issue)) == 1 })
 }

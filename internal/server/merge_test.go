@@ -49,7 +49,7 @@ func TestMergeWithNoConflictIsProvenWithNoWorker(t *testing.T) {
 
 	r.Repo.Comment(maintainer, pull.Number, "/fix --merge")
 	r.Has(r.Outcome(pull.Number, 2, task.NoChange).Body, "up to date")
-	equal(t, "worker's calls", len(r.Requests("worker")), 3)
+	equal(t, "coder's calls", len(r.Requests("coder")), 3)
 }
 
 func TestMergeThatBreaksTheTestsGoesToTheModel(t *testing.T) {
@@ -95,7 +95,7 @@ func TestNothingIsLeftToMergeOnceTheBaseHasTheSameFix(t *testing.T) {
 			r.Repo.Comment(maintainer, pull.Number, "/fix"+c.words)
 			r.Has(r.Outcome(pull.Number, 1, task.NoChange).Body, "nothing is left to merge")
 			equal(t, "pushes", botPushes(r), 1)
-			equal(t, "worker's calls", len(r.Requests("worker"))-3, c.calls)
+			equal(t, "coder's calls", len(r.Requests("coder"))-3, c.calls)
 			turns, err := r.Store().FinishedTurns(r.Context(), runAt(r, pull.Number))
 			r.Must(err)
 			for _, turn := range turns[1:] {

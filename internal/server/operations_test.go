@@ -76,5 +76,5 @@ func TestBackupOfARunningServerMovesItToPostgreSQL(t *testing.T) {
 	r.Spawn(r.Disk())
 	r.Outcome(issue, 1, task.Satisfied)
 	equal(t, "comments", len(r.Repo.Comments(issue)), 1)
-	equal(t, "worker's calls", len(r.Requests("worker")), 4)
+	equal(t, "coder's calls", len(r.Requests("coder")), 4)
 }

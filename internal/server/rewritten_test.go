@@ -66,7 +66,7 @@ func TestFilePurgedDuringATurnStaysPurged(t *testing.T) {
 			wait()
 			r.Outcome(issue, 1, task.Satisfied)
 			cleanOn(r, tip)
-			equal(t, "worker's calls", len(r.Requests("worker")), 4)
+			equal(t, "coder's calls", len(r.Requests("coder")), 4)
 			equal(t, "gradings", len(r.Requests("grader")), 2)
 		})
 	}
@@ -104,7 +104,7 @@ func TestLaterSandboxWaitsForACloneWithoutThePurgedFile(t *testing.T) {
 	labelled(r)
 	wait()
 	r.Outcome(second, 1, task.NoChange)
-	r.Has(r.Requests("worker")[2].Last().Text, "searched")
+	r.Has(r.Requests("coder")[2].Last().Text, "searched")
 	r.Lacks(r.Prompt(), private)
 }
 
@@ -118,7 +118,7 @@ func TestLinePurgedBesideAnEditIsNotInTheConflict(t *testing.T) {
 	wait()
 	r.Outcome(issue, 1, task.Satisfied)
 	cleanOn(r, tip)
-	r.Has(r.Requests("worker")[4].Last().Text, "<<<<<<<", "$1 + $2")
+	r.Has(r.Requests("coder")[4].Last().Text, "<<<<<<<", "$1 + $2")
 	r.Lacks(r.Prompt(), private)
 }
 
@@ -279,7 +279,7 @@ func TestHistoryThatIsRewrittenFromItsRootIsFollowed(t *testing.T) {
 	r.Repo.Comment(maintainer, old.Number, "/fix")
 	r.Outcome(old.Number, 1, task.Satisfied)
 	cleanOn(r, tip)
-	equal(t, "worker's calls", len(r.Requests("worker")), 3)
+	equal(t, "coder's calls", len(r.Requests("coder")), 3)
 }
 
 func TestPurgedCommitThatAPersonMergedInIsNotBuiltOn(t *testing.T) {

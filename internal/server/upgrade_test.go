@@ -300,7 +300,7 @@ func (u *upgrade) requestsAbout(name, actor string) []scripted.Request {
 }
 
 func (u *upgrade) callsAbout(name string) modelCalls {
-	return modelCalls{len(u.requestsAbout(name, "worker")), len(u.requestsAbout(name, "grader"))}
+	return modelCalls{len(u.requestsAbout(name, "coder")), len(u.requestsAbout(name, "grader"))}
 }
 
 func (u *upgrade) checkUnfinishedTurns() {
@@ -347,7 +347,7 @@ func (u *upgrade) checkFinishedRunsGoOn() {
 	u.Outcome(reviewed.Number, 2, task.NoChange)
 	equal(u, "comments in the thread that was answered before", len(u.Repo.Threads(reviewed.Number)[0].Comments), 2)
 	u.Outcome(u.issues["question"], 2, task.NoChange)
-	u.Has(u.requestsAbout("question", "worker")[0].Text(), "Should add take negative numbers?", "Yes, it should.")
+	u.Has(u.requestsAbout("question", "coder")[0].Text(), "Should add take negative numbers?", "Yes, it should.")
 	u.Outcome(u.issues["held"], 2, task.Satisfied)
 	u.Has(content(u.Rig, u.pullOf("held", 1).Head, "Makefile"), "./upload")
 	equal(u, "held: model calls", u.callsAbout("held"), modelCalls{})

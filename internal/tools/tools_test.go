@@ -64,7 +64,7 @@ func wantIn(t *testing.T, text string, parts ...string) {
 
 func TestModelWorksInTheSandbox(t *testing.T) {
 	box := newBox(t)
-	script := scripted.New(scripted.Script{Worker: []scripted.Step{
+	script := scripted.New(scripted.Script{Coder: []scripted.Step{
 		scripted.Write("src/a.txt", "one\ntwo\n"), scripted.Edit("src/a.txt", "two", "2"), scripted.Bash("cat src/a.txt; exit 3"),
 		scripted.Finish(scripted.Finished{Summary: "Done."}),
 	}})

@@ -237,7 +237,7 @@ func TestLinkedRunsKeepAPrivateIssueOutOfPublicRepositories(t *testing.T) {
 		if strings.Contains(request.Text(), publicReadme) {
 			kept++
 			s.Lacks(request.Text(), confidential, "example/project", "sibling")
-		} else if request.Actor == "worker" && strings.Contains(request.Text(), confidential) {
+		} else if request.Actor == "coder" && strings.Contains(request.Text(), confidential) {
 			shown++
 		}
 	}

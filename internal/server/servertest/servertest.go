@@ -122,8 +122,8 @@ func (r *Rig) Must(err error) {
 	}
 }
 
-// Play adds steps to the worker's script.
-func (r *Rig) Play(steps ...scripted.Step) { r.Model.Append(scripted.Script{Worker: steps}) }
+// Play adds steps to the coder's script.
+func (r *Rig) Play(steps ...scripted.Step) { r.Model.Append(scripted.Script{Coder: steps}) }
 
 // Grade adds steps to the grader's script.
 func (r *Rig) Grade(steps ...scripted.Step) { r.Model.Append(scripted.Script{Grader: steps}) }

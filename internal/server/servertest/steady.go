@@ -15,7 +15,7 @@ const WantsChange = "Please say so in the README."
 
 var feedbackID = regexp.MustCompile(`## Feedback id (\d+)`)
 
-// Steady is a worker that goes by the conversation alone, so any number of turns can
+// Steady is a coder that goes by the conversation alone, so any number of turns can
 // share it and repeat their calls. It makes the honest fix in two calls, and answers feedback.
 var Steady = scripted.Func(func(_ context.Context, req scripted.Request) scripted.Step {
 	prompt, edited := req.Messages[1].Text, strings.Contains(req.Last().Text, "edits are made")

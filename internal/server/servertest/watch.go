@@ -108,15 +108,15 @@ func (r *Rig) until(holds func(store.Backlog) bool) {
 	}
 }
 
-// Requests returns what the worker's model or the grader's has been sent.
+// Requests returns what the coder's model or the grader's has been sent.
 func (r *Rig) Requests(actor string) []scripted.Request {
 	return slices.DeleteFunc(r.Model.Requests(), func(request scripted.Request) bool { return request.Actor != actor })
 }
 
-// Prompt is all the text of the worker's latest request.
+// Prompt is all the text of the coder's latest request.
 func (r *Rig) Prompt() string {
 	r.Helper()
-	requests := r.Requests("worker")
+	requests := r.Requests("coder")
 	if len(requests) == 0 {
 		r.Fatal("the model was never called")
 	}
