@@ -31,9 +31,13 @@ var alwaysProtected = []string{".github/workflows/**", ".ai/**"}
 // Policy is what a repository asks of agentfix, with defaults filled in.
 // It is never read from the change under test.
 type Policy struct {
-	TestCommand      string
-	SetupCommand     string
-	ServiceCommand   string
+	TestCommand    string
+	SetupCommand   string
+	ServiceCommand string
+	Toolchains     []Toolchain
+	Services       []Service
+	// Env holds NAME=value pairs for every command.
+	Env              []string
 	CheckCommands    []string
 	TestTimeout      time.Duration
 	TestPaths        []string

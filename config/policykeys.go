@@ -34,6 +34,8 @@ func (p *Policy) keys(f *policyFile) map[string]key {
 		"test_command":      scalar(&p.TestCommand, verbatim, "npm test"),
 		"setup_command":     scalar(&p.SetupCommand, verbatim, "npm ci"),
 		"service_command":   scalar(&p.ServiceCommand, verbatim, "./start-db"),
+		"toolchains":        {read: p.readToolchains, example: `{python: "3.12"}`},
+		"env":               {read: p.readEnv, example: "{TZ: UTC}"},
 		"check_commands":    safeguard(f.commands(&p.CheckCommands, "[npm run lint]")),
 		"test_timeout":      scalar(&p.TestTimeout, timeout, "30m"),
 		"test_paths":        f.list(&p.TestPaths, f.splitPaths, f.glob, `["**/*.test.ts"]`),
