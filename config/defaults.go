@@ -27,7 +27,6 @@ func Defaults() Settings {
 		},
 		Sandbox: Sandbox{
 			Engine:       "auto",
-			Image:        "mcr.microsoft.com/devcontainers/universal:2",
 			MaxMemory:    8 * gibibyte,
 			MaxProcesses: 4096,
 			MaxDisk:      20 * gibibyte,

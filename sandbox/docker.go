@@ -15,6 +15,9 @@ import (
 	"github.com/agentfix/agentfix/config"
 )
 
+// DefaultImage is used when nobody names one. The official images of most languages are built on it.
+const DefaultImage = "buildpack-deps:trixie"
+
 const (
 	// rootLabel and dirLabel tie a container to its scratchRoot and its directory there.
 	rootLabel = "agentfix.sandboxes"
@@ -54,12 +57,12 @@ func useDocker(ctx context.Context, e *engine) error {
 
 func (*docker) name() string { return "docker" }
 
-func (*docker) abilities() Abilities { return Abilities{StablePaths: true} }
+func (d *docker) abilities() Abilities { return Abilities{StablePaths: true, Image: d.settings.Image} }
 
 func (d *docker) close() error { return d.api.Close() }
 
 func (d *docker) launch(ctx context.Context, b *box) error {
-	image := cmp.Or(b.spec.Image, d.settings.Image)
+	image := cmp.Or(b.spec.Image, d.settings.Image, DefaultImage)
 	imageEnv, err := d.pull(ctx, image)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,16 +35,22 @@ func passedEnv(names []string) []string {
 	return env
 }
 
-// mergeEnv keeps the last value of each name. In PATH, "$PATH" stands for the value before.
+// mergeEnv keeps the last value of each name. In a value, the variable's own "$NAME" stands for the value before.
 func mergeEnv(lists ...[]string) []string {
 	var env []string
 	for _, pair := range slices.Concat(lists...) {
 		name, _, _ := strings.Cut(pair, "=")
+		before := ""
 		if i := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }); i >= 0 {
-			if name == "PATH" {
-				pair = strings.ReplaceAll(pair, "$PATH", env[i][len("PATH="):])
-			}
+			before = env[i][len(name)+1:]
 			env = slices.Delete(env, i, i+1)
+		}
+		if strings.Contains(pair, "$"+name) {
+			own := regexp.QuoteMeta("$"+name) + `\b`
+			if before == "" { // An empty entry in a search path would mean the working directory.
+				own = ":" + own + "|" + own + ":?"
+			}
+			pair = regexp.MustCompile(own).ReplaceAllLiteralString(pair, before)
 		}
 		env = append(env, pair)
 	}

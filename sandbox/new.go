@@ -22,7 +22,6 @@ func New(ctx context.Context, settings config.Sandbox, stateDir string) (Engine,
 		return nil, fmt.Errorf("making the sandboxes' directory: %w", err)
 	}
 	defaults := config.Defaults().Sandbox
-	settings.Image = cmp.Or(settings.Image, defaults.Image)
 	settings.MaxMemory = cmp.Or(settings.MaxMemory, defaults.MaxMemory)
 	settings.MaxProcesses = cmp.Or(settings.MaxProcesses, defaults.MaxProcesses)
 	settings.MaxDisk = cmp.Or(settings.MaxDisk, defaults.MaxDisk)

@@ -28,6 +28,8 @@ type Abilities struct {
 	// StablePaths means that a volume has the same path in every sandbox, so files
 	// that hold absolute paths, such as installed packages, can be reused in another.
 	StablePaths bool
+	// Image is the one that the operator named, for an engine that uses images.
+	Image string
 }
 
 // Sandbox is one isolated environment. Its /tmp and its background processes last until Close.
@@ -50,7 +52,7 @@ type Spec struct {
 	// Mounts are read-only. They come on top of the system's own programs and libraries.
 	Mounts []Mount
 	// Env holds NAME=value pairs, which override the sandbox's own defaults.
-	// In PATH, "$PATH" stands for the default.
+	// In a value, the variable's own "$NAME" stands for the value before, as in "PATH=/opt/bin:$PATH".
 	Env []string
 	// AllowHosts are public hosts that the repository adds to the operator's list.
 	AllowHosts []string

@@ -17,6 +17,9 @@ const (
 	wholeName = ".agentfix-whole"
 )
 
+// WholeTree returns the host directory that has the files of a volume without Layers, for use as a Mount.
+func WholeTree(changes string) string { return filepath.Join(changes, wholeName) }
+
 // preparedVolume is a Volume that is ready to mount.
 type preparedVolume struct {
 	target string

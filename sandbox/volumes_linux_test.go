@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 const listFiles = `grep -r '' . | LC_ALL=C sort`
@@ -110,6 +111,9 @@ func TestAbilitiesMatchWhatCommandsSee(t *testing.T) {
 		must(t, err)
 		hosts := bash.Sys().(*syscall.Stat_t)
 		seen := sandbox.Abilities{StablePaths: dir == sandbox.Home, HostToolchains: inode == fmt.Sprintf("%d:%d", hosts.Dev, hosts.Ino)}
+		if !seen.HostToolchains {
+			_, seen.Image = sandboxtest.Docker(t)
+		}
 		if stated := engine.Abilities(); stated != seen {
 			t.Errorf("stated %+v, seen %+v", stated, seen)
 		}

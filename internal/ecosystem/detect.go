@@ -48,7 +48,7 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 		plan.Manifests = lang.Distinct(slices.Concat(plan.Manifests, t.Find(".", isDependencyManifest), filesMentioned(t, ".", setup)))
 		if policy.TestCommand != "" {
 			// The repository may well install its own toolchain.
-			plan.Tools = nil
+			plan.Tools, plan.WantedTools = nil, lang.Distinct(append(plan.Tools, toolsRunBy(setup+"\n"+plan.command)...))
 		}
 		return plan, nil
 	}

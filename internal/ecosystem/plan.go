@@ -1,13 +1,9 @@
-// Package ecosystem works out how a repository is set up and tested, and finds
-// the host's toolchains for it.
+// Package ecosystem works out how a repository is set up and tested.
 //
 // Detection only reads files: it runs nothing, and one tree always gives the
 // same plan. Configured commands win over detected ones. A repository without
 // dependencies gets a setup that needs no network. Detected test commands keep
 // going after a failure and are never answered from a cache.
-//
-// Toolchain discovery offers the programs and libraries of an installation,
-// never the credentials and caches that lie beside them.
 package ecosystem
 
 import (
@@ -15,22 +11,10 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
-	"github.com/agentfix/agentfix/internal/languages"
-	"github.com/agentfix/agentfix/sandbox"
 )
 
 // workspaceDir is where a sandbox keeps the repository.
 const workspaceDir = "/workspace"
-
-// HomePath lists the directories into which setup installs programs. They must lead the sandbox's PATH.
-var HomePath = homePath()
-
-func homePath() (list string) {
-	for _, prefix := range languages.Words(func(l *lang.Language) string { return l.Home.Prefix }) {
-		list += sandbox.Home + "/" + prefix + "/bin:"
-	}
-	return list + sandbox.Home + "/.local/bin"
-}
 
 // Plan says how one tree is set up and tested. Its scripts are bash, and start
 // in the repository's root.
@@ -49,7 +33,10 @@ type Plan struct {
 	Manifests []string
 	// Tools names the toolchains without which the plan cannot work, each with
 	// the oldest version that will do where the repository says so: "python@3.12".
+	// "node=22" asks for just that version. A name that is no language's is a system package.
 	Tools []string
+	// WantedTools are like Tools, but the plan may work without them.
+	WantedTools []string
 	// Env holds NAME=value pairs for every command. PATH is never among them.
 	Env []string
 

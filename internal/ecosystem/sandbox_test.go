@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
@@ -70,7 +71,7 @@ func TestOnlyTheProjectsOwnInstallScriptCanFailSetup(t *testing.T) {
 func startWith(t *testing.T, plan Plan, content files) sandbox.Sandbox {
 	t.Helper()
 	engine := sandboxtest.Engine(t)
-	found, err := Toolchains(plan.Tools)
+	found, err := toolchain.FromHost(t.Context(), plan.Tools...)
 	if problem := (*task.Problem)(nil); errors.As(err, &problem) && os.Getenv("CI") != "true" {
 		t.Skip(problem.Reason)
 	}

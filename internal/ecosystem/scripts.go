@@ -90,7 +90,7 @@ func programsOf(command string) []string {
 func toolsRunBy(command string) []string {
 	var tools []string
 	for _, program := range programsOf(command) {
-		for _, tool := range toolchains {
+		for _, tool := range languages.Collect(func(l *lang.Language) []lang.Tool { return l.Tools }) {
 			if slices.Contains(tool.Programs, program) {
 				tools = append(tools, tool.Name)
 			}

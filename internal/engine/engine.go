@@ -13,7 +13,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/config"
-	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/internal/workspace"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -39,7 +39,7 @@ func New(ctx context.Context, settings config.Settings) (*Engine, error) {
 	}
 	if sandboxes.Abilities().HostToolchains {
 		// Version managers are slow to answer, so they are asked before the first job needs them.
-		go ecosystem.Toolchains(nil) //nolint:errcheck // With none needed, it cannot fail.
+		go toolchain.FromHost(context.WithoutCancel(ctx)) //nolint:errcheck // With none needed, it cannot fail.
 	}
 	return &Engine{settings: settings, sandboxes: sandboxes, workspaces: workspace.New(settings.DataDir, sandboxes)}, nil
 }

@@ -34,6 +34,8 @@ type Project struct {
 // Tool describes how one kind of installation is laid out.
 type Tool struct {
 	Name, Title string
+	// Aliases lists other names that people give it.
+	Aliases string
 	// Programs come with it. The first is the one that is looked for.
 	Programs []string
 	// Marker is a glob that matches below the root of an installation, and of nothing else.
@@ -50,6 +52,21 @@ type Tool struct {
 	Shim string
 	// HostEnv returns the variables for running the program on the host.
 	HostEnv func(program string) []string
+
+	// VersionArgs lists the arguments that make the program print its version, if not --version.
+	VersionArgs string
+	// OldPrefix is what early versions began with, and later ones dropped.
+	OldPrefix string
+	// Usual is the version to download when any will do. Empty means the newest.
+	Usual string
+	// Conda lists its packages on conda-forge, if they are not just Name. The first has its version.
+	Conda string
+	// CompilerEnv lets those packages use the system's C compiler.
+	CompilerEnv []string
+	// Image is its official container image, up to the version. That must have bash and git.
+	Image string
+	// ImageEnv moves what images keep in their read-only root to the home directory, which "~" stands for.
+	ImageEnv []string
 }
 
 // Distinct returns the words in order, each once.

@@ -37,5 +37,6 @@ var common = lang.Language{
 		lang.StartsTests:  `\btests?[/_][\w/]*\*|\*[._]test\.`,
 	},
 	Tools: []lang.Tool{{Name: "make", Title: "Make", Programs: []string{"make"}}},
-	Bins:  ".asdf/shims .local/share/mise/shims .volta/bin /usr/local/bin /usr/bin /opt/*/bin",
+	Bins: `.asdf/shims .local/share/mise/shims .volta/bin .asdf/installs/*/*/bin .local/share/mise/installs/*/*/bin
+		/usr/local/bin /usr/bin /opt/*/bin /opt/hostedtoolcache/*/*/*/bin`,
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
-	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/proof"
+	"github.com/agentfix/agentfix/internal/toolchain"
 )
 
 // runInTurn shares one set-up repository between scenarios, where setting up is slow.
 func runInTurn(t *testing.T, tool string, base files, scenarios map[string]scenario) {
 	t.Helper()
-	if _, err := ecosystem.Toolchains([]string{tool}); err != nil && os.Getenv("CI") != "true" {
+	if _, err := toolchain.FromHost(t.Context(), tool); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
 	f := newFixture(t, base)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
@@ -46,7 +46,7 @@ func start(t *testing.T, content files, packages ...string) sandbox.Sandbox {
 		check(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		check(t, os.WriteFile(name, []byte(text), 0o644))
 	}
-	tools, err := ecosystem.Toolchains(nil)
+	tools, err := toolchain.FromHost(t.Context())
 	check(t, err)
 	for _, name := range packages {
 		installed, err := filepath.Abs(filepath.Join("../../.cache/runners/node_modules", name))

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/toolchain"
 )
 
 // Source is a repository as one turn sees it.
@@ -37,24 +39,28 @@ type Env struct {
 	sandboxes *launcher
 	planner   planner
 
-	built        build
-	releaseBuild func()
-	warmer       *warmer
-	reruns       setupReruns
-	testOutput   testOutput
+	built           build
+	releaseBuild    func()
+	releasePackages func()
+	warmer          *warmer
+	reruns          setupReruns
+	testOutput      testOutput
 }
 
 // Prepare runs setup on the base, unless its result is cached. A failed setup
 // or a missing toolchain is a *task.Problem.
-func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
+func (m *Manager) Prepare(ctx context.Context, source Source) (_ *Env, err error) {
 	e := &Env{Source: source, manager: m}
 	l := &launcher{Source: &e.Source, engine: m.engine, data: m.data}
-	var err error
-	if !m.engine.Abilities().HostToolchains {
-		l.toolchain.Env = []string{"PATH=" + ecosystem.HomePath + ":$PATH"}
-	} else if l.toolchain, err = ecosystem.Toolchains(e.Plan.Tools); err != nil {
+	e.sandboxes, e.reruns.sandboxes = l, l
+	if l.toolchain, e.releasePackages, err = m.supply(ctx, &e.Source); err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			e.releasePackages()
+		}
+	}()
 	files, err := e.Repo.Files(ctx, e.Base)
 	if err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
@@ -71,7 +77,6 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (*Env, error) {
 	for _, note := range e.Notes() {
 		e.note(note)
 	}
-	e.sandboxes, e.reruns.sandboxes = l, l
 	e.planner = planner{Source: &e.Source, baseTree: files.Tree(), inputs: inputs, built: e.built, reusesSetup: l.reusesSetup()}
 	e.testOutput.dir = e.CacheFile("test output of " + files.Tree())
 	e.warmer = startWarming(ctx, l, e.built)
@@ -106,8 +111,16 @@ func (e *Env) CacheFile(name string) string {
 	return filepath.Join(e.built.Dir, resultsDir, digest(e.Policy.ServiceCommand, name))
 }
 
-// Notes says what the checkout lacks, such as a submodule that could not be had.
-func (e *Env) Notes() []string { return missingNotes(e.built.SetUp.Missing) }
+// Notes says what the sandboxes lack, such as a version or a submodule that could not be had.
+func (e *Env) Notes() []string {
+	return slices.Concat(e.sandboxes.toolchain.Notes, missingNotes(e.built.SetUp.Missing))
+}
+
+// Supplied describes each toolchain, package and service that the policy or the plan asked for and the sandboxes have.
+func (e *Env) Supplied() []toolchain.Supplied { return e.sandboxes.toolchain.Supplied }
+
+// Image names the sandboxes' container image, if they have one.
+func (e *Env) Image() string { return e.sandboxes.toolchain.Image }
 
 // MissingSubmodules lists the paths of the submodules that are not checked out.
 func (e *Env) MissingSubmodules() []string {
@@ -127,6 +140,7 @@ func (e *Env) Close() {
 	<-e.warmer.done
 	e.reruns.remove()
 	e.releaseBuild()
+	e.releasePackages()
 }
 
 func (s *Source) note(text string) {

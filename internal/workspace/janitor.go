@@ -18,7 +18,7 @@ import (
 const maxKeptAge = 24 * time.Hour
 
 // Sweep removes the workspaces that nobody will come back to. Then it removes
-// mirrors and setup results, least recently used first, until together they take
+// mirrors, packages and setup results, least recently used first, until together they take
 // no more than maxBytes; zero means no cap. It never removes what is in use.
 func (m *Manager) Sweep(ctx context.Context, maxBytes int64) error {
 	var errs []error
@@ -56,6 +56,11 @@ func (m *Manager) Sweep(ctx context.Context, maxBytes int64) error {
 			if useless := !ok || time.Now().After(built.Expires); !useless || needed[dir] || !evict(dir) {
 				caches = append(caches, dir)
 			}
+		}
+	}
+	for _, dir := range subdirectories(m.data.path(packagesDir)) {
+		if _, useful := loadPackages(dir); useful || !evict(dir) {
+			caches = append(caches, dir)
 		}
 	}
 	if maxBytes > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -41,7 +42,7 @@ type launcher struct {
 	*Source
 	engine    sandbox.Engine
 	data      dataDir
-	toolchain ecosystem.Toolchain
+	toolchain toolchain.Set
 
 	mu    sync.Mutex
 	boxes []sandbox.Sandbox
@@ -98,9 +99,9 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home"), Copy: copied.home},
 		},
 		Mounts:     append(slices.Clip(l.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
-		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env),
+		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env, expandEnv(l.Policy.Env)),
 		AllowHosts: l.Policy.AllowHosts,
-		Image:      l.Policy.Image,
+		Image:      l.toolchain.Image,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting a sandbox: %w", err)
@@ -108,7 +109,7 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.boxes = append(l.boxes, box)
-	return &Workspace{Sandbox: box, source: l.Source, data: l.data, state: below, release: func() error { return nil }}, nil
+	return &Workspace{Sandbox: box, source: l.Source, supplyNotes: l.toolchain.Notes, data: l.data, state: below, release: func() error { return nil }}, nil
 }
 
 // addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.

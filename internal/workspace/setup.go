@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -72,12 +73,12 @@ func (w *Workspace) runConfigured(ctx context.Context, title, key string, comman
 		reasons = append(reasons, exit.Limit)
 	case exit.Code == 127:
 		reasons = append(reasons, "A program that it calls is not in the sandbox.")
-		failure.Remedy = fmt.Sprintf("Install that program where agentfix runs, or change `%s` in `.ai/config.yaml`.", key)
+		failure.Remedy = fmt.Sprintf("Install that program where agentfix runs. Or, in `.ai/config.yaml`, add its package to `toolchains` or change `%s`.", key)
 	}
 	if len(failure.blocked) > 0 {
 		reasons = append(reasons, "The sandbox was refused access to "+codeList(failure.blocked)+".")
 	}
-	failure.Reason = strings.Join(append(reasons, missingNotes(w.state.Missing)...), " ")
+	failure.Reason = strings.Join(slices.Concat(reasons, w.supplyNotes, missingNotes(w.state.Missing)), " ")
 	failure.Remedy += failure.hostsRemedy()
 	return failure
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -22,13 +23,14 @@ const Dir = "/workspace"
 
 // Manager keeps the caches and workspaces of one data directory.
 type Manager struct {
-	data   dataDir
-	engine sandbox.Engine
+	data     dataDir
+	engine   sandbox.Engine
+	supplier *toolchain.Supplier
 }
 
 // New returns a Manager. It touches nothing until it is used.
 func New(dir string, engine sandbox.Engine) *Manager {
-	return &Manager{data: newDataDir(dir), engine: engine}
+	return &Manager{data: newDataDir(dir), engine: engine, supplier: &toolchain.Supplier{Engine: engine}}
 }
 
 // Discard frees the files that Env.Resume kept under name. An unknown name is no error.
@@ -45,9 +47,11 @@ type Workspace struct {
 	// workspace is usable all the same, so that the model can fix it.
 	SetupErr *SetupError
 
-	source     *Source
-	data       dataDir
-	testOutput *testOutput
+	source *Source
+	// supplyNotes may explain why setup fails.
+	supplyNotes []string
+	data        dataDir
+	testOutput  *testOutput
 	// state describes the files as they were handed to the workspace's user.
 	state layer
 	// index lets one script at a time use the private index.

@@ -52,13 +52,17 @@ var Language = lang.Language{
 	Detect: func(t *lang.Tree, _ string) []lang.Project { return append(mavenProjects(t), gradleProjects(t)...) },
 	Tools: []lang.Tool{
 		{
-			Name: "java", Title: "A Java development kit", Programs: []string{"javac", "java"}, Marker: "release",
+			Name: "java", Title: "Java", Programs: []string{"javac", "java"}, Marker: "release",
 			RootArgs: []string{"-J-XshowSettings:properties", "-version"}, RootLabel: "java.home = ", RootVariable: "JAVA_HOME",
-			Parts: []string{"release", "bin", "conf", "include", "jmods", "jre", "lib"},
+			Parts:   []string{"release", "bin", "conf", "include", "jmods", "jre", "lib"},
+			Aliases: "jdk jre openjdk temurin", VersionArgs: "-version", OldPrefix: "1.", Usual: "21", Conda: "openjdk",
+			Image: "maven:3-eclipse-temurin-",
 		},
 		{
 			Name: "maven", Title: "Maven", Programs: []string{"mvn"}, Marker: "bin/m2.conf", RootArgs: []string{"-B", "--version"}, RootLabel: "Maven home: ",
 			Parts: []string{"bin", "boot", "conf/logging", "lib"},
+			// Maven's wrapper takes the image's MAVEN_CONFIG, a directory, for arguments.
+			Aliases: "mvn", VersionArgs: "-B --version", Usual: "3.9", ImageEnv: []string{"MAVEN_CONFIG="},
 		},
 		{Name: "gradle", Title: "Gradle", Programs: []string{"gradle"}, Marker: "lib/gradle-launcher-*.jar", Parts: []string{"bin", "lib"}},
 	},

@@ -127,7 +127,10 @@ func workspaceMembers(t *lang.Tree, dir string, pkg packageJSON) []string {
 }
 
 func nodeProject(t *lang.Tree, dir string, pkg packageJSON, manager string) lang.Project {
-	node := lang.ToolVersion("node", nodeRelease, t.Concat(t.Existing(dir, ".nvmrc", ".node-version"))+pkg.Engines.Node)
+	node := lang.ToolVersion("node", nodeRelease, pkg.Engines.Node)
+	if pin := nodeRelease.FindStringSubmatch(t.Concat(t.Existing(dir, ".nvmrc", ".node-version"))); pin != nil {
+		node = "node=" + pin[1]
+	}
 	p := lang.Project{Dir: dir, Name: pkg.Name, Manifests: t.Existing(dir, nodeFiles...), Tools: []string{node}, Env: nodeEnv}
 	switch {
 	case pkg.hasTestScript():

@@ -56,6 +56,7 @@ var Language = lang.Language{
 	Tools: []lang.Tool{{
 		Name: "node", Title: "Node.js", Programs: []string{"node", "npm", "npx"}, Marker: "include/node",
 		RootArgs: []string{"-p", "path.resolve(process.execPath, '../..')"}, Parts: []string{"bin", "include", "lib"},
+		Aliases: "nodejs node.js", Usual: "24", Conda: "nodejs", Image: "node:",
 	}},
 	Bins: ".nvm/versions/node/*/bin",
 	Home: lang.Home{

@@ -19,8 +19,12 @@ var Language = lang.Language{
 		lang.Manifest:    "composer.json",
 		lang.Lockfile:    "composer.lock",
 	},
-	Phrases:  map[lang.Phrase]string{lang.CheckProgram: `composer|php`},
-	Home:     lang.Home{Downloads: ".cache/composer .composer/cache"},
+	Phrases: map[lang.Phrase]string{lang.CheckProgram: `composer|php`},
+	Home:    lang.Home{Downloads: ".cache/composer .composer/cache"},
+	Tools: []lang.Tool{{
+		Name: "php", Title: "PHP", Programs: []string{"php"}, Marker: "include/php",
+		RootArgs: []string{"-r", "echo PHP_PREFIX;"}, Parts: []string{"bin", "include", "lib"},
+	}},
 	Syntaxes: []*scan.Syntax{&phpSyntax},
 }
 

@@ -61,6 +61,7 @@ var Language = lang.Language{
 	Tools: []lang.Tool{{
 		Name: "python", Title: "Python", Programs: []string{"python3", "python", "pytest"}, Marker: "lib*/python3*/os.py",
 		RootArgs: []string{"-c", "import sys; print(sys.base_prefix)"}, Parts: []string{"bin", "include", "lib", "lib64"},
+		Aliases: "python3 cpython", Usual: "3.13", Conda: "python pip", Image: "python:",
 	}},
 	Bins: ".pyenv/shims .pyenv/versions/*/bin .local/share/uv/python/*/bin",
 	Home: lang.Home{

@@ -27,6 +27,12 @@ var Language = lang.Language{
 		lang.CheckProgram:  `bundle|rake|ruby|rubocop`,
 		lang.FrameworkCall: `def|respond_to`,
 	},
+	Tools: []lang.Tool{{
+		Name: "ruby", Title: "Ruby", Programs: []string{"ruby", "gem", "bundle", "rake"}, Marker: "lib*/ruby/*/rubygems.rb",
+		RootArgs: []string{"-e", "puts RbConfig::CONFIG['prefix']"}, Parts: []string{"bin", "include", "lib", "lib64"},
+		Usual: "3.4", Image: "ruby:",
+	}},
+	Bins:     ".rbenv/shims .rbenv/versions/*/bin .rubies/*/bin .rvm/rubies/*/bin /opt/rubies/*/bin",
 	Home:     lang.Home{Downloads: ".bundle/cache"},
 	Proof:    lang.Proof{Tripwires: map[string]string{".rb": "exit 97"}},
 	Syntaxes: []*scan.Syntax{&rubySyntax},

@@ -46,6 +46,7 @@ var Language = lang.Language{
 	Tools: []lang.Tool{{
 		Name: "rust", Title: "Rust", Programs: []string{"rustc", "cargo"}, Marker: "lib/rustlib", RootArgs: []string{"--print", "sysroot"},
 		Parts: []string{"bin", "lib", "libexec"}, Shim: "rustup", HostEnv: rustupEnv,
+		Aliases: "rustc cargo", Image: "rust:", ImageEnv: []string{"CARGO_HOME=~/.cargo"},
 	}},
 	Bins:     ".cargo/bin /usr/local/cargo/bin",
 	Home:     lang.Home{Downloads: ".cargo/registry .cargo/git"},

@@ -1,4 +1,4 @@
-package ecosystem
+package toolchain
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 )
+
+type files = map[string]string
 
 // fakeHost lays files out in a home directory, which "~" stands for, and searches only the given directories.
 func fakeHost(t *testing.T, content files, bins ...string) host {
@@ -36,16 +38,16 @@ func (h host) write(t *testing.T, name, text string) {
 	}
 }
 
-func (h host) must(t *testing.T, tools ...string) Toolchain {
+func (h host) must(t *testing.T, tools ...string) Set {
 	t.Helper()
-	found, err := h.toolchains(tools)
+	found, err := supplyHost(t.Context(), h, Request{Needed: tools})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return found
 }
 
-func (h host) onPath(found Toolchain, bin string) bool {
+func (h host) onPath(found Set, bin string) bool {
 	return strings.Contains(found.Env[len(found.Env)-1], ":"+filepath.Join(h.home, bin)+":")
 }
 
@@ -89,7 +91,7 @@ func TestUnusableToolchainIsAProblemOnlyWhenNeeded(t *testing.T) {
 				t.Errorf("mounts = %v, want none", found.Mounts)
 			}
 			var problem *task.Problem
-			if _, err := h.toolchains([]string{"node@20"}); !errors.As(err, &problem) ||
+			if _, err := supplyHost(t.Context(), h, Request{Needed: []string{"node@20"}}); !errors.As(err, &problem) ||
 				!strings.Contains(problem.Reason, "Node.js") || !strings.Contains(problem.Reason, tt.reason) || !strings.Contains(problem.Remedy, "`node`") {
 				t.Errorf("error = %v, want a problem with %q", err, tt.reason)
 			}

@@ -1,6 +1,7 @@
-package ecosystem
+package toolchain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,16 +63,14 @@ func parseRoot(tool lang.Tool, result commandResult) (string, error) {
 
 // installedVersion returns what an installation says of its version.
 func installedVersion(tool lang.Tool, root string) string {
-	if result := runCached(tool, false, filepath.Join(root, "bin", tool.Programs[0]), "--version"); result.err == nil {
-		return versionLine(result.output)
+	if result := runCached(tool, false, filepath.Join(root, "bin", tool.Programs[0]), versionArgs(tool)...); result.err == nil {
+		return parseVersion(tool, result.output)
 	}
 	return ""
 }
 
-// versionLine skips the notices that a JVM prints first.
-func versionLine(output string) string {
-	output = strings.TrimSpace(output)
-	return output[strings.LastIndex(output, "\n")+1:]
+func versionArgs(tool lang.Tool) []string {
+	return strings.Fields(cmp.Or(tool.VersionArgs, "--version"))
 }
 
 type commandResult struct {
@@ -86,7 +85,7 @@ var resultCache = struct {
 }{byCommand: map[string]func() commandResult{}}
 
 func runCached(tool lang.Tool, again bool, program string, args ...string) commandResult {
-	key := program + " " + strings.Join(args, " ")
+	key := program + " " + fileStamp(program) + " " + strings.Join(args, " ")
 	resultCache.Lock()
 	if again || resultCache.byCommand[key] == nil {
 		resultCache.byCommand[key] = sync.OnceValue(func() commandResult { return runOnHost(tool, program, args) })

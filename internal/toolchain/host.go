@@ -1,26 +1,24 @@
-package ecosystem
+package toolchain
 
 import (
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/sandbox"
 )
-
-var dottedNumber = regexp.MustCompile(`\d+(\.\d+)*`)
 
 // host is the machine whose toolchains are looked for.
 type host struct {
 	home string
 	// bins are the directories to search, best first.
-	bins []string
+	bins   []string
+	survey func() inventory
 }
 
 func thisHost(home, pathList string) host {
@@ -47,48 +45,73 @@ func newestFirst(bins []string) []string {
 	return bins
 }
 
-// numbers returns the parts of the first version number in text.
-func numbers(text string) []int {
-	var parts []int
-	for part := range strings.SplitSeq(dottedNumber.FindString(text), ".") {
-		if number, err := strconv.Atoi(part); err == nil {
-			parts = append(parts, number)
-		}
+func (host) origin() Origin { return Host }
+
+func (h host) inventory() inventory { return h.survey() }
+
+func (h host) extra(tool lang.Tool) installation {
+	root, err := h.locate(tool, false)
+	if err != nil {
+		return installation{}
 	}
-	return parts
+	return hostInstallation(tool, root)
 }
 
-// choose returns the root of the host's usual installation, or if that is too
-// old, of the oldest one that will do. With none, the usual one gets its chance,
-// since projects often ask for more than they use.
-func (h host) choose(tool lang.Tool, versions []string) (string, error) {
-	usual, err := h.locate(tool, len(versions) > 0)
-	if err != nil || satisfies(tool, usual, versions) {
-		return usual, err
+// find prefers the usual installation. Of the others it takes the newest
+// release of a version, or the oldest that is no older than a minimum.
+func (h host) find(tool lang.Tool, w wish) (installation, error) {
+	best, err := h.locate(tool, true)
+	if err != nil {
+		return installation{}, err
 	}
-	best := usual
+	if usual := installedVersion(tool, best); !w.accepts(usual) {
+		roots := slices.DeleteFunc(h.roots(tool, best), func(root string) bool { return !w.accepts(installedVersion(tool, root)) })
+		if len(roots) == 0 {
+			return installation{}, otherVersion{theHost, usual}
+		}
+		byVersion := func(a, b string) int { return compareVersions(installedVersion(tool, a), installedVersion(tool, b)) }
+		if best = slices.MaxFunc(roots, byVersion); w.orLater {
+			best = slices.MinFunc(roots, byVersion)
+		}
+	}
+	found := hostInstallation(tool, best)
+	found.Supplied = Supplied{Name: tool.Name, Version: installedVersion(tool, best), Origin: Host}
+	return found, nil
+}
+
+// roots returns every installation that a sandbox can be given.
+func (h host) roots(tool lang.Tool, usual string) (roots []string) {
 	// Version managers keep their installations side by side.
 	for _, bin := range slices.Concat(glob(filepath.Dir(usual), "*/bin"), h.bins) {
 		root, err := host{home: h.home, bins: []string{bin}}.locate(tool, false)
-		if err == nil && satisfies(tool, root, versions) &&
-			(best == usual || slices.Compare(numbers(installedVersion(tool, root)), numbers(installedVersion(tool, best))) < 0) {
-			best = root
+		if hidden := root == "/usr" && len(glob("/usr/local/bin", tool.Programs[0])) > 0; err == nil && !hidden {
+			roots = appendNew(roots, root)
 		}
 	}
-	return best, nil
+	return roots
 }
 
-func satisfies(tool lang.Tool, root string, versions []string) bool {
-	return !slices.ContainsFunc(versions, func(want string) bool {
-		switch least := numbers(want); {
-		case want == "":
-			return false
-		case len(least) == 0: // a channel, such as nightly
-			return !strings.Contains(installedVersion(tool, root), want)
-		default:
-			return slices.Compare(numbers(installedVersion(tool, root)), least) < 0
+func hostInstallation(tool lang.Tool, root string) installation {
+	found := installation{bin: filepath.Join(root, "bin")}
+	found.stamp = fileStamp(filepath.Join(found.bin, tool.Programs[0]))
+	if tool.RootVariable != "" {
+		found.env = []string{tool.RootVariable + "=" + root}
+	}
+	if !inSystem(root) {
+		for _, source := range glob(root, tool.Parts...) {
+			found.mounts = append(found.mounts, sandbox.Mount{Source: source, Target: source})
 		}
-	})
+	}
+	return found
+}
+
+// fileStamp changes when a program is upgraded in place.
+func fileStamp(program string) string {
+	info, err := os.Stat(program)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().Unix())
 }
 
 // locate returns the root of the first usable installation. The error is about
@@ -129,4 +152,16 @@ func (h host) usable(root string) error {
 		return errPrivate
 	}
 	return nil
+}
+
+// inSystem reports whether every sandbox sees a path anyway.
+func inSystem(path string) bool { return path == "/" || lang.Within("/usr", path) }
+
+func glob(root string, patterns ...string) []string {
+	var found []string
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(filepath.Join(root, pattern)) // fails only on a malformed pattern
+		found = append(found, matches...)
+	}
+	return found
 }
