@@ -14,21 +14,15 @@ type listedRepo struct {
 	FullName string `json:"full_name"`
 }
 
+type installationEvent struct {
+	envelope
+	All     []listedRepo `json:"repositories"`
+	Added   []listedRepo `json:"repositories_added"`
+	Removed []listedRepo `json:"repositories_removed"`
+}
+
 // installation follows the App as it gains and loses repositories.
-type installation struct{ intake }
-
-func (installation) Handles() []string { return []string{"installation", "installation_repositories"} }
-
-func (h installation) Handle(ctx context.Context, _, delivery string, payload []byte) error {
-	var event struct {
-		envelope
-		All     []listedRepo `json:"repositories"`
-		Added   []listedRepo `json:"repositories_added"`
-		Removed []listedRepo `json:"repositories_removed"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
+func (in intake) installation(ctx context.Context, d delivery, event installationEvent) error {
 	var trigger run.Trigger
 	var listed []listedRepo
 	switch event.Action {
@@ -43,7 +37,7 @@ func (h installation) Handle(ctx context.Context, _, delivery string, payload []
 	default:
 		return nothingToDo("the App has neither gained nor lost a repository")
 	}
-	r := event.request(trigger, delivery, payload)
+	r := event.request(trigger, d)
 	if r.Repo.InstallationID == 0 {
 		return fmt.Errorf("%w: it names no installation", ErrBadPayload)
 	}
@@ -54,5 +48,19 @@ func (h installation) Handle(ctx context.Context, _, delivery string, payload []
 		owner, name, _ := strings.Cut(repo.FullName, "/")
 		r.Repos = append(r.Repos, run.Repo{ID: repo.ID, Owner: owner, Name: name, InstallationID: r.Repo.InstallationID})
 	}
-	return h.store(ctx, r)
+	return in.store(ctx, r)
+}
+
+// repository follows a repository to its new name or owner, and drops a deleted one.
+func (in intake) repository(ctx context.Context, d delivery, event envelope) error {
+	r := event.request(run.Moved, d)
+	switch event.Action {
+	case "renamed", "transferred":
+	case "deleted":
+		r.Trigger = run.Removed
+	default:
+		return nothingToDo("the repository was neither moved nor deleted")
+	}
+	r.Repos = []run.Repo{r.Repo}
+	return in.add(ctx, r)
 }

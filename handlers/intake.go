@@ -11,6 +11,32 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
+// delivery is a verified webhook.
+type delivery struct {
+	eventType, id string
+	payload       []byte
+}
+
+// eventHandler is an EventHandler for events that decode into an Event.
+type eventHandler[Event any] struct {
+	eventTypes []string
+	handle     func(context.Context, delivery, Event) error
+}
+
+func on[Event any](handle func(context.Context, delivery, Event) error, eventTypes ...string) EventHandler {
+	return eventHandler[Event]{eventTypes, handle}
+}
+
+func (h eventHandler[Event]) Handles() []string { return h.eventTypes }
+
+func (h eventHandler[Event]) Handle(ctx context.Context, eventType, deliveryID string, payload []byte) error {
+	var event Event
+	if err := decode(payload, &event); err != nil {
+		return err
+	}
+	return h.handle(ctx, delivery{eventType, deliveryID, payload}, event)
+}
+
 // envelope is what all events have in common. The structs here name only the
 // fields that are used, since GitHub's other fields change type over time.
 type envelope struct {
@@ -40,14 +66,14 @@ func (u user) isBotAuthor(author user) bool { return u.isBot() && u.ID == author
 
 // request starts the request for an event that has no id of its own.
 // A redelivery keeps its delivery id, so it yields the same identity.
-func (e envelope) request(trigger run.Trigger, delivery string, payload []byte) run.Request {
-	identity := "delivery/" + delivery
-	if delivery == "" {
-		identity = fmt.Sprintf("payload/%x", sha256.Sum256(payload))
+func (e envelope) request(trigger run.Trigger, d delivery) run.Request {
+	identity := "delivery/" + d.id
+	if d.id == "" {
+		identity = fmt.Sprintf("payload/%x", sha256.Sum256(d.payload))
 	}
 	return run.Request{
 		Identity: identity,
-		Delivery: delivery,
+		Delivery: d.id,
 		Trigger:  trigger,
 		Repo: run.Repo{
 			ID: e.Repository.ID, Owner: e.Repository.Owner.Login, Name: e.Repository.Name, InstallationID: e.Installation.ID,
@@ -76,8 +102,12 @@ func decode[Event any](payload []byte, event *Event) error {
 
 func nothingToDo(why string) error { return fmt.Errorf("%w: %s", ErrNothingToDo, why) }
 
-// intake stores requests for the event handlers.
-type intake struct{ db *store.Store }
+// intake has a method for each kind of event, which stores the request that it makes.
+type intake struct {
+	db *store.Store
+	// appID is ours, whose own check is not CI.
+	appID int64
+}
 
 // add stores a request about one repository.
 func (in intake) add(ctx context.Context, r run.Request) error {

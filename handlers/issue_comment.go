@@ -8,28 +8,22 @@ import (
 	"github.com/agentfix/agentfix/internal/run"
 )
 
+type issueCommentEvent struct {
+	envelope
+	Issue   issue `json:"issue"`
+	Comment struct {
+		ID        int64     `json:"id"`
+		Body      string    `json:"body"`
+		CreatedAt time.Time `json:"created_at"`
+	} `json:"comment"`
+}
+
 // issueComment takes commands, answers to questions, and conversation on our pull requests.
-type issueComment struct{ intake }
-
-func (issueComment) Handles() []string { return []string{"issue_comment"} }
-
-func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []byte) error {
-	var event struct {
-		envelope
-		Issue   issue `json:"issue"`
-		Comment struct {
-			ID        int64     `json:"id"`
-			Body      string    `json:"body"`
-			CreatedAt time.Time `json:"created_at"`
-		} `json:"comment"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
+func (in intake) issueComment(ctx context.Context, d delivery, event issueCommentEvent) error {
 	if event.Action != "created" {
 		return nothingToDo("only a new comment counts")
 	}
-	r := event.request(run.Comment, delivery, payload)
+	r := event.request(run.Comment, d)
 	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
 	identifyByItem(&r, event.Comment.ID)
 
@@ -37,12 +31,12 @@ func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []
 		if !r.OnPull || event.Sender.isBotAuthor(event.Issue.User) {
 			return nothingToDo("bots cannot start a run")
 		}
-		return h.addIfFollowed(ctx, r)
+		return in.addIfFollowed(ctx, r)
 	}
 	r.Body, r.Subject = event.Comment.Body, event.Issue.subject()
 	if parsed, ok := command.Parse(r.Body); ok {
 		r.Command = &parsed
-		return h.add(ctx, r)
+		return in.add(ctx, r)
 	}
-	return h.addIfFollowed(ctx, r)
+	return in.addIfFollowed(ctx, r)
 }

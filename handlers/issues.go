@@ -36,43 +36,37 @@ func (i issue) subject() *run.Subject {
 	return &run.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !slices.ContainsFunc(i.Labels, label.isOurs)}
 }
 
+type issuesEvent struct {
+	envelope
+	Issue issue `json:"issue"`
+	Label label `json:"label"`
+}
+
 // issues starts a run on the label, and stops it when the label goes or the issue closes.
 // An issue opened with the label also sends "labeled", so "opened" needs nothing.
-type issues struct{ intake }
-
-func (issues) Handles() []string { return []string{"issues"} }
-
-func (h issues) Handle(ctx context.Context, _, delivery string, payload []byte) error {
-	var event struct {
-		envelope
-		Issue issue `json:"issue"`
-		Label label `json:"label"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
-	r := event.request(run.Trigger(event.Action), delivery, payload)
+func (in intake) issues(ctx context.Context, d delivery, event issuesEvent) error {
+	r := event.request(run.Trigger(event.Action), d)
 	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
 	ours := event.Label.isOurs()
 	switch {
 	case r.Trigger == run.Closed:
-		return h.addIfFollowed(ctx, r)
+		return in.addIfFollowed(ctx, r)
 	case r.Trigger == run.Unlabeled && ours:
-		return h.unlabeled(ctx, r)
+		return in.unlabeled(ctx, r)
 	case r.Trigger != run.Labeled || !ours:
 		return nothingToDo("the " + Label + " label was neither added nor removed")
 	case r.Sender.Bot:
 		return nothingToDo("bots cannot start a run")
 	}
 	r.Subject = event.Issue.subject()
-	return h.add(ctx, r)
+	return in.add(ctx, r)
 }
 
 // unlabeled remembers even a removal that has nothing to stop, since the label's own event may be still to come.
-func (h issues) unlabeled(ctx context.Context, r run.Request) error {
-	err := h.addIfFollowed(ctx, r)
+func (in intake) unlabeled(ctx context.Context, r run.Request) error {
+	err := in.addIfFollowed(ctx, r)
 	if errors.Is(err, ErrNothingToDo) {
-		return cmp.Or(h.db.NoteUnlabeled(ctx, r), err)
+		return cmp.Or(in.db.NoteUnlabeled(ctx, r), err)
 	}
 	return err
 }

@@ -7,37 +7,26 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-type pull struct {
-	Number int  `json:"number"`
-	User   user `json:"user"`
+type pullRequestEvent struct {
+	envelope
+	Pull struct {
+		Number int `json:"number"`
+		store.PullStatus
+	} `json:"pull_request"`
 }
 
 // pullRequest follows our pull requests as they close and reopen, and keeps their badges current.
-type pullRequest struct{ intake }
-
-func (pullRequest) Handles() []string { return []string{"pull_request"} }
-
-func (h pullRequest) Handle(ctx context.Context, _, delivery string, payload []byte) error {
-	var event struct {
-		envelope
-		Pull struct {
-			pull
-			store.PullStatus
-		} `json:"pull_request"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
+func (in intake) pullRequest(ctx context.Context, d delivery, event pullRequestEvent) error {
 	switch event.Action {
 	case "closed", "reopened", "converted_to_draft", "ready_for_review":
-		if err := h.db.NotePull(ctx, event.Repository.ID, event.Pull.Number, event.Pull.PullStatus); err != nil {
+		if err := in.db.NotePull(ctx, event.Repository.ID, event.Pull.Number, event.Pull.PullStatus); err != nil {
 			return err
 		}
 	}
-	r := event.request(run.Trigger(event.Action), delivery, payload)
+	r := event.request(run.Trigger(event.Action), d)
 	if r.Trigger != run.Closed && r.Trigger != run.Reopened {
 		return nothingToDo("the pull request was neither closed nor reopened")
 	}
 	r.Number, r.OnPull = event.Pull.Number, true
-	return h.addIfFollowed(ctx, r)
+	return in.addIfFollowed(ctx, r)
 }

@@ -12,34 +12,27 @@ import (
 	"github.com/agentfix/agentfix/internal/run"
 )
 
-// review wakes a run for a review or an inline comment. Of their text only a /fix is
-// stored: the turn reads all feedback from the API, in whatever order it was delivered.
-type review struct{ intake }
-
-func (review) Handles() []string {
-	return []string{"pull_request_review", "pull_request_review_comment"}
+type reviewItem struct {
+	ID          int64     `json:"id"`
+	Body        string    `json:"body"`
+	Path        string    `json:"path"`
+	Line        int       `json:"line"`
+	CreatedAt   time.Time `json:"created_at"`
+	SubmittedAt time.Time `json:"submitted_at"`
 }
 
-func (h review) Handle(ctx context.Context, eventType, delivery string, payload []byte) error {
-	type item struct {
-		ID          int64     `json:"id"`
-		Body        string    `json:"body"`
-		Path        string    `json:"path"`
-		Line        int       `json:"line"`
-		CreatedAt   time.Time `json:"created_at"`
-		SubmittedAt time.Time `json:"submitted_at"`
-	}
-	var event struct {
-		envelope
-		Pull    issue `json:"pull_request"`
-		Review  item  `json:"review"`
-		Comment item  `json:"comment"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
+type reviewEvent struct {
+	envelope
+	Pull    issue      `json:"pull_request"`
+	Review  reviewItem `json:"review"`
+	Comment reviewItem `json:"comment"`
+}
+
+// review wakes a run for a review or an inline comment. Of their text only a /fix is
+// stored: the turn reads all feedback from the API, in whatever order it was delivered.
+func (in intake) review(ctx context.Context, d delivery, event reviewEvent) error {
 	trigger, action, written := run.ReviewComment, "created", event.Comment
-	if eventType == "pull_request_review" {
+	if d.eventType == "pull_request_review" {
 		trigger, action, written = run.Review, "submitted", event.Review
 	}
 	if event.Action != action {
@@ -48,13 +41,13 @@ func (h review) Handle(ctx context.Context, eventType, delivery string, payload 
 	if event.Sender.isBotAuthor(event.Pull.User) {
 		return nothingToDo("a bot's replies on its own pull request are not feedback")
 	}
-	r := event.request(trigger, delivery, payload)
+	r := event.request(trigger, d)
 	r.Number, r.OnPull = event.Pull.Number, true
 	identifyByItem(&r, written.ID)
 
 	parsed, _ := command.Parse(written.Body)
 	if parsed.Name != command.Fix || r.Sender.Bot {
-		return h.addIfFollowed(ctx, r)
+		return in.addIfFollowed(ctx, r)
 	}
 	if place := written.Path; place != "" {
 		if written.Line != 0 {
@@ -63,5 +56,5 @@ func (h review) Handle(ctx context.Context, eventType, delivery string, payload 
 		parsed.Instructions = strings.TrimSpace(parsed.Instructions + "\n\nThis is about " + markup.Code(place) + ".")
 	}
 	r.Command, r.Subject, r.At = &parsed, event.Pull.subject(), cmp.Or(written.SubmittedAt, written.CreatedAt)
-	return h.add(ctx, r)
+	return in.add(ctx, r)
 }

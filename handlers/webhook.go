@@ -63,13 +63,20 @@ func NewWebhook(app config.GitHub, db *store.Store, log zerolog.Logger) (*Webhoo
 	if app.WebhookSecret == "" {
 		return nil, errors.New("the webhook secret is empty, so anyone could sign a delivery")
 	}
-	in := intake{db}
+	in := intake{db, app.AppID}
 	w := &Webhook{
 		secret: []byte(app.WebhookSecret), log: log, handlers: map[string]EventHandler{},
 		medium: make(chan struct{}, mediumAtOnce), large: make(chan struct{}, largeAtOnce),
 	}
 	for _, handler := range []EventHandler{
-		issues{in}, issueComment{in}, pullRequest{in}, review{in}, checks{in, app.AppID}, push{in}, installation{in}, repository{in},
+		on(in.issues, "issues"),
+		on(in.issueComment, "issue_comment"),
+		on(in.pullRequest, "pull_request"),
+		on(in.review, "pull_request_review", "pull_request_review_comment"),
+		on(in.checks, "check_run", "check_suite", "workflow_run", "status"),
+		on(in.push, "push"),
+		on(in.installation, "installation", "installation_repositories"),
+		on(in.repository, "repository"),
 	} {
 		for _, event := range handler.Handles() {
 			w.handlers[event] = handler
