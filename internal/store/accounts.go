@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 	"time"
 
@@ -65,29 +64,18 @@ func (s Accounts) SetOpensPulls(ctx context.Context, userID int64, opens bool) e
 
 // SetGrants replaces a person's grants. It writes only those that differ, since thousands may be read again every few minutes.
 func (s Accounts) SetGrants(ctx context.Context, userID int64, grants []Grant) error {
-	return s.db.write(ctx, func(tx *sql.Tx) error {
+	return s.db.write(ctx, func(tx *txn) {
 		// This also locks the account, so that two checks cannot mix their grants.
-		if _, err := tx.ExecContext(ctx, `UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now()); err != nil {
-			return err
-		}
-		stored, err := all(ctx, tx, scanGrant, selectGrants, userID)
-		if err != nil {
-			return err
-		}
+		tx.exec(`UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now())
+		stored := allIn(tx, scanGrant, selectGrants, userID)
 		for _, g := range without(stored, grants) {
-			if _, err := tx.ExecContext(ctx, `DELETE FROM grants WHERE user_id = $1 AND repo_id = $2`, userID, g.Repo.ID); err != nil {
-				return err
-			}
+			tx.exec(`DELETE FROM grants WHERE user_id = $1 AND repo_id = $2`, userID, g.Repo.ID)
 		}
 		for _, g := range without(grants, stored) {
-			_, err := tx.ExecContext(ctx, `INSERT INTO grants (user_id, repo_id, repo_owner, repo_name, installation_id, can_write)
+			tx.exec(`INSERT INTO grants (user_id, repo_id, repo_owner, repo_name, installation_id, can_write)
 				VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 				userID, g.Repo.ID, g.Repo.Owner, g.Repo.Name, g.Repo.InstallationID, g.CanWrite)
-			if err != nil {
-				return err
-			}
 		}
-		return nil
 	})
 }
 

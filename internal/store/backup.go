@@ -106,18 +106,16 @@ func copyAll(ctx context.Context, catalogue, from, to *database) error {
 			return err
 		}
 	}
-	return to.write(ctx, func(tx *sql.Tx) error {
+	return to.write(ctx, func(tx *txn) {
 		for _, table := range tables {
-			if err := copyTable(ctx, snapshot, tx, Table(table)); err != nil {
-				return fmt.Errorf("%s: %w", table, err)
+			if err := copyTable(ctx, snapshot, tx.sql, Table(table)); err != nil {
+				tx.fail(fmt.Errorf("%s: %w", table, err))
+				return
 			}
 		}
 		for _, table := range []Table{Requests, Turns} {
-			if _, err := tx.ExecContext(ctx, table.sql(`UPDATE %s SET job_id = 0, lease_until = 0 WHERE finished_at = 0`)); err != nil {
-				return err
-			}
+			tx.exec(table.sql(`UPDATE %s SET job_id = 0, lease_until = 0 WHERE finished_at = 0`))
 		}
-		return nil
 	})
 }
 

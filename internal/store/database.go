@@ -85,14 +85,10 @@ func (d *database) openPostgres(ctx context.Context, databaseURL string) (err er
 	d.writes.SetMaxOpenConns(16)
 	d.writes.SetMaxIdleConns(16)
 	d.reads = d.writes
-	return d.write(ctx, func(lock *sql.Tx) error {
-		if _, err := lock.ExecContext(ctx, allowIdleLocks); err != nil {
-			return err
-		}
-		if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
-			return err
-		}
-		return d.migrate(ctx, goose.DialectPostgres)
+	return d.write(ctx, func(lock *txn) {
+		lock.exec(allowIdleLocks)
+		lock.exec(`SELECT pg_advisory_xact_lock($1)`, migrationLock)
+		lock.try(func() error { return d.migrate(ctx, goose.DialectPostgres) })
 	})
 }
 

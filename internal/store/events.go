@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -23,42 +22,25 @@ func (l *Lease) AddEvents(ctx context.Context, runID string, events []Event) err
 	for _, e := range events {
 		usd += e.Usage.CostUSD
 	}
-	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
+	return l.writeRun(ctx, runID, func(tx *txn) {
 		var seq int64
-		err := tx.QueryRowContext(ctx, `UPDATE runs SET cost_usd = cost_usd + $2 WHERE id = $1
-			RETURNING (SELECT COALESCE(MAX(seq), 0) FROM events WHERE run_id = $1)`, runID, usd).Scan(&seq)
-		if err != nil {
-			return err
-		}
+		tx.get([]any{&seq}, `UPDATE runs SET cost_usd = cost_usd + $2 WHERE id = $1
+			RETURNING (SELECT COALESCE(MAX(seq), 0) FROM events WHERE run_id = $1)`, runID, usd)
 		for _, e := range events {
-			data, err := encode[eventRecord](e.Event)
-			if err != nil {
-				return err
-			}
 			seq++
-			_, err = tx.ExecContext(ctx, `INSERT INTO events (run_id, seq, turn_id, data, created_at) VALUES ($1, $2, $3, $4, $5)`,
-				runID, seq, l.ID, string(data), millis(e.At))
-			if err != nil {
-				return err
-			}
+			tx.exec(`INSERT INTO events (run_id, seq, turn_id, data, created_at) VALUES ($1, $2, $3, $4, $5)`,
+				runID, seq, l.ID, tx.json(convert[eventRecord](e.Event)), millis(e.At))
 		}
-		return nil
 	})
 }
 
 // SaveScreenshots replaces those of the leased turn.
 func (l *Lease) SaveScreenshots(ctx context.Context, shots []task.Screenshot) error {
-	return l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM screenshots WHERE turn_id = $1`, l.ID); err != nil {
-			return err
-		}
+	return l.write(ctx, func(tx *txn) {
+		tx.exec(`DELETE FROM screenshots WHERE turn_id = $1`, l.ID)
 		for i, shot := range shots {
-			_, err := tx.ExecContext(ctx, `INSERT INTO screenshots (turn_id, seq, name, media_type, data) VALUES ($1, $2, $3, $4, $5)`,
+			tx.exec(`INSERT INTO screenshots (turn_id, seq, name, media_type, data) VALUES ($1, $2, $3, $4, $5)`,
 				l.ID, i, shot.Name, shot.MediaType, shot.Data)
-			if err != nil {
-				return err
-			}
 		}
-		return nil
 	})
 }

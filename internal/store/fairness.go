@@ -1,9 +1,6 @@
 package store
 
 import (
-	"context"
-	"database/sql"
-
 	"github.com/agentfix/agentfix/internal/queue"
 )
 
@@ -17,12 +14,12 @@ const (
 )
 
 // enqueue gives the row a new job, which supersedes any that it had.
-func (d *database) enqueue(ctx context.Context, tx *sql.Tx, table Table, id string, in place) error {
+func (tx *txn) enqueue(table Table, id string, in place) {
 	priority := queue.High
 	if in == behind {
 		priority = queue.Low
 	}
-	return d.queue.Enqueue(ctx, tx, string(table), id, priority)
+	tx.try(func() error { return tx.queue.Enqueue(tx.ctx, tx.sql, string(table), id, priority) })
 }
 
 // hasNext matches a row named "ours" whose installation has a turn that is next.
@@ -30,16 +27,15 @@ const hasNext = `EXISTS (SELECT 1 FROM turns other
 	WHERE other.installation_id = ours.installation_id AND other.place = 'next' AND other.finished_at = 0)`
 
 // moveUp takes a turn that starts or ends out of its place, and gives that to the oldest behind it.
-func (d *database) moveUp(ctx context.Context, tx *sql.Tx, turnID string) error {
-	left, err := all(ctx, tx, column[int64], `UPDATE turns SET place = '' WHERE id = $1 AND place <> '' RETURNING installation_id`, turnID)
-	if err != nil || len(left) == 0 {
-		return err
+func (tx *txn) moveUp(turnID string) {
+	var installationID int64
+	if !tx.find([]any{&installationID}, `UPDATE turns SET place = '' WHERE id = $1 AND place <> '' RETURNING installation_id`, turnID) {
+		return
 	}
-	moved, err := all(ctx, tx, column[string], `UPDATE turns SET place = 'next' WHERE place = 'behind' AND id = (
+	var oldest string
+	if tx.find([]any{&oldest}, `UPDATE turns SET place = 'next' WHERE place = 'behind' AND id = (
 		SELECT id FROM turns ours WHERE installation_id = $1 AND place = 'behind' AND finished_at = 0 AND NOT `+hasNext+`
-		ORDER BY id LIMIT 1) RETURNING id`, left[0])
-	if err != nil || len(moved) == 0 {
-		return err
+		ORDER BY id LIMIT 1) RETURNING id`, installationID) {
+		tx.enqueue(Turns, oldest, ahead)
 	}
-	return d.enqueue(ctx, tx, Turns, moved[0], ahead)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"testing"
 	"time"
@@ -62,7 +61,7 @@ func same[T any](f fixture, what string, got, want T) {
 
 func (f fixture) exec(statement string) {
 	f.Helper()
-	f.ok(f.write(f.Context(), func(tx *sql.Tx) error { _, err := tx.ExecContext(f.Context(), statement); return err }))
+	f.ok(f.database.exec(f.Context(), statement))
 }
 
 // admit stores a request on an issue and joins it to that issue's run. An installation has one repository.

@@ -3,22 +3,17 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 
 	"github.com/agentfix/agentfix/internal/run"
 )
 
 // SaveRequest stores how far the leased request has come.
 func (l *Lease) SaveRequest(ctx context.Context, r run.Request) error {
-	return l.write(ctx, func(tx *sql.Tx) error { return l.saveRequest(ctx, tx, r) })
+	return l.write(ctx, func(tx *txn) { l.saveRequest(tx, r) })
 }
 
-func (l *Lease) saveRequest(ctx context.Context, tx *sql.Tx, r run.Request) error {
-	data, err := json.Marshal(r)
-	if err == nil {
-		_, err = tx.ExecContext(ctx, `UPDATE requests SET data = $2 WHERE id = $1`, l.ID, string(data))
-	}
-	return err
+func (l *Lease) saveRequest(tx *txn, r run.Request) {
+	tx.exec(`UPDATE requests SET data = $2 WHERE id = $1`, l.ID, tx.json(r))
 }
 
 // Installations says which repositories and turns a change to an installation concerns.
@@ -46,34 +41,20 @@ func (l *Lease) MoveRepo(ctx context.Context, repo run.Repo) error {
 // stop the turns that they had when it arrived. It leaves the request open, with Stop as its intent.
 func (l *Lease) Remove(ctx context.Context, r run.Request) error {
 	r.Intent = run.Stop
-	return l.write(ctx, func(tx *sql.Tx) error {
+	return l.write(ctx, func(tx *txn) {
 		for _, repo := range r.Repos {
-			_, err := tx.ExecContext(ctx, `INSERT INTO removals (repo_id, removed_at) VALUES ($1, $2)
+			tx.exec(`INSERT INTO removals (repo_id, removed_at) VALUES ($1, $2)
 				ON CONFLICT (repo_id) DO UPDATE SET removed_at = excluded.removed_at`, repo.ID, millis(r.Received))
-			if err != nil {
-				return err
-			}
-			if err := l.stopRuns(ctx, tx, r, repo.ID); err != nil {
-				return err
+			runs := allIn(tx, scanRun, selectRuns+`WHERE repo_id = $1
+				AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0 AND created_at <= $2)`, repo.ID, millis(r.Received))
+			for _, active := range runs {
+				stop := r
+				stop.Repo = active.Repo
+				tx.join(stop, active, 0)
 			}
 		}
-		return l.saveRequest(ctx, tx, r)
+		l.saveRequest(tx, r)
 	})
-}
-
-func (l *Lease) stopRuns(ctx context.Context, tx *sql.Tx, r run.Request, repoID int64) error {
-	runs, err := all(ctx, tx, scanRun, selectRuns+`WHERE repo_id = $1
-		AND EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id AND finished_at = 0 AND created_at <= $2)`, repoID, millis(r.Received))
-	if err != nil {
-		return err
-	}
-	for _, active := range runs {
-		r.Repo = active.Repo
-		if _, err := l.db.join(ctx, tx, r, active, 0); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // OpenTurnsOf returns the turns that a request has joined and that have not ended.

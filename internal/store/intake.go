@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"sync"
@@ -30,6 +29,7 @@ type Intake struct {
 type arrival struct {
 	request run.Request
 	data    []byte
+	added   bool
 	err     error
 	done    chan struct{}
 }
@@ -52,11 +52,8 @@ func (s *Intake) Add(ctx context.Context, r run.Request) (added bool, err error)
 	case <-ctx.Done():
 		return false, Error{ctx.Err()}
 	case <-a.done:
+		return a.added && a.err == nil, a.err
 	}
-	if errors.Is(a.err, errStoredAlready) {
-		return false, nil
-	}
-	return a.err == nil, a.err
 }
 
 func (s *Intake) takeWaiting() (batch []*arrival) {
@@ -77,57 +74,45 @@ func (s *Intake) storeArrivals(ctx context.Context) {
 	for more := true; more; more = s.keepStoring() {
 		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 		batch := s.takeWaiting()
-		err := s.db.write(ctx, func(tx *sql.Tx) error {
+		err := s.db.write(ctx, func(tx *txn) {
 			batch = append(batch, s.takeWaiting()...) // those that came while the writer was busy
 			for _, a := range batch {
-				if a.err = s.insert(ctx, tx, a.request, a.data); a.err != nil && !errors.Is(a.err, errStoredAlready) {
-					return a.err
-				}
+				a.added = tx.insertRequest(a.request, string(a.data))
 			}
-			return nil
 		})
 		cancel()
 		for _, a := range batch {
-			a.err = cmp.Or(err, a.err)
+			a.err = err
 			close(a.done)
 		}
 	}
 }
 
-// insert stores a request, whose JSON is data, with its job. Its error may be errStoredAlready.
-func (s *Intake) insert(ctx context.Context, tx *sql.Tx, r run.Request, data []byte) error {
+// insertRequest stores a request, whose JSON is data, with its job, unless it is stored already.
+func (tx *txn) insertRequest(r run.Request, data string) (added bool) {
 	id := newID()
-	_, err := one[string](ctx, tx, `INSERT INTO requests (id, identity, repo_id, number, data, created_at)
+	added = tx.find([]any{&id}, `INSERT INTO requests (id, identity, repo_id, number, data, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (identity) DO NOTHING RETURNING id`,
-		id, cmp.Or(r.Identity, id), r.Repo.ID, r.Number, string(data), now())
-	if errors.Is(err, ErrNotFound) {
-		return errStoredAlready
+		id, cmp.Or(r.Identity, id), r.Repo.ID, r.Number, data, now())
+	if added {
+		tx.enqueue(Requests, id, ahead)
 	}
-	if err != nil {
-		return err
-	}
-	return s.db.enqueue(ctx, tx, Requests, id, ahead)
+	return added
 }
 
 // Submit stores a request from the API for a run, which is created if it has no ID.
 // With an Identity that was used before, it stores nothing and returns that request's run.
 func (s *Intake) Submit(ctx context.Context, r run.Request, target run.Run) (runID string, err error) {
 	r.Trigger, r.Number = run.API, target.Issue
-	err = s.db.write(ctx, func(tx *sql.Tx) (err error) {
-		if r.RunID, err = ensureRun(ctx, tx, r, target); err != nil {
-			return err
+	err = s.db.write(ctx, func(tx *txn) {
+		r.RunID = tx.ensureRun(r, target)
+		tx.markQueued(r, r.RunID)
+		if !tx.insertRequest(r, tx.json(r)) {
+			tx.fail(errStoredAlready)
 		}
-		if err := markQueued(ctx, tx, r, r.RunID); err != nil {
-			return err
-		}
-		data, err := json.Marshal(r)
-		if err != nil {
-			return err
-		}
-		return s.insert(ctx, tx, r, data)
 	})
 	if errors.Is(err, errStoredAlready) {
-		r, err = first(all(ctx, s.db.reads, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE identity = $1`, r.Identity))
+		r, err = first(all(ctx, s.db.reads, scanRequest, selectRequests+`WHERE identity = $1`, r.Identity))
 	}
 	return r.RunID, err
 }

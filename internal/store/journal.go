@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/agentfix/agentfix/agent/task"
 )
@@ -22,15 +21,11 @@ func (j journal) Load(ctx context.Context) ([]task.Entry, error) {
 }
 
 func (j journal) Append(ctx context.Context, entries ...task.Entry) error {
-	return j.lease.write(ctx, func(tx *sql.Tx) error {
+	return j.lease.write(ctx, func(tx *txn) {
 		for _, e := range entries {
-			_, err := tx.ExecContext(ctx, `INSERT INTO journal (turn_id, round, seq, kind, data) VALUES
+			tx.exec(`INSERT INTO journal (turn_id, round, seq, kind, data) VALUES
 				($1, $2, (SELECT COALESCE(MAX(seq), 0) + 1 FROM journal WHERE turn_id = $1 AND round = $2), $3, $4)`,
 				j.lease.ID, j.round, e.Kind, []byte(e.Data))
-			if err != nil {
-				return err
-			}
 		}
-		return nil
 	})
 }

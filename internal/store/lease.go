@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -60,71 +59,61 @@ func (e waitError) Error() string { return "not due for " + e.wait.String() }
 // claim takes the row for its current job. Job zero takes it whatever its job and due time.
 func (d *database) claim(ctx context.Context, table Table, id string, job int64) (*Lease, error) {
 	lease := &Lease{ID: id, db: d, table: table}
-	err := d.write(ctx, func(tx *sql.Tx) error {
+	err := d.write(ctx, func(tx *txn) {
 		var currentJob, leaseUntil, dueAt int64
-		err := tx.QueryRowContext(ctx, table.sql(
+		open := tx.find([]any{&lease.fence, &lease.Crashes, &currentJob, &leaseUntil, &dueAt}, table.sql(
 			`UPDATE %s SET fence = fence + 1 WHERE id = $1 AND finished_at = 0
-			 RETURNING fence, crashes, job_id, lease_until, due_at`), id).
-			Scan(&lease.fence, &lease.Crashes, &currentJob, &leaseUntil, &dueAt)
+			 RETURNING fence, crashes, job_id, lease_until, due_at`), id)
 		switch {
-		case errors.Is(err, sql.ErrNoRows), err == nil && job != 0 && job != currentJob:
-			return ErrLeaseLost
-		case err != nil:
-			return err
+		case !open, job != 0 && job != currentJob:
+			tx.fail(ErrLeaseLost)
 		case leaseUntil > now():
-			return waitError{heldRetry}
+			tx.fail(waitError{heldRetry})
 		case job != 0 && dueAt > now():
-			return waitError{time.Until(moment(dueAt))}
+			tx.fail(waitError{time.Until(moment(dueAt))})
 		case leaseUntil != 0:
 			lease.Crashes++
 		}
 		lease.until.Store(millis(time.Now().Add(LeaseTime)))
-		_, err = tx.ExecContext(ctx, table.sql(`UPDATE %s SET lease_until = $2, crashes = $3 WHERE id = $1`),
-			id, lease.until.Load(), lease.Crashes)
-		if err != nil || table != Turns || job == 0 {
-			return err
+		tx.exec(table.sql(`UPDATE %s SET lease_until = $2, crashes = $3 WHERE id = $1`), id, lease.until.Load(), lease.Crashes)
+		if table == Turns && job != 0 {
+			tx.moveUp(id)
 		}
-		return d.moveUp(ctx, tx, id)
 	})
 	return lease, err
 }
 
 // write renews the lease and makes the change, or does neither.
-func (l *Lease) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return l.db.write(ctx, func(tx *sql.Tx) error {
-		if err := l.renew(ctx, tx); err != nil {
-			return err
-		}
-		return change(tx)
+func (l *Lease) write(ctx context.Context, change func(*txn)) error {
+	return l.db.write(ctx, func(tx *txn) {
+		l.renew(tx)
+		change(tx)
 	})
 }
 
 // writeRun is write for a change to the run. Whoever locks both a run and its turn takes the run first.
-func (l *Lease) writeRun(ctx context.Context, runID string, change func(*sql.Tx) error) error {
-	return l.db.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `UPDATE runs SET last_seq = last_seq WHERE id = $1`, runID); err != nil {
-			return err
-		}
-		if err := l.renew(ctx, tx); err != nil {
-			return err
-		}
-		return change(tx)
+func (l *Lease) writeRun(ctx context.Context, runID string, change func(*txn)) error {
+	return l.db.write(ctx, func(tx *txn) {
+		tx.exec(`UPDATE runs SET last_seq = last_seq WHERE id = $1`, runID)
+		l.renew(tx)
+		change(tx)
 	})
 }
 
-func (l *Lease) renew(ctx context.Context, tx *sql.Tx) error {
-	var id string
-	err := tx.QueryRowContext(ctx, l.table.sql(
-		`UPDATE %s SET lease_until = $3 WHERE id = $1 AND fence = $2 AND lease_until <> 0 AND finished_at = 0 RETURNING id`),
-		l.ID, l.fence, millis(time.Now().Add(LeaseTime))).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		return ErrLeaseLost
+// updateRun sets columns of a run. The arguments count from $2.
+func (l *Lease) updateRun(ctx context.Context, runID, set string, args ...any) error {
+	return l.writeRun(ctx, runID, func(tx *txn) { tx.exec(`UPDATE runs SET `+set+` WHERE id = $1`, append([]any{runID}, args...)...) })
+}
+
+func (l *Lease) renew(tx *txn) {
+	const renew = `UPDATE %s SET lease_until = $3 WHERE id = $1 AND fence = $2 AND lease_until <> 0 AND finished_at = 0 RETURNING id`
+	if !tx.find([]any{new(string)}, l.table.sql(renew), l.ID, l.fence, millis(time.Now().Add(LeaseTime))) {
+		tx.fail(ErrLeaseLost)
 	}
-	return err
 }
 
 func (l *Lease) exec(ctx context.Context, statement string, args ...any) error {
-	return l.write(ctx, func(tx *sql.Tx) error { return exec(ctx, tx, statement, args...) })
+	return l.write(ctx, func(tx *txn) { tx.exec(statement, args...) })
 }
 
 // Renew extends the lease. It returns ErrLeaseLost when it is too late.
@@ -132,7 +121,7 @@ func (l *Lease) Renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
 	defer cancel()
 	until := millis(time.Now().Add(LeaseTime))
-	err := l.db.write(ctx, func(tx *sql.Tx) error { return l.renew(ctx, tx) })
+	err := l.db.write(ctx, l.renew)
 	if err == nil {
 		l.until.Store(until)
 	}
@@ -150,7 +139,7 @@ func (l *Lease) Check(ctx context.Context) error {
 
 // Finish ends a request that joins no run.
 func (l *Lease) Finish(ctx context.Context) error {
-	return l.noteFinished(l.write(ctx, func(tx *sql.Tx) error { return l.finish(ctx, tx) }))
+	return l.noteFinished(l.write(ctx, l.finish))
 }
 
 // noteFinished takes the result of a write that finishes the row, and passes it on.
@@ -161,8 +150,8 @@ func (l *Lease) noteFinished(err error) error {
 	return err
 }
 
-func (l *Lease) finish(ctx context.Context, tx *sql.Tx) error {
-	return exec(ctx, tx, l.table.sql(`UPDATE %s SET finished_at = $2, lease_until = 0 WHERE id = $1`), l.ID, now())
+func (l *Lease) finish(tx *txn) {
+	tx.exec(l.table.sql(`UPDATE %s SET finished_at = $2, lease_until = 0 WHERE id = $1`), l.ID, now())
 }
 
 // release hands the row back. If another has taken it meanwhile, that one counted

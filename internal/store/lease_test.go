@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"testing"
 
@@ -31,11 +30,10 @@ func TestProcessPausedInATransactionDoesNotKeepItsTurn(t *testing.T) {
 	f := newFixture(t, "postgres")
 	ctx, id := f.Context(), f.admit(1, 7, run.Ask)
 	paused := must(f.claim(ctx, Turns, id, 0))
-	err := paused.write(ctx, func(*sql.Tx) error {
+	err := paused.write(ctx, func(*txn) {
 		waiting, cancel := context.WithTimeout(ctx, 6*LeaseTime)
 		defer cancel()
 		must(f.claim(waiting, Turns, id, 0))
-		return nil
 	})
 	if err == nil {
 		t.Fatal("the paused transaction was committed")

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/agentfix/agentfix/internal/github"
@@ -60,8 +59,5 @@ func (s *Intake) NotePull(ctx context.Context, repoID int64, number int, p PullS
 
 // NoteOpened stores how the pull request that the leased turn has just opened stands, and how long it took.
 func (l *Lease) NoteOpened(ctx context.Context, runID string, p PullStatus, wait time.Duration) error {
-	return l.writeRun(ctx, runID, func(tx *sql.Tx) error {
-		return exec(ctx, tx, `UPDATE runs SET pull_state = $2, pull_updated_at = $3, pull_wait = $4 WHERE id = $1`,
-			runID, string(p.state()), millis(p.UpdatedAt), wait.Milliseconds())
-	})
+	return l.updateRun(ctx, runID, `pull_state = $2, pull_updated_at = $3, pull_wait = $4`, string(p.state()), millis(p.UpdatedAt), wait.Milliseconds())
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"encoding/json"
 	"reflect"
-
-	"github.com/agentfix/agentfix/agent/task"
 )
 
 // The records below are the stored JSON of the library's types, so that either can change without the other.
@@ -115,17 +113,6 @@ type eventRecord struct {
 	Outage  string      `json:"outage,omitempty"`
 	Attempt int         `json:"attempt,omitempty"`
 	Usage   usageRecord `json:"usage,omitzero"`
-}
-
-// encodeResult returns the stored JSON of a result, which is "null" for none.
-func encodeResult(r *task.Result) ([]byte, error) { return encode[*resultRecord](r) }
-
-func decodeResult(data []byte) (*task.Result, error) {
-	return decode[*resultRecord, *task.Result](data)
-}
-
-func encode[Record, Public any](value Public) ([]byte, error) {
-	return json.Marshal(convert[Record](value))
 }
 
 func decode[Record, Public any](data []byte) (Public, error) {

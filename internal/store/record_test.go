@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"reflect"
 	"testing"
 
@@ -38,12 +39,12 @@ func filled[T any]() (value T) {
 
 func TestEveryPublicFieldIsStored(t *testing.T) {
 	for _, result := range []*task.Result{nil, {}, {ChangedFiles: []string{}, Proof: &task.Proof{}}, filled[*task.Result]()} {
-		if diff := cmp.Diff(result, must(decodeResult(must(encodeResult(result))))); diff != "" {
+		if diff := cmp.Diff(result, must(decode[*resultRecord, *task.Result](must(json.Marshal(convert[*resultRecord](result)))))); diff != "" {
 			t.Errorf("a result (-stored +read):\n%s", diff)
 		}
 	}
 	event := filled[task.Event]()
-	if diff := cmp.Diff(event, must(decode[eventRecord, task.Event](must(encode[eventRecord](event))))); diff != "" {
+	if diff := cmp.Diff(event, must(decode[eventRecord, task.Event](must(json.Marshal(convert[eventRecord](event)))))); diff != "" {
 		t.Errorf("an event (-stored +read):\n%s", diff)
 	}
 }
@@ -63,9 +64,9 @@ func TestRecordsKeepTheirJSON(t *testing.T) {
 		event = `{"kind":"x","actor":"x","tool":"x","text":"x","outage":"x","attempt":1,` + usage + `}`
 	)
 	for want, got := range map[string][]byte{
-		"null": must(encodeResult(nil)),
-		result: must(encodeResult(must(decodeResult([]byte(result))))),
-		event:  must(encode[eventRecord](must(decode[eventRecord, task.Event]([]byte(event))))),
+		"null": must(json.Marshal(convert[*resultRecord, *task.Result](nil))),
+		result: must(json.Marshal(convert[*resultRecord](must(decode[*resultRecord, *task.Result]([]byte(result)))))),
+		event:  must(json.Marshal(convert[eventRecord](must(decode[eventRecord, task.Event]([]byte(event)))))),
 	} {
 		if string(got) != want {
 			t.Errorf("got  %s\nwant %s", got, want)

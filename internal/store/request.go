@@ -13,9 +13,11 @@ import (
 // RequestReader finds stored requests.
 type RequestReader struct{ db *sql.DB }
 
+const selectRequests = `SELECT id, data, created_at, 0 FROM requests `
+
 // Request returns one stored request.
 func (s RequestReader) Request(ctx context.Context, id string) (run.Request, error) {
-	return first(all(ctx, s.db, scanRequest, `SELECT id, data, created_at, 0 FROM requests WHERE id = $1`, id))
+	return first(all(ctx, s.db, scanRequest, selectRequests+`WHERE id = $1`, id))
 }
 
 // HasEarlier reports whether a request on the same issue or pull request
@@ -29,7 +31,7 @@ func (s RequestReader) HasEarlier(ctx context.Context, r run.Request) (bool, err
 // Submitted returns the requests from the API for a run that are still to be admitted, in order.
 func (s RequestReader) Submitted(ctx context.Context, target run.Run) ([]run.Request, error) {
 	waiting, err := all(ctx, s.db, scanRequest,
-		`SELECT id, data, created_at, 0 FROM requests WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, target.Repo.ID, target.Issue)
+		selectRequests+`WHERE repo_id = $1 AND number = $2 AND finished_at = 0 ORDER BY id`, target.Repo.ID, target.Issue)
 	return slices.DeleteFunc(waiting, func(r run.Request) bool { return r.RunID != target.ID }), err
 }
 

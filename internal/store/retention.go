@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 )
 
@@ -27,30 +26,28 @@ func (s Cleaner) Prune(ctx context.Context, before time.Time) error {
 		if len(old) == 0 {
 			break
 		}
-		for _, id := range old {
-			if err := s.db.write(ctx, func(tx *sql.Tx) error { return pruneTurn(ctx, tx, id) }); err != nil {
-				return err
-			}
-		}
-	}
-	return s.db.write(ctx, func(tx *sql.Tx) error {
-		past := min(millis(before), millis(time.Now().Add(-redeliveryWindow)))
-		if _, err := tx.ExecContext(ctx, `DELETE FROM marks WHERE name LIKE $1 AND at < $2`, unlabeledPrefix+"%", past); err != nil {
+		if err := s.pruneTurns(ctx, old, `brief = ''`); err != nil {
 			return err
 		}
-		return exec(ctx, tx, `DELETE FROM requests WHERE finished_at > 0 AND finished_at < $1
+	}
+	return s.db.write(ctx, func(tx *txn) {
+		past := min(millis(before), millis(time.Now().Add(-redeliveryWindow)))
+		tx.exec(`DELETE FROM marks WHERE name LIKE $1 AND at < $2`, unlabeledPrefix+"%", past)
+		tx.exec(`DELETE FROM requests WHERE finished_at > 0 AND finished_at < $1
 			AND NOT EXISTS (SELECT 1 FROM turn_requests WHERE request_id = requests.id)`, past)
 	})
 }
 
-func pruneTurn(ctx context.Context, tx *sql.Tx, id string) error {
-	for _, statement := range []string{
-		`DELETE FROM journal WHERE turn_id = $1`,
-		`DELETE FROM events WHERE run_id = (SELECT run_id FROM turns WHERE id = $1) AND turn_id = $1`,
-		`DELETE FROM screenshots WHERE turn_id = $1`,
-		`UPDATE turns SET brief = '' WHERE id = $1`,
-	} {
-		if _, err := tx.ExecContext(ctx, statement, id); err != nil {
+// pruneTurns deletes the transcript of each turn, and sets the columns of its row that go with that.
+func (s Cleaner) pruneTurns(ctx context.Context, ids []string, set string) error {
+	for _, id := range ids {
+		err := s.db.write(ctx, func(tx *txn) {
+			tx.exec(`DELETE FROM journal WHERE turn_id = $1`, id)
+			tx.exec(`DELETE FROM events WHERE run_id = (SELECT run_id FROM turns WHERE id = $1) AND turn_id = $1`, id)
+			tx.exec(`DELETE FROM screenshots WHERE turn_id = $1`, id)
+			tx.exec(`UPDATE turns SET `+set+` WHERE id = $1`, id)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -70,16 +67,8 @@ func (s Cleaner) Purge(ctx context.Context, since time.Time) (repoIDs []int64, t
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, id := range whole {
-		err := s.db.write(ctx, func(tx *sql.Tx) error {
-			if _, err := tx.ExecContext(ctx, `UPDATE turns SET patch = NULL WHERE id = $1`, id); err != nil {
-				return err
-			}
-			return pruneTurn(ctx, tx, id)
-		})
-		if err != nil {
-			return nil, nil, err
-		}
+	if err := s.pruneTurns(ctx, whole, `brief = '', patch = NULL`); err != nil {
+		return nil, nil, err
 	}
 	if repoIDs, err = all(ctx, s.db.reads, column[int64], removedSince, millis(since)); err == nil {
 		turnIDs, err = all(ctx, s.db.reads, column[string], theirTurns, millis(since))

@@ -67,16 +67,13 @@ func (s RunReader) Follows(ctx context.Context, r run.Request) (bool, error) {
 
 // SetPullClosed records that a run's pull request was closed or reopened.
 func (l *Lease) SetPullClosed(ctx context.Context, runID string, closed bool) error {
-	return l.exec(ctx, `UPDATE runs SET pull_closed = $2 WHERE id = $1`, runID, closed)
+	return l.updateRun(ctx, runID, `pull_closed = $2`, closed)
 }
 
 // SaveRun stores what a turn has learnt of its run's branch, pull request and question.
 func (l *Lease) SaveRun(ctx context.Context, r run.Run) error {
-	return l.writeRun(ctx, r.ID, func(tx *sql.Tx) error {
-		return exec(ctx, tx, `UPDATE runs SET base_branch = $2, branch = $3, head_sha = $4, pull_number = $5,
-			reviewed = $6, asked_at = $7 WHERE id = $1`,
-			r.ID, r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
-	})
+	return l.updateRun(ctx, r.ID, `base_branch = $2, branch = $3, head_sha = $4, pull_number = $5, reviewed = $6, asked_at = $7`,
+		r.BaseBranch, r.Branch, r.Head, r.Pull, r.Reviewed, millis(r.Asked))
 }
 
 // Handled returns the feedback and failures that a run has dealt with.
@@ -86,14 +83,14 @@ func (s RunReader) Handled(ctx context.Context, runID string) ([]string, error) 
 
 // DropQuestion stops a run from waiting for an answer.
 func (l *Lease) DropQuestion(ctx context.Context, runID string) error {
-	return l.exec(ctx, `UPDATE runs SET asked_at = 0 WHERE id = $1`, runID)
+	return l.updateRun(ctx, runID, `asked_at = 0`)
 }
 
 // SetState stores what the run's latest status comment says, or would say.
 func (l *Lease) SetState(ctx context.Context, runID, state string) error {
-	return l.writeRun(ctx, runID, func(tx *sql.Tx) error { return setState(ctx, tx, runID, state) })
+	return l.writeRun(ctx, runID, func(tx *txn) { tx.setState(runID, state) })
 }
 
-func setState(ctx context.Context, tx *sql.Tx, runID, state string) error {
-	return exec(ctx, tx, `UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 AND state <> $2`, runID, state, now())
+func (tx *txn) setState(runID, state string) {
+	tx.exec(`UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 AND state <> $2`, runID, state, now())
 }

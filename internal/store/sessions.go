@@ -12,11 +12,9 @@ type Sessions struct{ db *database }
 // Add stores a session under the digest of its cookie, and drops those that have expired.
 // A userID of zero is the operator.
 func (s Sessions) Add(ctx context.Context, digest string, userID int64, expires time.Time) error {
-	return s.db.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE expires_at < $1`, now()); err != nil {
-			return err
-		}
-		return exec(ctx, tx, `INSERT INTO sessions (digest, user_id, expires_at) VALUES ($1, $2, $3)`,
+	return s.db.write(ctx, func(tx *txn) {
+		tx.exec(`DELETE FROM sessions WHERE expires_at < $1`, now())
+		tx.exec(`INSERT INTO sessions (digest, user_id, expires_at) VALUES ($1, $2, $3)`,
 			digest, sql.Null[int64]{V: userID, Valid: userID != 0}, millis(expires))
 	})
 }

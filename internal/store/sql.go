@@ -1,35 +1,93 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/agentfix/agentfix/internal/queue"
 )
 
-func (d *database) write(ctx context.Context, change func(*sql.Tx) error) error {
-	tx, err := d.writes.BeginTx(ctx, nil)
+// txn is a write transaction. It keeps its first error, does nothing after that, and is then rolled back.
+type txn struct {
+	ctx   context.Context
+	sql   *sql.Tx
+	queue *queue.Queue
+	err   error
+}
+
+func (d *database) write(ctx context.Context, change func(*txn)) error {
+	begun, err := d.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return Error{err}
 	}
-	if err := change(tx); err != nil {
-		_ = tx.Rollback() // the first error is the one that explains
-		return Error{err}
+	tx := &txn{ctx: ctx, sql: begun, queue: d.queue}
+	if change(tx); tx.err != nil {
+		_ = begun.Rollback() // the first error is the one that explains
+		return Error{tx.err}
 	}
-	err = tx.Commit()
+	err = begun.Commit()
 	d.unwritable.Store(err != nil)
 	return fault(err)
 }
 
 // exec writes with one statement.
 func (d *database) exec(ctx context.Context, statement string, args ...any) error {
-	return d.write(ctx, func(tx *sql.Tx) error { return exec(ctx, tx, statement, args...) })
+	return d.write(ctx, func(tx *txn) { tx.exec(statement, args...) })
 }
 
-func exec(ctx context.Context, tx *sql.Tx, statement string, args ...any) error {
-	_, err := tx.ExecContext(ctx, statement, args...)
-	return err
+// try takes a step, unless an earlier one has failed.
+func (tx *txn) try(step func() error) {
+	if tx.err == nil {
+		tx.err = step()
+	}
+}
+
+func (tx *txn) fail(err error) { tx.err = cmp.Or(tx.err, err) }
+
+func (tx *txn) exec(statement string, args ...any) {
+	if tx.err == nil {
+		_, tx.err = tx.sql.ExecContext(tx.ctx, statement, args...)
+	}
+}
+
+// find reads the row that a statement returns, and reports whether there is one.
+func (tx *txn) find(to []any, query string, args ...any) bool {
+	if tx.err != nil {
+		return false
+	}
+	err := tx.sql.QueryRowContext(tx.ctx, query, args...).Scan(to...)
+	if !errors.Is(err, sql.ErrNoRows) {
+		tx.err = err
+	}
+	return err == nil
+}
+
+// get is find for a row that must exist.
+func (tx *txn) get(to []any, query string, args ...any) {
+	if !tx.find(to, query, args...) {
+		tx.fail(sql.ErrNoRows)
+	}
+}
+
+// json returns a value as the text to store.
+func (tx *txn) json(value any) string {
+	data, err := json.Marshal(value)
+	tx.fail(err)
+	return string(data)
+}
+
+// allIn is all within a transaction.
+func allIn[T any](tx *txn, scan func(*sql.Rows) (T, error), query string, args ...any) (found []T) {
+	if tx.err == nil {
+		found, tx.err = all(tx.ctx, tx.sql, scan, query, args...)
+	}
+	return found
 }
 
 func fault(err error) error {

@@ -41,7 +41,7 @@ func scanTurn(rows *sql.Rows) (t run.Turn, err error) {
 		return t, err
 	}
 	t.Work.Spent, t.Delivery.Held = convert[task.Usage](record.Spent), convert[*task.Result](record.Held)
-	t.Result, err = decodeResult(result)
+	t.Result, err = decode[*resultRecord, *task.Result](result)
 	return t, err
 }
 
@@ -85,32 +85,20 @@ func (s TurnReader) HasTurnsAhead(ctx context.Context, turnID string, n int) (bo
 
 // SaveTurn stores the leased turn.
 func (l *Lease) SaveTurn(ctx context.Context, t run.Turn) error {
-	return l.write(ctx, func(tx *sql.Tx) error { return l.saveTurn(ctx, tx, t) })
+	return l.write(ctx, func(tx *txn) { l.saveTurn(tx, t) })
 }
 
-func (l *Lease) saveTurn(ctx context.Context, tx *sql.Tx, t run.Turn) error {
-	progress, err := json.Marshal(progressOf(&t))
-	if err != nil {
-		return err
-	}
-	result, err := encodeResult(t.Result)
-	if err != nil {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, `UPDATE turns SET stage = $2, progress = $3, result = $4 WHERE id = $1`,
-		l.ID, string(t.Stage), string(progress), string(result))
-	return err
+func (l *Lease) saveTurn(tx *txn, t run.Turn) {
+	tx.exec(`UPDATE turns SET stage = $2, progress = $3, result = $4 WHERE id = $1`,
+		l.ID, string(t.Stage), tx.json(progressOf(&t)), tx.json(convert[*resultRecord](t.Result)))
 }
 
 // SaveBrief stores the turn together with what it has been asked, which is opaque here,
 // and its change so far, from which any machine can rebuild the tree.
 func (l *Lease) SaveBrief(ctx context.Context, t run.Turn, brief json.RawMessage, patch []byte) error {
-	return l.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE turns SET brief = $2, patch = $3 WHERE id = $1`, l.ID, string(brief), patch)
-		if err != nil {
-			return err
-		}
-		return l.saveTurn(ctx, tx, t)
+	return l.write(ctx, func(tx *txn) {
+		tx.exec(`UPDATE turns SET brief = $2, patch = $3 WHERE id = $1`, l.ID, string(brief), patch)
+		l.saveTurn(tx, t)
 	})
 }
 

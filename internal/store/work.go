@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -96,9 +95,10 @@ func (d *database) takeOver(ctx context.Context) (release func(), err error) {
 	release = func() { _ = lock.Close() } // the lock goes with the process in any case
 	alone, err := lock.TryLock()
 	if alone {
-		err = errors.Join(d.write(ctx, func(tx *sql.Tx) error {
+		err = errors.Join(d.write(ctx, func(tx *txn) {
 			const expire = `UPDATE %s SET lease_until = 1 WHERE finished_at = 0 AND lease_until <> 0`
-			return errors.Join(exec(ctx, tx, Requests.sql(expire)), exec(ctx, tx, Turns.sql(expire)))
+			tx.exec(Requests.sql(expire))
+			tx.exec(Turns.sql(expire))
 		}), lock.Unlock())
 	}
 	if err == nil {

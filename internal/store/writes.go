@@ -2,20 +2,15 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 )
 
 // BeginWrite records that the write to GitHub with this name is about to be made.
 // It reports whether it was tried before and, if that is known to have worked, with what result.
 func (l *Lease) BeginWrite(ctx context.Context, name string) (tried, done bool, result string, err error) {
-	err = l.write(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, `SELECT done, result FROM github_writes WHERE name = $1`, name).Scan(&done, &result)
-		if tried = !errors.Is(err, sql.ErrNoRows); tried {
-			return err
+	err = l.write(ctx, func(tx *txn) {
+		if tried = tx.find([]any{&done, &result}, `SELECT done, result FROM github_writes WHERE name = $1`, name); !tried {
+			tx.exec(`INSERT INTO github_writes (name, created_at) VALUES ($1, $2)`, name, now())
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO github_writes (name, created_at) VALUES ($1, $2)`, name, now())
-		return err
 	})
 	return tried, done, result, err
 }
