@@ -1,5 +1,7 @@
 package task
 
+import "slices"
+
 // Kind says what sort of change a run makes, and so what its proof must show.
 type Kind string
 
@@ -32,6 +34,16 @@ type Reply struct {
 	ID       int64  `json:"id"`
 	Body     string `json:"body"`
 	Resolved bool   `json:"resolved"`
+}
+
+// MergeReplies returns one reply for each ID, and prefers those of first.
+func MergeReplies(first, second []Reply) (merged []Reply) {
+	for _, reply := range slices.Concat(first, second) {
+		if !slices.ContainsFunc(merged, func(r Reply) bool { return r.ID == reply.ID }) {
+			merged = append(merged, reply)
+		}
+	}
+	return merged
 }
 
 // ChangedTest declares an existing test that was removed, skipped or altered.

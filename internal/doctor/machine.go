@@ -77,7 +77,7 @@ var probe = llm.Request{
 }
 
 func (c *checker) checkModel(ctx context.Context, choice config.Model) Finding {
-	if choice.Provider == "mock" {
+	if choice.IsStandIn() {
 		return warn("The provider is mock, which calls no model. Unset LLM_PROVIDER for real work.")
 	}
 	const remedy = "Check the provider's key, model and address; see docs/models.md."

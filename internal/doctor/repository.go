@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
+	"github.com/agentfix/agentfix/internal/repository"
 	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/testreport"
@@ -78,10 +78,11 @@ func (c *checker) findRepository(ctx context.Context, source *workspace.Source) 
 		return 0, err
 	case !c.Settings.Server.Serves(c.registration.Owner.Login, repo.Owner.Login, repo.Name):
 		return 0, &task.Problem{Reason: "This server does not serve " + repo.FullName + ".", Remedy: "Add it to AGENTFIX_ALLOWED_OWNERS."}
-	case repo.Archived:
-		return 0, &task.Problem{Reason: repo.FullName + " is archived.", Remedy: "Unarchive it."}
 	}
-	source.Key, source.BaseBranch = strconv.FormatInt(repo.ID, 10), repo.DefaultBranch
+	if problem := repository.Unusable(repo); problem != nil {
+		return 0, problem
+	}
+	source.Key, source.BaseBranch = repository.Key(repo.ID), repo.DefaultBranch
 	source.Remote = git.Remote{URL: client.GitURL(), Token: client.Token}
 	// This lets the server delete what is fetched here once it loses the repository.
 	// A database that does not answer is reported by a check of its own.

@@ -70,11 +70,6 @@ func (call *Finish) answering(feedback []task.Feedback) task.Claim {
 	return claim
 }
 
-// MergeReplies returns one reply for each ID, and prefers the newer.
-func MergeReplies(newer, older []task.Reply) []task.Reply {
-	return union(newer, older, func(r task.Reply) int64 { return r.ID })
-}
-
 // union keeps the first item with each key.
 func union[T any, K comparable](newer, older []T, key func(T) K) (items []T) {
 	for _, item := range slices.Concat(newer, older) {

@@ -55,7 +55,7 @@ func (s *state) dropChange() { s.Tree, s.ChangedFiles, s.Proof, s.Criteria = "",
 func (s *state) setClaim(claim task.Claim, asked task.Task) {
 	claim.Title = cmp.Or(claim.Title, s.Title)
 	claim.Draft = claim.Draft || s.Draft
-	claim.Replies = MergeReplies(claim.Replies, s.Replies)
+	claim.Replies = task.MergeReplies(claim.Replies, s.Replies)
 	claim.ChangedTests = union(claim.ChangedTests, asked.ChangedTests, func(c task.ChangedTest) string { return c.Name })
 	claim.Kind = cmp.Or(claim.Kind, asked.Kind, task.KindFix)
 	if asked.Kind != "" && asked.Kind.NeedsFailingTest() {

@@ -132,17 +132,6 @@ func (h History) StillHeld(result task.Result) *task.Result {
 		return nil
 	}
 	held = new(*held)
-	held.Replies = MergeReplies(held.Replies, result.Replies)
+	held.Replies = task.MergeReplies(held.Replies, result.Replies)
 	return held
-}
-
-// MergeReplies adds to replies those of more that answer something else.
-func MergeReplies(replies, more []task.Reply) []task.Reply {
-	replies = slices.Clone(replies)
-	for _, reply := range more {
-		if !slices.ContainsFunc(replies, func(r task.Reply) bool { return r.ID == reply.ID }) {
-			replies = append(replies, reply)
-		}
-	}
-	return replies
 }

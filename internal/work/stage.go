@@ -139,7 +139,7 @@ func (s *Stage) record(ctx context.Context, result task.Result, steering []run.R
 	t, b := s.Turn, s.Turn.Brief
 	if b.Claim != nil && len(b.Points) > 0 {
 		// A model that was only asked to resolve a conflict need not repeat its answers.
-		result.Replies = run.MergeReplies(result.Replies, b.Claim.Replies)
+		result.Replies = task.MergeReplies(result.Replies, b.Claim.Replies)
 	}
 	result.Notes, result.WithheldPatch = append(slices.Compact(b.Notes), result.Notes...), cmp.Or(result.WithheldPatch, b.Withheld)
 	if b.Conflicting && !b.Merging {
