@@ -134,15 +134,15 @@ func (a *admission) start(ctx context.Context) (err error) {
 		}
 	}
 
+	on, id := github.OnIssue, int64(a.Number)
 	switch a.Trigger {
 	case run.Comment:
-		err = api.ReactToComment(github.Optional(ctx), a.ItemID, github.Eyes)
+		on, id = github.OnComment, a.ItemID
 	case run.ReviewComment:
-		err = api.ReactToReviewComment(github.Optional(ctx), a.ItemID, github.Eyes)
+		on, id = github.OnReviewComment, a.ItemID
 	default:
-		err = api.ReactToIssue(github.Optional(ctx), a.Number, github.Eyes)
 	}
-	if err != nil {
+	if err := api.ReactWithEyes(github.Optional(ctx), on, id); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("reacting")
 	}
 	return a.join(ctx, run.Ask, a.Run)

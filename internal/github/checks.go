@@ -19,23 +19,24 @@ type CheckRun struct {
 	App        AppInfo     `json:"app"`
 	Output     CheckOutput `json:"output"`
 	URL        string      `json:"html_url"`
-	DetailsURL string      `json:"details_url"`
 	ExternalID string      `json:"external_id"`
 }
 
-// CheckOutput is what a check run shows.
+// CheckOutput is what a check run shows. Summary may hold 65,535 bytes.
 type CheckOutput struct {
-	Title   string `json:"title"`
-	Summary string `json:"summary"`
-	Text    string `json:"text"`
+	Title       string       `json:"title"`
+	Summary     string       `json:"summary"`
+	Annotations []Annotation `json:"annotations,omitempty"`
 }
 
-// NewCheckRun describes a finished check. Summary may hold 65,535 bytes.
+// NewCheckRun describes a finished check.
 type NewCheckRun struct {
-	Name, SHA, Conclusion  string
-	Title, Summary         string
-	ExternalID, DetailsURL string
-	Annotations            []Annotation
+	Name       string      `json:"name"`
+	SHA        string      `json:"head_sha"`
+	Conclusion string      `json:"conclusion"`
+	ExternalID string      `json:"external_id,omitempty"`
+	DetailsURL string      `json:"details_url,omitempty"`
+	Output     CheckOutput `json:"output"`
 }
 
 // Annotation ties a message to lines of a file.
@@ -51,48 +52,30 @@ type Annotation struct {
 
 // CommitStatus is the latest result that one context reported for a commit.
 type CommitStatus struct {
-	ID      int64  `json:"id"`
 	Context string `json:"context"`
 	// State is "pending", "success", "failure" or "error".
-	State       string `json:"state"`
-	Description string `json:"description"`
-	URL         string `json:"target_url"`
-}
-
-type annotatedOutput struct {
-	Title       string       `json:"title"`
-	Summary     string       `json:"summary"`
-	Annotations []Annotation `json:"annotations,omitempty"`
+	State string `json:"state"`
+	URL   string `json:"target_url"`
 }
 
 // CreateCheckRun publishes a finished check. Only an App may. If a later batch of annotations fails,
 // the run is returned with the error.
 func (r *Repo) CreateCheckRun(ctx context.Context, check NewCheckRun) (CheckRun, error) {
-	first := min(len(check.Annotations), annotationsPerRequest)
+	all := check.Output.Annotations
+	first := min(len(all), annotationsPerRequest)
+	check.Output.Annotations = all[:first]
 	run, err := call[CheckRun](ctx, r.client, post(r.path("/check-runs"), struct {
-		Name       string          `json:"name"`
-		SHA        string          `json:"head_sha"`
-		Status     string          `json:"status"`
-		Conclusion string          `json:"conclusion"`
-		ExternalID string          `json:"external_id,omitempty"`
-		DetailsURL string          `json:"details_url,omitempty"`
-		Output     annotatedOutput `json:"output"`
-	}{
-		check.Name, check.SHA, "completed", check.Conclusion, check.ExternalID, check.DetailsURL,
-		annotatedOutput{check.Title, check.Summary, check.Annotations[:first]},
-	}))
-	if err != nil {
-		return run, err
-	}
-	for batch := range slices.Chunk(check.Annotations[first:], annotationsPerRequest) {
-		err := r.client.do(ctx, patch(r.path("/check-runs/%d", run.ID), struct {
-			Output annotatedOutput `json:"output"`
-		}{annotatedOutput{check.Title, check.Summary, batch}}))
-		if err != nil {
-			return run, err
+		NewCheckRun
+		Status string `json:"status"`
+	}{check, "completed"}))
+	for batch := range slices.Chunk(all[first:], annotationsPerRequest) {
+		if check.Output.Annotations = batch; err == nil {
+			err = r.client.do(ctx, patch(r.path("/check-runs/%d", run.ID), struct {
+				Output CheckOutput `json:"output"`
+			}{check.Output}))
 		}
 	}
-	return run, nil
+	return run, err
 }
 
 // CheckRuns lists the latest run of each check of a commit.

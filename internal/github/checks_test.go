@@ -15,9 +15,9 @@ import (
 func TestCheckRunCarriesAllItsAnnotations(t *testing.T) {
 	f := setUp(t)
 	sha := f.openPull("fix").Head.SHA
-	check := github.NewCheckRun{Name: "agentfix/proof", SHA: sha, Conclusion: "failure", Title: "Red", Summary: "Why", ExternalID: "turn-1"}
+	check := github.NewCheckRun{Name: "agentfix/proof", SHA: sha, Conclusion: "failure", Output: github.CheckOutput{Title: "Red", Summary: "Why"}, ExternalID: "turn-1"}
 	for line := 1; line <= 101; line++ {
-		check.Annotations = append(check.Annotations, github.Annotation{Path: "list.txt", StartLine: line, EndLine: line, Level: "failure", Message: "here"})
+		check.Output.Annotations = append(check.Output.Annotations, github.Annotation{Path: "list.txt", StartLine: line, EndLine: line, Level: "failure", Message: "here"})
 	}
 	created := must(f.client.CreateCheckRun(t.Context(), check))(f)
 	annotations := f.remote.Checks(sha)[0].Annotations

@@ -36,10 +36,10 @@ var (
 // DownloadImage fetches an image that someone attached to an issue. Anyone can write such a URL, so it
 // and each redirect must lead to GitHub's attachments, or the error is [ErrNotAttachment].
 func (r *Repo) DownloadImage(ctx context.Context, rawURL string) (task.Image, error) {
-	data, err := downloadAttachment(ctx, r.client, r.settings.ServerURL, rawURL)
+	data, err := r.downloadAttachment(ctx, rawURL)
 	if IsNotFound(err) {
-		if signed := signAttachment(ctx, r.client, r.Owner+"/"+r.Name, rawURL); signed != "" {
-			data, err = downloadAttachment(ctx, r.client, r.settings.ServerURL, signed)
+		if signed := r.signAttachment(ctx, rawURL); signed != "" {
+			data, err = r.downloadAttachment(ctx, signed)
 		}
 	}
 	mediaType := http.DetectContentType(data)
@@ -56,27 +56,27 @@ func (r *Repo) DownloadImage(ctx context.Context, rawURL string) (task.Image, er
 	return task.Image{MediaType: mediaType, Data: data}, nil
 }
 
-func downloadAttachment(ctx context.Context, c *client, serverURL, rawURL string) ([]byte, error) {
-	allowed := func(u *url.URL) bool { return isAttachment(serverURL, u) }
+func (r *Repo) downloadAttachment(ctx context.Context, rawURL string) ([]byte, error) {
+	allowed := func(u *url.URL) bool { return isAttachment(r.settings.ServerURL, u) }
 	target, err := url.Parse(rawURL)
 	if err != nil || !allowed(target) {
 		return nil, ErrNotAttachment
 	}
-	return c.download(ctx, target, allowed, func(body io.Reader) ([]byte, error) {
+	return r.client.download(ctx, target, allowed, func(body io.Reader) ([]byte, error) {
 		return io.ReadAll(io.LimitReader(body, maxImageBytes+1))
 	})
 }
 
 // signAttachment gives a URL that opens a private attachment for some minutes, or nothing.
 // No token opens one directly, but GitHub signs the images in Markdown that it renders for a reader with access.
-func signAttachment(ctx context.Context, c *client, repository, rawURL string) string {
+func (r *Repo) signAttachment(ctx context.Context, rawURL string) string {
 	req := post("markdown", struct {
 		Text    string `json:"text"`
 		Mode    string `json:"mode"`
 		Context string `json:"context"`
-	}{"![](" + rawURL + ")", "gfm", repository})
+	}{"![](" + rawURL + ")", "gfm", r.Owner + "/" + r.Name})
 	req.repeatable = true
-	rep, err := c.send(ctx, req)
+	rep, err := r.client.send(ctx, req)
 	match := imageSource.FindSubmatch(rep.body)
 	if err != nil || match == nil {
 		return ""

@@ -47,15 +47,6 @@ type Comment struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-// Reaction is an emoji, by GitHub's name for it.
-type Reaction string
-
-// The reactions that agentfix gives.
-const (
-	Eyes     Reaction = "eyes"
-	ThumbsUp Reaction = "+1"
-)
-
 type commentBody struct {
 	Body string `json:"body"`
 }
@@ -96,25 +87,21 @@ func (r *Repo) AddLabels(ctx context.Context, number int, labels ...string) erro
 	}{labels}))
 }
 
-// ReactToIssue reacts to an issue or a pull request. Like the other reactions, it can be repeated.
-func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
-	return r.client.react(ctx, r.path("/issues/%d", number), reaction)
-}
+// Reactable is a kind of thing that takes reactions.
+type Reactable string
 
-// ReactToComment reacts to a comment in a conversation.
-func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.client.react(ctx, r.path("/issues/comments/%d", id), reaction)
-}
+// An issue or pull request goes by its number, and a comment by its id.
+const (
+	OnIssue         Reactable = "issues"
+	OnComment       Reactable = "issues/comments"
+	OnReviewComment Reactable = "pulls/comments"
+)
 
-// ReactToReviewComment reacts to a comment on a diff.
-func (r *Repo) ReactToReviewComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.client.react(ctx, r.path("/pulls/comments/%d", id), reaction)
-}
-
-func (c *client) react(ctx context.Context, subject string, reaction Reaction) error {
-	return c.do(ctx, post(subject+"/reactions", struct {
-		Content Reaction `json:"content"`
-	}{reaction}))
+// ReactWithEyes shows that something has been seen. It can be repeated.
+func (r *Repo) ReactWithEyes(ctx context.Context, on Reactable, id int64) error {
+	return r.client.do(ctx, post(r.path("/%s/%d/reactions", on, id), struct {
+		Content string `json:"content"`
+	}{"eyes"}))
 }
 
 // NewLabel is a label to create. Color is six hex digits.

@@ -91,12 +91,12 @@ func TestReactionsCanBeRepeated(t *testing.T) {
 	comment := f.remote.Comment(maintainer, f.issue, "/fix")
 	review := f.remote.Review(maintainer, pull, localhub.ReviewSpec{Comments: []localhub.Inline{{Path: "list.txt", Line: 2, Body: "why?"}}})
 	for range 2 {
-		f.ok(f.client.ReactToIssue(t.Context(), f.issue, github.Eyes))
-		f.ok(f.client.ReactToComment(t.Context(), comment, github.ThumbsUp))
-		f.ok(f.client.ReactToReviewComment(t.Context(), review.Comments[0], github.Eyes))
+		f.ok(f.client.ReactWithEyes(t.Context(), github.OnIssue, int64(f.issue)))
+		f.ok(f.client.ReactWithEyes(t.Context(), github.OnComment, comment))
+		f.ok(f.client.ReactWithEyes(t.Context(), github.OnReviewComment, review.Comments[0]))
 	}
 	eyes := []localhub.Reaction{{By: localhub.Bot, Content: "eyes"}}
 	f.equal("on the issue", f.remote.Issue(f.issue).Reactions, eyes)
-	f.equal("on the comment", f.remote.Comments(f.issue)[0].Reactions, []localhub.Reaction{{By: localhub.Bot, Content: "+1"}})
+	f.equal("on the comment", f.remote.Comments(f.issue)[0].Reactions, eyes)
 	f.equal("on the diff", f.remote.Threads(pull)[0].Comments[0].Reactions, eyes)
 }

@@ -52,7 +52,6 @@ func ManifestURL(settings config.GitHub, organisation, state string) string {
 // CreatedApp is a new App with its credentials, which GitHub shows only this once.
 type CreatedApp struct {
 	AppInfo
-	URL           string `json:"html_url"`
 	PrivateKey    string `json:"pem"`
 	WebhookSecret string `json:"webhook_secret"`
 	ClientID      string `json:"client_id"`

@@ -20,10 +20,6 @@ func NewPerson(settings config.GitHub, token string) Person {
 type SharedRepository struct {
 	Repository
 	InstallationID int64
-	// Permissions are the person's.
-	Permissions struct {
-		Push bool `json:"push"`
-	} `json:"permissions"`
 }
 
 // User says whose token it is.

@@ -24,8 +24,6 @@ type Pull struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	MergedAt  time.Time `json:"merged_at"`
 	Merged    bool      `json:"merged"`
-	// Mergeable is nil in lists, and while GitHub is still working it out.
-	Mergeable *bool `json:"mergeable"`
 }
 
 // Ref is one end of a pull request.

@@ -21,19 +21,12 @@ func TestPullRequestFromOpeningToMerge(t *testing.T) {
 	pull := must(f.client.Pull(t.Context(), opened.Number))(f)
 	f.equal("text", []string{pull.Title, pull.Body, pull.User.Login}, []string{"Better title", "Fixes #1", localhub.Bot})
 	f.equal("ends", []string{pull.Head.Ref, pull.Head.SHA, pull.Base.Ref}, []string{"fix", f.remote.Branches()["fix"], "main"})
-	f.equal("open, draft, mergeable, fork", []bool{pull.IsOpen(), pull.Draft, *pull.Mergeable, pull.FromFork()}, []bool{true, true, true, false})
+	f.equal("open, draft, fork", []bool{pull.IsOpen(), pull.Draft, pull.FromFork()}, []bool{true, true, false})
 
 	f.ok(f.client.MarkReady(t.Context(), opened.NodeID))
 	f.remote.Merge(maintainer, opened.Number)
 	pull = must(f.client.Pull(t.Context(), opened.Number))(f)
 	f.equal("open, draft, merged", []bool{pull.IsOpen(), pull.Draft, pull.Merged}, []bool{false, false, true})
-}
-
-func TestConflictShowsAsNotMergeable(t *testing.T) {
-	f := setUp(t)
-	number := f.openPull("fix").Number
-	f.remote.Push(maintainer, localhub.Commit{Files: map[string]string{"list.txt": "other\n"}})
-	f.equal("mergeable", must(f.client.Pull(t.Context(), number))(f).Mergeable, new(false))
 }
 
 func TestEachRefusalOfAPullRequestIsToldApart(t *testing.T) {

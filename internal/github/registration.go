@@ -9,7 +9,6 @@ import (
 // Registration is the App as its settings page has it.
 type Registration struct {
 	AppInfo
-	URL         string            `json:"html_url"`
 	Permissions map[string]string `json:"permissions"`
 	Events      []string          `json:"events"`
 }

@@ -85,10 +85,7 @@ func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
 	if IsNotFound(err) {
 		return false, nil
 	}
-	if err != nil {
-		return false, err
-	}
-	return slices.Contains([]string{"admin", "maintain", "write"}, access.Permission), nil
+	return err == nil && slices.Contains([]string{"admin", "maintain", "write"}, access.Permission), err
 }
 
 // User looks an account up by its login.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 )
 
 // Review is a review of a pull request, without its inline comments.
@@ -12,11 +11,10 @@ type Review struct {
 	ID   int64  `json:"id"`
 	Body string `json:"body"`
 	// State is APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING.
-	State       string    `json:"state"`
-	User        User      `json:"user"`
-	CommitID    string    `json:"commit_id"`
-	URL         string    `json:"html_url"`
-	SubmittedAt time.Time `json:"submitted_at"`
+	State    string `json:"state"`
+	User     User   `json:"user"`
+	CommitID string `json:"commit_id"`
+	URL      string `json:"html_url"`
 }
 
 // ReviewComment is a comment on a diff.

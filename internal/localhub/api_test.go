@@ -53,10 +53,10 @@ func TestLimitsCountAsGitHubsDo(t *testing.T) {
 	f.ok(client.EditPull(t.Context(), number, github.PullEdit{Title: strings.Repeat("é", 256)}))
 	f.equal("long title", github.Status(client.EditPull(t.Context(), number, github.PullEdit{Title: strings.Repeat("x", 257)})), 422)
 
-	check := github.NewCheckRun{Name: "n", SHA: f.repo.Branches()["fix"], Conclusion: "success", Title: "t", Summary: strings.Repeat("é", 32768)}
+	check := github.NewCheckRun{Name: "n", SHA: f.repo.Branches()["fix"], Conclusion: "success", Output: github.CheckOutput{Title: "t", Summary: strings.Repeat("é", 32768)}}
 	_, err := client.CreateCheckRun(t.Context(), check)
 	f.equal("a summary counts in bytes", github.Status(err), 422)
-	check.SHA, check.Summary = strings.Repeat("1", 40), "s"
+	check.SHA, check.Output.Summary = strings.Repeat("1", 40), "s"
 	_, err = client.CreateCheckRun(t.Context(), check)
 	f.equal("unknown commit", github.Status(err), 422)
 }

@@ -13,12 +13,12 @@ const CheckName = "agentfix/proof"
 
 func (p *Publisher) checkRun(ctx context.Context, w Work, commit string) error {
 	check := github.NewCheckRun{
-		Name: CheckName, SHA: commit, Conclusion: conclusion(w.Result.Outcome), Title: Headline(w.Result.Outcome),
-		Summary: p.Report(w, commit), ExternalID: w.ID, DetailsURL: w.Link,
+		Name: CheckName, SHA: commit, Conclusion: conclusion(w.Result.Outcome), ExternalID: w.ID, DetailsURL: w.Link,
+		Output: github.CheckOutput{Title: Headline(w.Result.Outcome), Summary: p.Report(w, commit)},
 	}
 	if w.Result.Proof != nil {
 		for _, hunk := range w.Result.Proof.UntestedHunks {
-			check.Annotations = append(check.Annotations, github.Annotation{
+			check.Output.Annotations = append(check.Output.Annotations, github.Annotation{
 				Path: hunk.Path, StartLine: max(hunk.StartLine, 1), EndLine: max(hunk.EndLine, hunk.StartLine, 1),
 				Level: "notice", Title: "No test covers this change",
 				Message: "With this part of the change reverted, the tests that prove it still pass. It deserves a closer look.",

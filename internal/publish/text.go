@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
 )
@@ -92,7 +94,7 @@ func DescribeUsage(u task.Usage) string {
 	case u.UnpricedTokens > 0 && u.CostUSD == 0:
 		cost = "cost unknown"
 	case u.UnpricedTokens > 0:
-		cost += " and " + grouped(u.UnpricedTokens) + " tokens at an unknown price"
+		cost += " and " + humanize.Comma(u.UnpricedTokens) + " tokens at an unknown price"
 	case u.CostUSD > 0 && u.CostUSD < 0.01:
 		cost = fmt.Sprintf("$%.4f", u.CostUSD)
 	}
@@ -101,12 +103,5 @@ func DescribeUsage(u task.Usage) string {
 		calls = strconv.Itoa(u.Calls) + " model calls"
 	}
 	return fmt.Sprintf("%s, %s input tokens (%s cached), %s output tokens, %s",
-		calls, grouped(u.InputTokens), grouped(u.CachedTokens), grouped(u.OutputTokens), cost)
-}
-
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+		calls, humanize.Comma(u.InputTokens), humanize.Comma(u.CachedTokens), humanize.Comma(u.OutputTokens), cost)
 }

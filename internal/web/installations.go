@@ -1,33 +1,14 @@
 package web
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/agentfix/agentfix/internal/github"
-	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
-
-// installationPages show and check the App's installations.
-type installationPages struct {
-	app      *github.App
-	grants   grantReader
-	spending spendReader
-	dailyCap float64
-}
-
-type grantReader interface {
-	Grants(ctx context.Context, userID int64) ([]store.Grant, error)
-}
-
-type spendReader interface {
-	Spend(ctx context.Context, installationID int64, at time.Time) (float64, error)
-}
 
 type installationsPage struct {
 	frame
@@ -48,7 +29,7 @@ type installation struct {
 	Verdict, Tone string
 }
 
-func (p installationPages) load(v *visit) (installationsPage, error) {
+func (p pages) loadInstallations(v *visit) (installationsPage, error) {
 	page := installationsPage{frame: v.frame("installations", "Installations")}
 	app, err := p.app.Info(v.ctx())
 	if err != nil {
@@ -63,7 +44,7 @@ func (p installationPages) load(v *visit) (installationsPage, error) {
 	return page, err
 }
 
-func (p installationPages) allInstallations(v *visit) (all []installation, err error) {
+func (p pages) allInstallations(v *visit) (all []installation, err error) {
 	listed, err := p.app.Installations(v.ctx())
 	if err != nil {
 		return nil, err
@@ -81,9 +62,9 @@ func (p installationPages) allInstallations(v *visit) (all []installation, err e
 	return all, nil
 }
 
-func (p installationPages) ownInstallations(v *visit) (own []installation, err error) {
+func (p pages) ownInstallations(v *visit) (own []installation, err error) {
 	const named = 5
-	grants, err := p.grants.Grants(v.ctx(), v.viewer.ID)
+	grants, err := p.accounts.Grants(v.ctx(), v.viewer.ID)
 	names := map[int64][]string{}
 	for _, grant := range grants {
 		id := grant.Repo.InstallationID
@@ -103,16 +84,16 @@ func (p installationPages) ownInstallations(v *visit) (own []installation, err e
 	return own, err
 }
 
-func (p installationPages) show(v *visit) error {
-	page, err := p.load(v)
+func (p pages) showInstallations(v *visit) error {
+	page, err := p.loadInstallations(v)
 	if err != nil {
 		return err
 	}
 	return v.render("installations", page)
 }
 
-func (p installationPages) check(v *visit) error {
-	page, err := p.load(v)
+func (p pages) checkInstallation(v *visit) error {
+	page, err := p.loadInstallations(v)
 	if err != nil {
 		return err
 	}

@@ -8,17 +8,8 @@ import (
 
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
-	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
-
-// listPages list the runs.
-type listPages struct {
-	reader   *runs.Reader
-	service  *runs.Service
-	listings store.Listings
-	sessions sessions
-}
 
 type listPage struct {
 	frame
@@ -30,7 +21,7 @@ type listPage struct {
 	Refresh, Newest, Older string
 }
 
-func (p listPages) show(v *visit) error {
+func (p pages) showList(v *visit) error {
 	query := v.r.URL.Query()
 	page := listPage{
 		frame: v.frame("runs", "Runs"), Repository: query.Get("repository"), State: query.Get("state"),
@@ -40,7 +31,7 @@ func (p listPages) show(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Page, err = p.reader.List(v.ctx(), v.viewer, query); err != nil {
+	if page.Page, err = p.runs.List(v.ctx(), v.viewer, query); err != nil {
 		return err
 	}
 	page.Repositories = namesOf(repos)
@@ -69,8 +60,8 @@ func namesOf(repos []run.Repo) []string {
 
 func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Encode(), "?") }
 
-// refresh asks GitHub what the viewer may see, and how the listed pull requests stand.
-func (p listPages) refresh(v *visit) error {
+// refreshList asks GitHub what the viewer may see, and how the listed pull requests stand.
+func (p pages) refreshList(v *visit) error {
 	if !v.viewer.Operator {
 		if err := p.sessions.accounts.Check(v.ctx(), v.viewer.ID); errors.Is(err, github.ErrSignedOut) {
 			return p.sessions.signOut(v)
@@ -78,11 +69,11 @@ func (p listPages) refresh(v *visit) error {
 			return err
 		}
 	}
-	page, err := p.reader.List(v.ctx(), v.viewer, v.r.URL.Query())
+	page, err := p.runs.List(v.ctx(), v.viewer, v.r.URL.Query())
 	if err != nil {
 		return err
 	}
-	if err := p.service.RefreshPulls(v.ctx(), page); err != nil {
+	if err := p.runs.RefreshPulls(v.ctx(), page); err != nil {
 		return err
 	}
 	return v.redirect(listAt(v.r.URL.Query()))

@@ -17,9 +17,6 @@ const day = 24 * time.Hour
 // periods are the numbers of days that the overview offers. The second is the default.
 var periods = []int{7, 30, 90}
 
-// overviewPages plot the runs of the last days.
-type overviewPages struct{ listings store.Listings }
-
 type overviewPage struct {
 	frame
 	Days     int
@@ -106,7 +103,7 @@ func ratio(colour string, sum float64, count int) []part {
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-func (p overviewPages) show(v *visit) error {
+func (p pages) showOverview(v *visit) error {
 	page := overviewPage{frame: v.frame("overview", "Overview"), Days: periods[1], Periods: periods}
 	if days, _ := strconv.Atoi(v.r.FormValue("days")); slices.Contains(periods, days) {
 		page.Days = days

@@ -108,3 +108,27 @@ func (p signInPages) returnFromGitHub(v *visit) error {
 	}
 	return p.sessions.begin(v, userID, asked.Get("next"))
 }
+
+type accountPage struct {
+	frame
+	OpensPulls, Saved bool
+}
+
+func (p pages) showAccount(v *visit) error {
+	page := accountPage{frame: v.frame("account", "Account"), Saved: v.r.URL.Query().Has("saved")}
+	if !v.viewer.Operator {
+		account, err := p.accounts.Account(v.ctx(), v.viewer.ID)
+		if err != nil {
+			return err
+		}
+		page.OpensPulls = account.OpensPulls
+	}
+	return v.render("account", page)
+}
+
+func (p pages) saveAccount(v *visit) error {
+	if err := p.accounts.SetOpensPulls(v.ctx(), v.viewer.ID, v.field("opens_pulls") != ""); err != nil {
+		return err
+	}
+	return v.redirect("/account?saved")
+}

@@ -7,16 +7,8 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/run"
-	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
-
-// startPages are the form for a new run.
-type startPages struct {
-	service  *runs.Service
-	listings store.Listings
-	grants   grantReader
-}
 
 type startPage struct {
 	frame
@@ -27,9 +19,9 @@ type startPage struct {
 	Key string
 }
 
-func (p startPages) show(v *visit) error { return p.render(v, v.r.URL.Query(), nil) }
+func (p pages) showStart(v *visit) error { return p.renderStart(v, v.r.URL.Query(), nil) }
 
-func (p startPages) render(v *visit, form url.Values, refusal *runs.Refusal) error {
+func (p pages) renderStart(v *visit, form url.Values, refusal *runs.Refusal) error {
 	page := startPage{frame: v.frame("runs", "New run"), Form: form, Key: rand.Text()}
 	page.Refusal = refusal
 	repos, err := p.writable(v)
@@ -41,11 +33,11 @@ func (p startPages) render(v *visit, form url.Values, refusal *runs.Refusal) err
 }
 
 // writable suggests repositories. The operator may name others too.
-func (p startPages) writable(v *visit) (repos []run.Repo, err error) {
+func (p pages) writable(v *visit) (repos []run.Repo, err error) {
 	if v.viewer.Operator {
 		return p.listings.ReposWithRuns(v.ctx(), v.viewer)
 	}
-	grants, err := p.grants.Grants(v.ctx(), v.viewer.ID)
+	grants, err := p.accounts.Grants(v.ctx(), v.viewer.ID)
 	for _, grant := range grants {
 		if grant.CanWrite {
 			repos = append(repos, grant.Repo)
@@ -54,7 +46,7 @@ func (p startPages) writable(v *visit) (repos []run.Repo, err error) {
 	return repos, err
 }
 
-func (p startPages) submit(v *visit) error {
+func (p pages) submitStart(v *visit) error {
 	order := runs.Order{
 		Repository: v.field("repository"), Repositories: strings.Fields(strings.ReplaceAll(v.field("repositories"), ",", " ")),
 		Issue: number(strings.TrimPrefix(v.field("issue"), "#")), Prompt: v.field("prompt"), MaxIterations: number(v.field("max_iterations")),
@@ -65,11 +57,11 @@ func (p startPages) submit(v *visit) error {
 			order.Rubric = append(order.Rubric, criterion)
 		}
 	}
-	ids, err := p.service.Start(v.ctx(), v.viewer, v.formKey(), order)
+	ids, err := p.runs.Start(v.ctx(), v.viewer, v.formKey(), order)
 	if err != nil {
 		refusal := *v.explain(err)
 		refusal.Message = strings.Replace(refusal.Message, "max_iterations ", "Attempts ", 1) // as the form labels it
-		return p.render(v, v.r.PostForm, &refusal)
+		return p.renderStart(v, v.r.PostForm, &refusal)
 	}
 	return v.redirect("/runs/" + ids[0])
 }

@@ -25,24 +25,30 @@ const maxFormBytes = 1 << 20
 
 // Dashboard is the handler for every path that nothing else takes. It keeps no state outside the store.
 type Dashboard struct {
-	log     zerolog.Logger
-	routes  *http.ServeMux
-	history *runs.History
+	log    zerolog.Logger
+	routes *http.ServeMux
+	runs   *runs.Service
+}
+
+// pages are those that take a session.
+type pages struct {
+	runs     *runs.Service
+	sessions sessions
+	app      *github.App
+	listings store.Listings
+	images   store.History
+	accounts store.Accounts
+	spending store.Spending
+	dailyCap float64
 }
 
 // New returns the Dashboard. It sends nothing to GitHub.
 func New(settings config.Settings, db *store.Store, app *github.App, log zerolog.Logger) *Dashboard {
-	var (
-		parts         = runs.New(settings, db, app)
-		session       = sessions{db.Sessions, account.New(settings.GitHub, db), settings.Server}
-		signIn        = signInPages{session, settings.GitHub, settings.Server}
-		list          = listPages{parts.Reader, parts.Service, db.Listings, session}
-		start         = startPages{parts.Service, db.Listings, db.Accounts}
-		run           = runPages{parts.Reader, parts.History, parts.Service, db.History}
-		installations = installationPages{app, db.Accounts, db.Spending, settings.Limits.MaxDailyCost}
-		own           = accountPages{db.Accounts}
-	)
-	pages := http.NewServeMux()
+	service := runs.New(settings, db, app)
+	session := sessions{db.Sessions, account.New(settings.GitHub, db), settings.Server}
+	signIn := signInPages{session, settings.GitHub, settings.Server}
+	p := pages{service, session, app, db.Listings, db.History, db.Accounts, db.Spending, settings.Limits.MaxDailyCost}
+	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(*visit) error{
 		"GET /":               func(*visit) error { return errNoPage },
 		"GET /login":          signIn.show,
@@ -51,31 +57,31 @@ func New(settings config.Settings, db *store.Store, app *github.App, log zerolog
 		"GET /auth/github":    signIn.leaveForGitHub,
 		"GET " + callbackPath: signIn.returnFromGitHub,
 	} {
-		pages.Handle(pattern, pageHandler(parts.Redactor, handle))
+		mux.Handle(pattern, pageHandler(service.Redactor, handle))
 	}
 	for pattern, handle := range map[string]func(*visit) error{
-		"GET /{$}":                              list.show,
-		"POST /refresh":                         list.refresh,
-		"GET /new":                              start.show,
-		"POST /new":                             start.submit,
-		"GET /runs/{id}":                        run.show,
-		"POST /runs/{id}":                       run.act,
-		"GET /runs/{id}/live":                   run.stream,
-		"GET /runs/{id}/patch":                  run.downloadPatch,
-		"GET /runs/{id}/screenshots/{turn}/{n}": run.showScreenshot,
-		"GET /overview":                         overviewPages{db.Listings}.show,
-		"GET /installations":                    installations.show,
-		"POST /installations":                   installations.check,
-		"GET /account":                          own.show,
-		"POST /account":                         own.save,
+		"GET /{$}":                              p.showList,
+		"POST /refresh":                         p.refreshList,
+		"GET /new":                              p.showStart,
+		"POST /new":                             p.submitStart,
+		"GET /runs/{id}":                        p.showRun,
+		"POST /runs/{id}":                       p.actOnRun,
+		"GET /runs/{id}/live":                   p.streamRun,
+		"GET /runs/{id}/patch":                  p.downloadPatch,
+		"GET /runs/{id}/screenshots/{turn}/{n}": p.showScreenshot,
+		"GET /overview":                         p.showOverview,
+		"GET /installations":                    p.showInstallations,
+		"POST /installations":                   p.checkInstallation,
+		"GET /account":                          p.showAccount,
+		"POST /account":                         p.saveAccount,
 	} {
-		pages.Handle(pattern, pageHandler(parts.Redactor, session.require(handle)))
+		mux.Handle(pattern, pageHandler(service.Redactor, session.require(handle)))
 	}
 
-	d := &Dashboard{log: log, routes: http.NewServeMux(), history: parts.History}
-	d.routes.Handle("/", http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(pages, maxFormBytes)))
+	d := &Dashboard{log: log, routes: http.NewServeMux(), runs: service}
+	d.routes.Handle("/", http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, maxFormBytes)))
 	d.routes.Handle("GET "+assets.Path, assets.Handler())
-	d.routes.Handle(api.Root+"/", api.Handler(parts, settings.Server.APIToken))
+	d.routes.Handle(api.Root+"/", api.Handler(service, settings.Server.APIToken))
 	return d
 }
 
@@ -86,6 +92,6 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Run waits until ctx ends, then ends the live timelines, which would otherwise hold up a shutdown.
 func (d *Dashboard) Run(ctx context.Context) error {
 	<-ctx.Done()
-	d.history.EndStreams()
+	d.runs.EndStreams()
 	return nil
 }

@@ -9,7 +9,9 @@ import (
 	"crypto/subtle"
 	_ "embed"
 	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -29,11 +31,11 @@ var Description []byte
 
 var operator = store.Viewer{Operator: true}
 
-type server struct{ runs.Parts }
+type server struct{ runs *runs.Service }
 
 // Handler serves everything under Root. It logs to the request's logger.
-func Handler(parts runs.Parts, token string) http.Handler {
-	s := server{parts}
+func Handler(service *runs.Service, token string) http.Handler {
+	s := server{service}
 	mux := http.NewServeMux()
 	for path, methods := range s.routes() {
 		mux.Handle(Root+path, s.answer(methods.serve))
@@ -69,23 +71,14 @@ func IsToken(given, token string) bool {
 
 type handler func(http.ResponseWriter, *http.Request) error
 
-// route is the one path's handlers. ServeMux would refuse other methods in plain text.
-type route struct{ get, post handler }
+// route is one path's handlers, by method. ServeMux would refuse other methods in plain text.
+type route map[string]handler
 
 func (rt route) serve(w http.ResponseWriter, r *http.Request) error {
-	var allowed []string
-	for _, m := range []struct {
-		method string
-		handle handler
-	}{{http.MethodGet, rt.get}, {http.MethodPost, rt.post}} {
-		if m.handle == nil {
-			continue
-		}
-		if m.method == r.Method {
-			return m.handle(w, r)
-		}
-		allowed = append(allowed, m.method)
+	if handle, ok := rt[r.Method]; ok {
+		return handle(w, r)
 	}
+	allowed := slices.Sorted(maps.Keys(rt))
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return &runs.Refusal{Status: http.StatusMethodNotAllowed, Message: "This route takes " + strings.Join(allowed, " or ") + "."}
 }
@@ -96,7 +89,7 @@ func (s server) answer(handle handler) http.HandlerFunc {
 		if err == nil || r.Context().Err() != nil {
 			return
 		}
-		refusal := s.Redactor.Explain(err)
+		refusal := s.runs.Redactor.Explain(err)
 		if refusal.Status >= http.StatusInternalServerError {
 			zerolog.Ctx(r.Context()).Error().Err(err).Str("path", r.URL.Path).Msg("answering the API")
 		}

@@ -20,14 +20,14 @@ const (
 
 func (s server) routes() map[string]route {
 	return map[string]route{
-		"/openapi.yaml":       {get: describe},
-		"/runs":               {get: s.list, post: s.start},
-		"/runs/{id}":          {get: s.get},
-		"/runs/{id}/events":   {get: s.events},
-		"/runs/{id}/patch":    {get: s.patch},
-		"/runs/{id}/messages": {post: s.message},
-		"/runs/{id}/publish":  {post: s.publish},
-		"/runs/{id}/cancel":   {post: s.cancel},
+		"/openapi.yaml":       {http.MethodGet: describe},
+		"/runs":               {http.MethodGet: s.list, http.MethodPost: s.start},
+		"/runs/{id}":          {http.MethodGet: s.get},
+		"/runs/{id}/events":   {http.MethodGet: s.events},
+		"/runs/{id}/patch":    {http.MethodGet: s.patch},
+		"/runs/{id}/messages": {http.MethodPost: s.message},
+		"/runs/{id}/publish":  {http.MethodPost: s.publish},
+		"/runs/{id}/cancel":   {http.MethodPost: s.cancel},
 	}
 }
 
@@ -39,7 +39,19 @@ type Accepted struct {
 	Runs []Accepted `json:"runs,omitempty"`
 }
 
-func accept(w http.ResponseWriter, ids ...string) {
+// show answers with what a call has read, unless it failed.
+func show(w http.ResponseWriter, body any, err error) error {
+	if err == nil {
+		reply(w, http.StatusOK, body)
+	}
+	return err
+}
+
+// accept answers with the runs that a call has stored a request for, unless it failed.
+func accept(w http.ResponseWriter, err error, ids ...string) error {
+	if err != nil {
+		return err
+	}
 	at := func(id string) Accepted { return Accepted{ID: id, StatusPath: Root + "/runs/" + id} }
 	answer := at(ids[0])
 	if len(ids) > 1 {
@@ -49,6 +61,7 @@ func accept(w http.ResponseWriter, ids ...string) {
 	}
 	w.Header().Set("Location", answer.StatusPath)
 	reply(w, http.StatusAccepted, answer)
+	return nil
 }
 
 func describe(w http.ResponseWriter, _ *http.Request) error {
@@ -62,30 +75,21 @@ func (s server) start(w http.ResponseWriter, r *http.Request) error {
 	if err := decode(w, r, &order); err != nil {
 		return err
 	}
-	ids, err := s.Service.Start(r.Context(), operator, r.Header.Get(runs.KeyField), order)
-	if err == nil {
-		accept(w, ids...)
-	}
-	return err
+	ids, err := s.runs.Start(r.Context(), operator, r.Header.Get(runs.KeyField), order)
+	return accept(w, err, ids...)
 }
 
 func (s server) list(w http.ResponseWriter, r *http.Request) error {
 	if err := onlyParameters(r, "repository", "state", "limit", "before"); err != nil {
 		return err
 	}
-	page, err := s.Reader.List(r.Context(), operator, r.URL.Query())
-	if err == nil {
-		reply(w, http.StatusOK, page)
-	}
-	return err
+	page, err := s.runs.List(r.Context(), operator, r.URL.Query())
+	return show(w, page, err)
 }
 
 func (s server) get(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.Reader.Get(r.Context(), operator, r.PathValue("id"))
-	if err == nil {
-		reply(w, http.StatusOK, run)
-	}
-	return err
+	run, err := s.runs.Get(r.Context(), operator, r.PathValue("id"))
+	return show(w, run, err)
 }
 
 // Ending is the last event of a stream.
@@ -100,7 +104,7 @@ func (s server) events(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if strings.Contains(r.Header.Get("Accept"), sse.MediaType) {
-		return s.History.Stream(w, r, operator, id, after, func(stream *sse.Stream, update runs.Update) (bool, error) {
+		return s.runs.Stream(w, r, operator, id, after, func(stream *sse.Stream, update runs.Update) (bool, error) {
 			for _, event := range update.Events {
 				if err := stream.Send("message", event.Seq, event); err != nil {
 					return false, err
@@ -119,18 +123,15 @@ func (s server) events(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	page, err := s.History.Events(r.Context(), operator, id, after, int(limit))
-	if err == nil {
-		reply(w, http.StatusOK, page)
-	}
-	return err
+	page, err := s.runs.Events(r.Context(), operator, id, after, int(limit))
+	return show(w, page, err)
 }
 
 func (s server) patch(w http.ResponseWriter, r *http.Request) error {
 	if err := onlyParameters(r, "turn"); err != nil {
 		return err
 	}
-	patch, err := s.History.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
+	patch, err := s.runs.Patch(r.Context(), operator, r.PathValue("id"), r.URL.Query().Get("turn"))
 	if err != nil {
 		return err
 	}
@@ -161,11 +162,8 @@ func (s server) message(w http.ResponseWriter, r *http.Request) error {
 	if followUp.Message == "" && (!body.Retry || body.Stacked) {
 		return runs.Invalid("message", `is missing: say what to do next, or send {"retry": true}.`)
 	}
-	id, err := s.Service.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
-	if err == nil {
-		accept(w, id)
-	}
-	return err
+	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), followUp)
+	return accept(w, err, id)
 }
 
 func (s server) publish(w http.ResponseWriter, r *http.Request) error {
@@ -178,17 +176,11 @@ func (s server) publish(w http.ResponseWriter, r *http.Request) error {
 	if body.Turn == "" {
 		return runs.Invalid("turn", "is missing: give the run's held.turn, which names what you have read.")
 	}
-	id, err := s.Service.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), runs.FollowUp{Publish: true, Turn: body.Turn})
-	if err == nil {
-		accept(w, id)
-	}
-	return err
+	id, err := s.runs.FollowUp(r.Context(), operator, r.Header.Get(runs.KeyField), r.PathValue("id"), runs.FollowUp{Publish: true, Turn: body.Turn})
+	return accept(w, err, id)
 }
 
 func (s server) cancel(w http.ResponseWriter, r *http.Request) error {
-	err := s.Service.Stop(r.Context(), operator, r.PathValue("id"))
-	if err == nil {
-		accept(w, r.PathValue("id"))
-	}
-	return err
+	err := s.runs.Stop(r.Context(), operator, r.PathValue("id"))
+	return accept(w, err, r.PathValue("id"))
 }

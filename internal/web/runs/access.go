@@ -51,7 +51,7 @@ func (s *Service) mayAsk(ctx context.Context, v store.Viewer, repo run.Repo, fie
 	if err != nil {
 		return err
 	}
-	access := run.Access{Served: s.settings.Server.Serves(app.Owner.Login, repo.Owner, repo.Name)}
+	access := run.Access{Served: s.server.Serves(app.Owner.Login, repo.Owner, repo.Name)}
 	if access.Served {
 		if access.CanWrite, err = s.canWriteNow(ctx, v, repo); err != nil {
 			return err

@@ -97,6 +97,6 @@ func (s *Service) Stop(ctx context.Context, v store.Viewer, id string) error {
 	if !active && !isActive(summary.State) && !whole.AwaitsAnswer() {
 		return refuse(http.StatusConflict, "", "There is nothing to stop: the run has ended as %s.", summary.State)
 	}
-	_, err = s.db.Submit(ctx, run.Request{Intent: run.Stop, Repo: summary.Repo, Sender: v.User}, summary.Run)
+	_, err = s.intake.Submit(ctx, run.Request{Intent: run.Stop, Repo: summary.Repo, Sender: v.User}, summary.Run)
 	return err
 }

@@ -67,7 +67,7 @@ func (s *Reader) List(ctx context.Context, v store.Viewer, query url.Values) (Pa
 		summaries, page.Next = summaries[:limit], summaries[limit-1].ID
 	}
 	page.Runs, err = s.entries(ctx, summaries)
-	s.redactor.redactAll(&page)
+	s.Redactor.redactAll(&page)
 	return page, err
 }
 

@@ -20,12 +20,6 @@ const maxKeyBytes = 255
 
 var errKeyTaken = refuse(http.StatusConflict, KeyField, "This Idempotency-Key was used for a different request.")
 
-// submitter stores requests, each once for an idempotency key.
-type submitter struct {
-	keys   store.Keys
-	intake *store.Intake
-}
-
 // submission is a request that has been checked, and the run that it joins or creates.
 type submission struct {
 	request run.Request
@@ -36,7 +30,7 @@ type submission struct {
 
 // once stores what plan returns, unless the key shows that the same thing has been asked before.
 // A request that plan refuses does not use up its key.
-func (s submitter) once(ctx context.Context, v store.Viewer, key string, asked any, plan func() ([]submission, error)) ([]string, error) {
+func (s *Service) once(ctx context.Context, v store.Viewer, key string, asked any, plan func() ([]submission, error)) ([]string, error) {
 	if key == "" {
 		planned, err := plan()
 		if err != nil {
@@ -83,7 +77,7 @@ func (s submitter) once(ctx context.Context, v store.Viewer, key string, asked a
 }
 
 // submit can be repeated under the same name, and then stores only what is missing.
-func (s submitter) submit(ctx context.Context, name string, planned []submission) (ids []string, err error) {
+func (s *Service) submit(ctx context.Context, name string, planned []submission) (ids []string, err error) {
 	ctx = context.WithoutCancel(ctx) // a caller that hangs up must not leave half of the linked runs
 	for i, p := range planned {
 		if name != "" {

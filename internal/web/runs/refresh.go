@@ -34,5 +34,5 @@ func (s *Service) refreshPull(ctx context.Context, runID string) error {
 	if err != nil {
 		return err
 	}
-	return s.db.NotePull(ctx, run.Repo.ID, run.Pull, store.StatusOf(pull))
+	return s.intake.NotePull(ctx, run.Repo.ID, run.Pull, store.StatusOf(pull))
 }

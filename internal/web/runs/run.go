@@ -65,10 +65,7 @@ type Held struct {
 
 // heldBy returns what the last of the turns holds, if anything.
 func heldBy(turns []run.Turn) *Held {
-	if len(turns) == 0 {
-		return nil
-	}
-	last := turns[len(turns)-1]
+	last := run.History(turns).Last()
 	if !last.HoldsWork() {
 		return nil
 	}
@@ -100,14 +97,6 @@ type Turn struct {
 	Result *task.Result `json:"result,omitempty"`
 }
 
-// Reader describes runs and their turns.
-type Reader struct {
-	finder
-	db        turnStore
-	redactor  Redactor
-	githubURL string
-}
-
 // Get returns one run in full.
 func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error) {
 	summary, err := s.summary(ctx, v, id)
@@ -137,17 +126,17 @@ func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error
 	patches := make([]string, len(turns))
 	for i, turn := range turns {
 		if turn.Result != nil {
-			patches[i] = s.redactor.RedactPatch(turn.Result.WithheldPatch)
+			patches[i] = s.Redactor.RedactPatch(turn.Result.WithheldPatch)
 		}
 	}
-	s.redactor.redactAll(&view)
+	s.Redactor.redactAll(&view)
 	for i, turn := range turns {
 		if turn.Result != nil {
 			turn.Result.WithheldPatch = patches[i]
 		}
 	}
 	if view.Held = held; held != nil {
-		held.BuildDiff = s.redactor.RedactPatch(held.BuildDiff)
+		held.BuildDiff = s.Redactor.RedactPatch(held.BuildDiff)
 	}
 	return view, nil
 }

@@ -18,45 +18,42 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// Parts are the package's types, set up on one database. All are safe for concurrent use.
-type Parts struct {
-	Reader   *Reader
-	History  *History
-	Service  *Service
-	Redactor Redactor
+// Reader reads the runs that a viewer may see, and what their turns have left. It is safe for concurrent use.
+type Reader struct {
+	Redactor  Redactor
+	db        runStore
+	listings  store.Listings
+	history   store.History
+	githubURL string
+
+	// streaming ends when EndStreams is called. That ends every stream, now and later, so that the server can shut down.
+	streaming  context.Context
+	EndStreams context.CancelFunc
 }
 
-// New returns the Parts for the runs in db.
-func New(settings config.Settings, db *store.Store, app *github.App) Parts {
-	find, redactor := finder{db.Listings}, Redactor{publish.NewRedactor(settings.Secrets(), settings.DataDir)}
-	history := &History{finder: find, db: db.History, turns: db, redactor: redactor}
-	history.streaming, history.endStreams = context.WithCancel(context.Background())
-	return Parts{
-		Reader:  &Reader{finder: find, db: db, redactor: redactor, githubURL: settings.GitHub.ServerURL},
-		Service: &Service{finder: find, submitter: submitter{db.Keys, db.Intake}, settings: settings, db: db, app: app},
-		History: history, Redactor: redactor,
-	}
-}
-
-// Service starts, follows up and stops runs, for those who may.
+// Service also starts, follows up and stops runs, for those who may.
 type Service struct {
-	finder
-	submitter
-	settings config.Settings
-	db       runStore
-	app      *github.App
+	Reader
+	keys   store.Keys
+	intake *store.Intake
+	server config.Server
+	app    *github.App
+}
+
+// New returns the Service for the runs in db.
+func New(settings config.Settings, db *store.Store, app *github.App) *Service {
+	reader := Reader{
+		Redactor: Redactor{publish.NewRedactor(settings.Secrets(), settings.DataDir)},
+		db:       db, listings: db.Listings, history: db.History, githubURL: settings.GitHub.ServerURL,
+	}
+	reader.streaming, reader.EndStreams = context.WithCancel(context.Background())
+	return &Service{Reader: reader, keys: db.Keys, intake: db.Intake, server: settings.Server, app: app}
 }
 
 type runStore interface {
-	turnStore
 	Grants(ctx context.Context, userID int64) ([]store.Grant, error)
 	Run(ctx context.Context, id string) (run.Run, error)
 	RunAt(ctx context.Context, repoID int64, number int) (run.Run, error)
-	Submit(ctx context.Context, r run.Request, to run.Run) (runID string, err error)
-	NotePull(ctx context.Context, repoID int64, number int, p store.PullStatus) error
-}
-
-type turnStore interface {
 	Turn(ctx context.Context, id string) (run.Turn, error)
 	ShownTurns(ctx context.Context, runID string) (turns []run.Turn, active bool, err error)
 	HasActiveTurn(ctx context.Context, runID string) (bool, error)
@@ -68,12 +65,9 @@ func (s *Service) client(repo run.Repo) *github.Repo {
 	return s.app.Repo(repo.InstallationID, repo.ID, repo.Owner, repo.Name)
 }
 
-// finder finds the runs that a viewer may see.
-type finder struct{ listings store.Listings }
-
 var errNoRun = refuse(http.StatusNotFound, "id", "There is no run with this id, or you may not see it.")
 
-func (s finder) summary(ctx context.Context, v store.Viewer, id string) (store.Summary, error) {
+func (s *Reader) summary(ctx context.Context, v store.Viewer, id string) (store.Summary, error) {
 	if !isText(id) {
 		return store.Summary{}, errNoRun
 	}
@@ -85,7 +79,7 @@ func (s finder) summary(ctx context.Context, v store.Viewer, id string) (store.S
 }
 
 // linked returns the other runs that were started with this one, in the order in which they were asked for.
-func (s finder) linked(ctx context.Context, v store.Viewer, r store.Summary) ([]store.Summary, error) {
+func (s *Reader) linked(ctx context.Context, v store.Viewer, r store.Summary) ([]store.Summary, error) {
 	if r.LinkID == "" {
 		return nil, nil
 	}

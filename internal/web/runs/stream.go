@@ -32,7 +32,7 @@ type Update struct {
 // Stream answers with server-sent events, which send writes from the run's events after a Seq.
 // It lasts until send wants no more, the reader leaves or EndStreams is called.
 // Its error comes before the response has begun: a later fault only ends the stream, and the reader reconnects.
-func (s *History) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer, id string, after int64,
+func (s *Reader) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer, id string, after int64,
 	send func(*sse.Stream, Update) (more bool, err error),
 ) error {
 	update, err := s.nextUpdate(r.Context(), v, id, after)
@@ -65,16 +65,13 @@ func (s *History) Stream(w http.ResponseWriter, r *http.Request, v store.Viewer,
 	return nil
 }
 
-// EndStreams ends every stream, now and later, so that the server can shut down.
-func (s *History) EndStreams() { s.endStreams() }
-
-func (s *History) nextUpdate(ctx context.Context, v store.Viewer, id string, after int64) (Update, error) {
+func (s *Reader) nextUpdate(ctx context.Context, v store.Viewer, id string, after int64) (Update, error) {
 	// The state is read first, so that no event of a turn that it shows as ended can be missed.
 	summary, err := s.summary(ctx, v, id)
 	if err != nil {
 		return Update{}, err
 	}
-	active, activeErr := s.turns.HasActiveTurn(ctx, id)
+	active, activeErr := s.db.HasActiveTurn(ctx, id)
 	linked, linkedErr := s.linked(ctx, v, summary)
 	events, err := s.events(ctx, id, after, followBatch)
 	return Update{

@@ -10,18 +10,6 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// History reads what a run's turns have left: events, patches and screenshots.
-type History struct {
-	finder
-	db       store.History
-	turns    turnStore
-	redactor Redactor
-
-	// streaming ends when EndStreams is called.
-	streaming  context.Context
-	endStreams context.CancelFunc
-}
-
 // Event is one step of a run's timeline.
 type Event struct {
 	// Seq counts a run's events from 1.
@@ -42,11 +30,11 @@ type EventPage struct {
 }
 
 // Events returns a page of up to limit of the events that come after a Seq.
-func (s *History) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) (page EventPage, err error) {
+func (s *Reader) Events(ctx context.Context, v store.Viewer, id string, after int64, limit int) (page EventPage, err error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
 		return page, err
 	}
-	sizes, err := s.db.EventSizesAfter(ctx, id, after, limit+1)
+	sizes, err := s.history.EventSizesAfter(ctx, id, after, limit+1)
 	if err != nil {
 		return page, err
 	}
@@ -66,11 +54,11 @@ type Window struct {
 }
 
 // Window returns up to limit events that end with a Seq, or with the newest if that is zero.
-func (s *History) Window(ctx context.Context, v store.Viewer, id string, until int64, limit int) (w Window, err error) {
+func (s *Reader) Window(ctx context.Context, v store.Viewer, id string, until int64, limit int) (w Window, err error) {
 	if _, err := s.summary(ctx, v, id); err != nil {
 		return w, err
 	}
-	sizes, err := s.db.EventSizesUntil(ctx, id, cmp.Or(until, math.MaxInt64), limit+1)
+	sizes, err := s.history.EventSizesUntil(ctx, id, cmp.Or(until, math.MaxInt64), limit+1)
 	if err != nil {
 		return w, err
 	}
@@ -85,7 +73,7 @@ func (s *History) Window(ctx context.Context, v store.Viewer, id string, until i
 	if err != nil || until == 0 {
 		return w, err
 	}
-	if sizes, err = s.db.EventSizesAfter(ctx, id, w.Last, limit); len(sizes) > 0 {
+	if sizes, err = s.history.EventSizesAfter(ctx, id, w.Last, limit); len(sizes) > 0 {
 		w.Later = sizes[fitting(sizes, limit)-1].Seq
 	}
 	return w, err
@@ -102,22 +90,22 @@ func fitting(sizes []store.EventSize, limit int) int {
 	return len(sizes)
 }
 
-func (s *History) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
-	stored, err := s.db.Events(ctx, id, after, limit)
+func (s *Reader) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
+	stored, err := s.history.Events(ctx, id, after, limit)
 	events := make([]Event, len(stored))
 	for i, e := range stored {
 		events[i] = Event{Seq: e.Seq, Turn: e.TurnID, At: e.At.UTC(), Event: e.Event}
 	}
-	s.redactor.redactAll(&events)
+	s.Redactor.redactAll(&events)
 	return events, err
 }
 
 // Screenshots names those of one of the run's turns.
-func (s *History) Screenshots(ctx context.Context, v store.Viewer, id, turnID string) ([]string, error) {
+func (s *Reader) Screenshots(ctx context.Context, v store.Viewer, id, turnID string) ([]string, error) {
 	if _, err := s.summary(ctx, v, id); err != nil || !isText(turnID) {
 		return nil, err
 	}
-	names, err := s.db.ScreenshotNames(ctx, id, turnID)
-	s.redactor.redactAll(&names)
+	names, err := s.history.ScreenshotNames(ctx, id, turnID)
+	s.Redactor.redactAll(&names)
 	return names, err
 }
