@@ -262,7 +262,7 @@ func TestWhatGitHubRulesOutIsAnErrorBeforeAnySpend(t *testing.T) {
 	for want, spoil := range map[string]func(*clone){
 		"example/calc.sh#19 could not be read": func(c *clone) { c.options.IssueURL += "9" },
 		"valid token":                          func(c *clone) { c.options.Settings.GitHub.Token = "expired" },
-		`no branch "nope"`:                     func(c *clone) { c.options.Base = "nope" },
+		"no branch named `nope`":               func(c *clone) { c.options.Base = "nope" },
 		"archived":                             func(c *clone) { c.remote.Archive() },
 		"may not push":                         func(c *clone) { c.options.Settings.GitHub.Token = c.hub.PersonalToken("visitor") },
 		"a writable directory":                 func(c *clone) { c.options.Settings.DataDir = filepath.Join(c.options.Path, "calc.sh") },
