@@ -9,7 +9,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -47,31 +46,26 @@ var measures = []measure{
 
 // bench is what one measure has to work with. Its methods panic on a fault, which ends that measure alone.
 type bench struct {
-	options
 	ctx      context.Context
 	dir      string
 	cleanups []func()
 }
 
-type options struct {
-	binary, peerDir, payloads string
-	skipPeers                 bool
-}
+// What is measured, where "make peers" installs the peers, and sample payloads in a directory for each event.
+var (
+	binary   = get(filepath.Abs("bin/agentfix"))
+	peerDir  = get(filepath.Abs(".cache/peers"))
+	payloads = "../shared/webhooks"
+)
 
 func main() {
-	var o options
-	flag.StringVar(&o.binary, "binary", "bin/agentfix", "the program to measure")
-	flag.StringVar(&o.peerDir, "peers", ".cache/peers", "where `make peers` installed the peers")
-	flag.StringVar(&o.payloads, "payloads", "../shared/webhooks", "sample payloads, in a directory for each event")
-	flag.BoolVar(&o.skipPeers, "alone", false, "leave the peers out")
-	flag.Parse()
-	if err := run(o, flag.Args()); err != nil {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(o options, chosen []string) (err error) {
+func run(chosen []string) (err error) {
 	var names []string
 	for _, m := range measures {
 		names = append(names, m.name)
@@ -81,7 +75,6 @@ func run(o options, chosen []string) (err error) {
 			return fmt.Errorf("no measure is named %q; choose from: %s", name, strings.Join(names, " "))
 		}
 	}
-	o.binary, o.peerDir = get(filepath.Abs(o.binary)), get(filepath.Abs(o.peerDir))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // dying of a closed output would leave the servers running
@@ -91,7 +84,7 @@ func run(o options, chosen []string) (err error) {
 		if ctx.Err() != nil || len(chosen) > 0 && !slices.Contains(chosen, m.name) {
 			continue
 		}
-		if failure := isolate(ctx, o, m.take); failure != nil {
+		if failure := isolate(ctx, m.take); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", m.name, failure))
 		}
 	}
@@ -99,10 +92,10 @@ func run(o options, chosen []string) (err error) {
 }
 
 // isolate gives take a bench of its own, and then ends and removes all that it made.
-func isolate(ctx context.Context, o options, take func(*bench)) (err error) {
+func isolate(ctx context.Context, take func(*bench)) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
-	b := &bench{options: o, ctx: ctx, dir: get(os.MkdirTemp("", "agentfix-bench-"))}
+	b := &bench{ctx: ctx, dir: get(os.MkdirTemp("", "agentfix-bench-"))}
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("%v", fault)

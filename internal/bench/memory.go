@@ -74,14 +74,13 @@ func memory(b *bench) {
 			g := newGate(m, a.shell, a.end)
 			var processes []*process
 			for range atOnce {
-				checkout, _ := b.clone(origin)
-				processes = append(processes, b.start(a.launch(b, m, checkout)))
+				processes = append(processes, b.start(a.launch(b, m, b.clone(origin))))
 			}
 			return g.memoryPerTurn(b, atOnce, processes...)
 		}))
 	}
 
-	p := b.newRig().serve(fmt.Sprint("AGENTFIX_WORKERS=", turnsAtOnce)).newProject("small", files)
+	p := b.newRig().serve(fmt.Sprint("AGENTFIX_WORKERS=", turnsAtOnce)).newProject(files)
 	g := newGate(p.model, scripted.Bash, noChange)
 	for range turnsAtOnce {
 		p.repo.OpenIssue(maintainer, issueTitle, issueBody, handlers.Label)
@@ -98,5 +97,5 @@ func memory(b *bench) {
 func idle(b *bench) {
 	r := b.newRig().serve()
 	b.pause(3 * time.Second)
-	show("Idle memory", mebibytes(r.server.status("VmRSS")))
+	show("Idle memory", mebibytes(r.server.resident()))
 }

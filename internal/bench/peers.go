@@ -19,10 +19,7 @@ import (
 // peer takes a peer's figure. If that fails it says why, and the figure stays unmeasured.
 func (b *bench) peer(name string, take func(*bench) figure) peerFigure {
 	result := peerFigure{name: name}
-	if b.skipPeers {
-		return result
-	}
-	if err := isolate(b.ctx, b.options, func(b *bench) { result.figure = take(b) }); err != nil {
+	if err := isolate(b.ctx, func(b *bench) { result.figure = take(b) }); err != nil {
 		note("%s could not be measured: %v", name, err)
 	}
 	return result
@@ -42,24 +39,24 @@ func (b *bench) offline() (env []string) {
 	return append(env, "NODE_USE_ENV_PROXY=1", "DO_NOT_TRACK=1")
 }
 
-func (b *bench) nodeProgram(name string) string {
-	return filepath.Join(b.peerDir, "node_modules", ".bin", name)
+func nodeProgram(name string) string {
+	return filepath.Join(peerDir, "node_modules", ".bin", name)
 }
 
 // startProbot starts an App that verifies and parses each delivery, and then does nothing.
-func (b *bench) startProbot(app config.GitHub) (server *process, address string) {
+func (b *bench) startProbot(app config.GitHub) (address string) {
 	home, address := b.tempDir(), freeAddress()
 	host, port, err := net.SplitHostPort(address)
 	must(err)
 	writeFile(filepath.Join(home, "app.mjs"), `export default (app) => { app.on(["issues", "issue_comment"], () => {}) }`)
-	server = b.start(launch{
-		args: []string{b.nodeProgram("probot"), "run", "./app.mjs"}, home: home,
+	server := b.start(launch{
+		args: []string{nodeProgram("probot"), "run", "./app.mjs"}, home: home,
 		env: append(b.offline(), "NODE_ENV=production", "LOG_LEVEL=fatal", "HOST="+host, "PORT="+port, "WEBHOOK_PATH="+handlers.Route,
 			fmt.Sprint("APP_ID=", app.AppID), "PRIVATE_KEY="+app.PrivateKey, "WEBHOOK_SECRET="+app.WebhookSecret,
 			"GHE_PROTOCOL=http", "GHE_HOST="+strings.TrimPrefix(app.ServerURL, "http://")),
 	})
 	b.awaitHTTP(server, "http://"+address+"/ping")
-	return server, address
+	return address
 }
 
 // agentPeer is a coding agent that can be run on a checkout, against the scripted model.
@@ -81,7 +78,7 @@ var codex = agentPeer{
 	name: "Codex CLI",
 	configure: func(b *bench, modelURL string) launch {
 		// It will not set up its sandbox from a home under the temporary directory.
-		home := get(os.MkdirTemp(b.peerDir, "home"))
+		home := get(os.MkdirTemp(peerDir, "home"))
 		b.cleanUp(func() { _ = sandbox.RemoveAll(home) })
 		writeFile(filepath.Join(home, ".codex", "config.toml"), fmt.Sprintf(`model = "scripted"
 model_provider = "scripted"
@@ -94,7 +91,7 @@ otel = { exporter = "none", metrics_exporter = "none", trace_exporter = "none" }
 features = { apps = false, plugins = false, remote_plugin = false, daemon_auto_start = false, daemon_updates = false }
 model_providers.scripted = { name = "scripted", base_url = %q, wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }
 `, modelURL))
-		return launch{home: home, args: []string{b.nodeProgram("codex"), "exec", "--strict-config", "--sandbox", "workspace-write", issueBody}}
+		return launch{home: home, args: []string{nodeProgram("codex"), "exec", "--strict-config", "--sandbox", "workspace-write", issueBody}}
 	},
 	shell: func(command string) scripted.Step {
 		return scripted.Tool("exec_command", string(get(json.Marshal(map[string]string{"cmd": command}))))
@@ -110,7 +107,7 @@ var pi = agentPeer{
 			`{"providers": {"scripted": {"baseUrl": %q, "api": "openai-completions", "apiKey": "none", "models": [{"id": "scripted"}]}}}`, modelURL))
 		return launch{
 			home: home, env: []string{"PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0"},
-			args: []string{b.nodeProgram("pi"), "--provider", "scripted", "--model", "scripted", "--print", issueBody},
+			args: []string{nodeProgram("pi"), "--provider", "scripted", "--model", "scripted", "--print", issueBody},
 		}
 	},
 	shell: scripted.Bash,
@@ -126,7 +123,7 @@ var mini = agentPeer{
 				"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_TELEMETRY=False", "HF_HUB_OFFLINE=1",
 				"OPENAI_API_KEY=none", "OPENAI_API_BASE=" + modelURL,
 			},
-			args: []string{filepath.Join(b.peerDir, "venv", "bin", "mini"), "--yolo", "--exit-immediately", "--model", "openai/scripted", "--task", issueBody},
+			args: []string{filepath.Join(peerDir, "venv", "bin", "mini"), "--yolo", "--exit-immediately", "--model", "openai/scripted", "--task", issueBody},
 		}
 	},
 	shell: scripted.Bash,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -25,10 +26,9 @@ type launch struct {
 }
 
 type process struct {
-	cmd     *exec.Cmd
-	log     string
-	started time.Time
-	ended   chan struct{}
+	cmd   *exec.Cmd
+	log   string
+	ended chan struct{}
 	// stop returns once the process has ended.
 	stop func()
 }
@@ -37,20 +37,17 @@ func (b *bench) start(l launch) *process {
 	if l.home == "" {
 		l.home = b.tempDir()
 	}
-	if l.dir == "" {
-		l.dir = l.home
-	}
 	log := get(os.CreateTemp(b.dir, "log"))
 	defer log.Close()
 	ctx, cancel := context.WithCancel(b.ctx)
 	cmd := exec.CommandContext(ctx, l.args[0], l.args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = l.dir, log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(l.dir, l.home), log, log
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.home}, l.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
 
-	p := &process{cmd: cmd, log: log.Name(), started: time.Now(), ended: make(chan struct{})}
+	p := &process{cmd: cmd, log: log.Name(), ended: make(chan struct{})}
 	p.stop = func() { cancel(); <-p.ended }
 	must(cmd.Start())
 	go func() {
@@ -61,15 +58,13 @@ func (b *bench) start(l launch) *process {
 	return p
 }
 
-// run requires that the program succeeds, and returns how long it took.
-func (b *bench) run(l launch) time.Duration {
+// run requires that the program succeeds.
+func (b *bench) run(l launch) {
 	p := b.start(l)
 	receive(b, p.ended)
-	took := time.Since(p.started)
 	if !p.cmd.ProcessState.Success() {
 		panic(p.failure())
 	}
-	return took
 }
 
 func (p *process) failure() error {
@@ -105,9 +100,9 @@ func treeMemory(pid string) int {
 	return total
 }
 
-// status reads a size such as VmRSS, of the process alone.
-func (p *process) status(field string) int {
-	return kibibytes(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), field) << 10
+// resident is the resident memory of the process alone.
+func (p *process) resident() int {
+	return kibibytes(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), "VmRSS") << 10
 }
 
 // kibibytes is zero for a process that has ended.
@@ -117,13 +112,4 @@ func kibibytes(file, field string) int {
 		return get(strconv.Atoi(string(match[1])))
 	}
 	return 0
-}
-
-// cpu is the processor time that the process itself has used.
-func (p *process) cpu() time.Duration {
-	const tick = 10 * time.Millisecond
-	_, stat, _ := strings.Cut(string(get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid)))), ") ")
-	fields := strings.Fields(stat)
-	user, system := get(strconv.Atoi(fields[11])), get(strconv.Atoi(fields[12]))
-	return time.Duration(user+system) * tick
 }

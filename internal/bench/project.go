@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
@@ -63,9 +62,10 @@ func (b *bench) importProject(files map[string]string) string {
 	return dir
 }
 
-func (b *bench) clone(from string) (checkout string, took time.Duration) {
+func (b *bench) clone(from string) (checkout string) {
 	checkout = b.tempDir()
-	return checkout, b.run(launch{args: []string{"git", "clone", "--quiet", from, checkout}})
+	b.run(launch{args: []string{"git", "clone", "--quiet", from, checkout}})
+	return checkout
 }
 
 // project is a repository on a rig's hub.
@@ -74,11 +74,9 @@ type project struct {
 	repo *localhub.Repo
 }
 
-func (r *rig) newProject(name string, files map[string]string) project {
-	return project{r, r.hub.CreateRepo(localhub.RepoSpec{Name: name, CloneOf: r.importProject(files), Writers: []string{maintainer}})}
+func (r *rig) newProject(files map[string]string) project {
+	return project{r, r.hub.CreateRepo(localhub.RepoSpec{CloneOf: r.importProject(files), Writers: []string{maintainer}})}
 }
-
-func (p project) url() string { return p.hub.URL + "/" + p.repo.Owner() + "/" + p.repo.Name() }
 
 func (p project) openIssue() int { return p.repo.OpenIssue(maintainer, issueTitle, issueBody) }
 
@@ -96,42 +94,34 @@ func (p project) label(issue int) time.Time {
 	return began
 }
 
-var statusMarker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
+func (p project) ended(page int) bool {
+	statuses := p.repo.TurnStatuses(page)
+	return len(statuses) > 0 && statuses[0].Ended()
+}
 
 // await waits for the end of the first turn on an issue or pull request, and requires that outcome.
 func (p project) await(page int, want task.Outcome) {
-	must(p.hub.WaitFor(p.ctx, func() bool {
-		for _, comment := range p.repo.Comments(page) {
-			if match := statusMarker.FindStringSubmatch(comment.Body); match != nil {
-				ended := match[1] != "queued" && match[1] != "working"
-				require(!ended || match[1] == string(want), "a turn should have ended as %s:\n%s", want, comment.Body)
-				return ended
-			}
-		}
-		return false
-	}))
+	must(p.hub.WaitFor(p.ctx, func() bool { return p.ended(page) }))
+	status := p.repo.TurnStatuses(page)[0]
+	require(status.State == string(want), "a turn should have ended as %s:\n%s", want, status.Body)
 }
 
-// fixResult is a turn's pull request, and the time from the model's finish to its opening.
 type fixResult struct {
-	pull   int
-	toPull time.Duration
+	pull int
+	// whole runs from the label to the turn's end, and toPull from the model's finish to the opening of the pull request.
+	whole, toPull time.Duration
 }
 
 // fixIssue takes an issue from its label to the end of its turn.
 func (p project) fixIssue(issue int) fixResult {
 	p.model.play(fix...)
 	before := len(p.repo.Pulls())
-	p.label(issue)
-	opened := make(chan time.Time, 1)
-	go func() {
-		if p.hub.WaitFor(p.ctx, func() bool { return len(p.repo.Pulls()) > before }) == nil {
-			opened <- time.Now()
-		}
-	}()
+	began := p.label(issue)
+	must(p.hub.WaitFor(p.ctx, func() bool { return len(p.repo.Pulls()) > before || p.ended(issue) }))
+	opened := time.Now()
 	p.await(issue, task.Satisfied)
 	finished := p.model.times(len(fix))[len(fix)-1].answered
-	return fixResult{p.repo.Pulls()[before].Number, receive(p.bench, opened).Sub(finished)}
+	return fixResult{p.repo.Pulls()[before].Number, time.Since(began), opened.Sub(finished)}
 }
 
 // runSteps has a turn take the steps and then change nothing. It returns when the turn was asked for.

@@ -72,8 +72,8 @@ func show(what string, ours figure) { fmt.Printf(layout, what, ours, "", "", "")
 
 func note(format string, args ...any) { fmt.Printf("    "+format+"\n", args...) }
 
-func percentile(times []time.Duration, percent int) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)*percent/100]
+func middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // median takes the measure once to warm up, and then the given number of times.
@@ -83,5 +83,5 @@ func median(times int, take func() time.Duration) time.Duration {
 	for i := range taken {
 		taken[i] = take()
 	}
-	return percentile(taken, 50)
+	return middle(taken)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 
@@ -10,10 +9,7 @@ import (
 	"github.com/agentfix/agentfix/internal/localhub"
 )
 
-const (
-	maintainer = "maintainer"
-	apiToken   = "token-for-the-benchmark-alone"
-)
+const maintainer = "maintainer"
 
 // rig is a local GitHub and a model, and the settings of agentfix for them.
 type rig struct {
@@ -35,7 +31,7 @@ func (b *bench) newRig() *rig {
 		fmt.Sprint("GITHUB_APP_ID=", app.AppID), "GITHUB_APP_PRIVATE_KEY=" + app.PrivateKey, "GITHUB_WEBHOOK_SECRET=" + app.WebhookSecret,
 		"GITHUB_SERVER_URL=" + app.ServerURL, "GITHUB_API_URL=" + app.APIURL, "GITHUB_GRAPHQL_URL=" + app.GraphQLURL,
 		"OPENAI_API_KEY=any", "OPENAI_MODEL=scripted", "OPENAI_BASE_URL=" + r.model.url,
-		"AGENTFIX_DATA_DIR=" + r.dataDir, "AGENTFIX_API_TOKEN=" + apiToken, "AGENTFIX_FEEDBACK_QUIET=200ms",
+		"AGENTFIX_DATA_DIR=" + r.dataDir, "AGENTFIX_FEEDBACK_QUIET=200ms",
 	}
 	return r
 }
@@ -43,7 +39,7 @@ func (b *bench) newRig() *rig {
 // serve starts the server, with its defaults but for env.
 func (r *rig) serve(env ...string) *rig {
 	r.address = freeAddress()
-	r.server = r.start(launch{args: []string{r.binary, "serve"}, env: slices.Concat(r.env, env, []string{"AGENTFIX_LISTEN=" + r.address})})
+	r.server = r.start(launch{args: []string{binary, "serve"}, env: slices.Concat(r.env, env, []string{"AGENTFIX_LISTEN=" + r.address})})
 	r.awaitHTTP(r.server, "http://"+r.address+"/healthz")
 	r.hub.SetWebhookURL("http://" + r.address + handlers.Route)
 	return r
@@ -52,20 +48,11 @@ func (r *rig) serve(env ...string) *rig {
 func (b *bench) awaitHTTP(server *process, url string) {
 	b.pollUntil(func() bool {
 		server.requireAlive()
-		status, _, _ := b.request(http.MethodGet, url, nil)
-		return status == http.StatusOK
+		response, err := http.DefaultClient.Do(get(http.NewRequestWithContext(b.ctx, http.MethodGet, url, nil)))
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
 	})
-}
-
-func (b *bench) request(method, url string, body io.Reader) (status int, answer []byte, err error) {
-	request := get(http.NewRequestWithContext(b.ctx, method, url, body))
-	request.Header.Set("Authorization", "Bearer "+apiToken)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer response.Body.Close()
-	answer, err = io.ReadAll(response.Body)
-	return response.StatusCode, answer, err
 }

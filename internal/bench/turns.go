@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -23,8 +23,7 @@ func start(b *bench) {
 	files := projectFiles(smallSources)
 	theirs := b.peer(codex.name, func(b *bench) figure {
 		m := b.newModel()
-		checkout, _ := b.clone(b.importProject(files))
-		l := codex.launch(b, m, checkout)
+		l := codex.launch(b, m, b.clone(b.importProject(files)))
 		return millis(median(times, func() time.Duration {
 			m.play(codex.end)
 			began := time.Now()
@@ -32,25 +31,19 @@ func start(b *bench) {
 			return m.times(1)[0].asked.Sub(began)
 		}))
 	})
-	p := b.newRig().serve().newProject("small", files)
+	p := b.newRig().serve().newProject(files)
 	compare("Webhook to first model request, small repository", millis(median(times, p.toFirstRequest)), theirs, startFloor)
 }
 
 func startLarge(b *bench) {
-	p := b.newRig().serve().newProject("large", projectFiles(20_000))
-	theirs := b.peer("git clone", func(b *bench) figure {
-		return millis(median(3, func() time.Duration {
-			_, took := b.clone(p.url())
-			return took
-		}))
-	})
+	p := b.newRig().serve().newProject(projectFiles(20_000))
 	moves := 0
 	ours := median(7, func() time.Duration {
 		moves++
 		p.repo.Push(maintainer, localhub.Commit{Files: map[string]string{"src/area0/part0/file0.c": sourceFile(moves, 20)}})
 		return p.toFirstRequest()
 	})
-	compare("The same, 20,000 files, base moved by one commit", millis(ours), theirs, noFloor)
+	show("The same, 20,000 files, base moved by one commit", millis(ours))
 }
 
 func finish(b *bench) {
@@ -60,7 +53,7 @@ func finish(b *bench) {
 	}{{"instant tests", testCommand, 7}, {"tests that sleep 1 s", "sleep 1; " + testCommand, 3}} {
 		files := projectFiles(smallSources)
 		files[".ai/config.yaml"] = "test_command: " + suite.command + "\n"
-		p := b.newRig().serve().newProject("small", files)
+		p := b.newRig().serve().newProject(files)
 		took := median(suite.times, func() time.Duration { return p.fixIssue(p.openIssue()).toPull })
 		show("Finish to open pull request, "+suite.what, millis(took))
 	}
@@ -82,7 +75,7 @@ func (p project) review(pull, comments int) {
 }
 
 func calls(b *bench) {
-	p := b.newRig().serve().newProject("small", projectFiles(smallSources))
+	p := b.newRig().serve().newProject(projectFiles(smallSources))
 	p.fixIssue(p.openIssue()) // the token, and what the server learns of its App, outlast a turn
 	count := func(what string, turn func()) {
 		p.settle()
@@ -112,15 +105,40 @@ func calls(b *bench) {
 }
 
 func showCalls(what string, requests []localhub.Request) {
-	total, seen := map[localhub.Cost]int{}, map[string]int{}
+	total := map[localhub.Cost]int{}
 	for _, r := range requests {
 		total[r.Cost()]++
-		seen[fmt.Sprintf("%-5s %s", r.Cost(), r.Route())]++
 	}
 	show("GitHub API calls, "+what, figure{float64(len(requests) - total[localhub.ByGit]), "calls"})
 	note("%d writes, %d reads, %d reads answered with 304, and %d requests by git",
 		total[localhub.Writing], total[localhub.Reading], total[localhub.NotModified], total[localhub.ByGit])
-	for _, call := range slices.Sorted(maps.Keys(seen)) {
-		note("%3d %s", seen[call], call)
+}
+
+// step measures the time from the model's answer to its next request, around one echo.
+func step(b *bench) {
+	files, commands := projectFiles(smallSources), make([]string, 100)
+	for i := range commands {
+		commands[i] = fmt.Sprintf("echo $((%d + 1000))", i)
 	}
+	overhead := func(m *model, script *scripted.Server) figure {
+		last := script.Requests()[len(commands)].Last().Text
+		require(strings.Contains(last, strconv.Itoa(len(commands)-1+1000)), "the last command gave: %s", last)
+		return millis(middle(m.gaps(len(commands))))
+	}
+	theirs := b.peer(codex.name, func(b *bench) figure {
+		m := b.newModel()
+		script := m.play(append(toSteps(commands, codex.shell), codex.end)...)
+		b.run(codex.launch(b, m, b.clone(b.importProject(files))))
+		return overhead(m, script)
+	})
+	p := b.newRig().serve().newProject(files)
+	_, script := p.runSteps(toSteps(commands, scripted.Bash)...)
+	compare("Overhead per step", overhead(p.model, script), theirs, stepFloor)
+}
+
+func toSteps(commands []string, step func(string) scripted.Step) (steps []scripted.Step) {
+	for _, command := range commands {
+		steps = append(steps, step(command))
+	}
+	return steps
 }

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,9 +44,9 @@ func sign(secret, event string, payload []byte) delivery {
 }
 
 func webhooks(b *bench) {
-	files := get(filepath.Glob(filepath.Join(b.payloads, "issue*", "*.json")))
+	files := get(filepath.Glob(filepath.Join(payloads, "issue*", "*.json")))
 	if len(files) == 0 {
-		note("webhooks: skipped, since %s holds no payloads", b.payloads)
+		note("webhooks: skipped, since %s holds no payloads", payloads)
 		return
 	}
 	r := b.newRig()
@@ -62,21 +61,16 @@ func webhooks(b *bench) {
 
 	var onTriggers peerFigure
 	onSamples := b.peer("Probot", func(b *bench) figure {
-		server, address := b.startProbot(r.hub.Settings())
-		result := b.flood(server, address, samples, http.StatusOK)
-		onTriggers.figure = b.flood(server, address, triggers, http.StatusOK).rate
-		note("Probot: p99 %s, %s of processor time for each", millis(result.p99), result.cpu)
-		return result.rate
+		address := b.startProbot(r.hub.Settings())
+		rate := b.flood(address, samples, http.StatusOK)
+		onTriggers.figure = b.flood(address, triggers, http.StatusOK)
+		return rate
 	})
 	onTriggers.name = onSamples.name
 
 	r.serve()
-	result := b.flood(r.server, r.address, samples, http.StatusOK)
-	compare("Webhooks, the sample payloads", result.rate, onSamples, intakeFloor)
-	note("p99 %s, %s of processor time for each", millis(result.p99), result.cpu)
-	result = b.flood(r.server, r.address, triggers, http.StatusAccepted)
-	compare("Webhooks, each a stored trigger", result.rate, onTriggers, noFloor)
-	note("p99 %s, %s of processor time for each", millis(result.p99), result.cpu)
+	compare("Webhooks, the sample payloads", b.flood(r.address, samples, http.StatusOK), onSamples, intakeFloor)
+	compare("Webhooks, each a stored trigger", b.flood(r.address, triggers, http.StatusAccepted), onTriggers, noFloor)
 }
 
 // triggers are the sample of a new label, made to add ours to issues of a repository on the hub.
@@ -84,7 +78,7 @@ func (r *rig) triggers() []delivery {
 	type object = map[string]any
 	repo := r.hub.CreateRepo(localhub.RepoSpec{Writers: []string{maintainer}})
 	var event object
-	must(json.Unmarshal(get(os.ReadFile(filepath.Join(r.payloads, "issues", "labeled.payload.json"))), &event))
+	must(json.Unmarshal(get(os.ReadFile(filepath.Join(payloads, "issues", "labeled.payload.json"))), &event))
 	repository, sender := event["repository"].(object), event["sender"].(object)
 	repository["id"], repository["name"], repository["owner"].(object)["login"] = repo.ID, repo.Name(), repo.Owner()
 	sender["id"], sender["login"] = r.hub.User(maintainer).ID, maintainer
@@ -97,23 +91,18 @@ func (r *rig) triggers() []delivery {
 	return triggers
 }
 
-type floodResult struct {
-	rate     figure
-	p99, cpu time.Duration
-}
-
-func (b *bench) flood(server *process, address string, with []delivery, want int) floodResult {
+// flood returns how many deliveries are answered in a second.
+func (b *bench) flood(address string, with []delivery, want int) figure {
 	b.send(address, with, warmUp, want)
-	began, used := time.Now(), server.cpu()
-	waits := b.send(address, with, deliveries, want)
-	rate := figure{float64(len(waits)) / time.Since(began).Seconds(), "/s"}
-	return floodResult{rate, percentile(waits, 99), (server.cpu() - used) / time.Duration(len(waits))}
+	began := time.Now()
+	answered := b.send(address, with, deliveries, want)
+	return figure{float64(answered) / time.Since(began).Seconds(), "/s"}
 }
 
 // send writes to sockets itself, since net/http's client would take the processor from the server.
-func (b *bench) send(address string, from []delivery, count, want int) []time.Duration {
-	waits, batch, end := make([]time.Duration, count), rand.Text(), time.Now().Add(longestBatch)
-	var next atomic.Int64
+func (b *bench) send(address string, from []delivery, count, want int) int64 {
+	batch, end := rand.Text(), time.Now().Add(longestBatch)
+	var next, answered atomic.Int64
 	group, ctx := errgroup.WithContext(b.ctx)
 	for range connections {
 		group.Go(func() error {
@@ -125,17 +114,16 @@ func (b *bench) send(address string, from []delivery, count, want int) []time.Du
 			answers := bufio.NewReader(conn)
 			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil && time.Now().Before(end); i = int(next.Add(1)) - 1 {
 				head := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nX-GitHub-Delivery: %s-%d\r\n", handlers.Route, address, batch, i)
-				began := time.Now()
 				if err := roundTrip(conn, answers, net.Buffers{head, from[i%len(from)]}, want); err != nil {
 					return err
 				}
-				waits[i] = time.Since(began)
+				answered.Add(1)
 			}
 			return ctx.Err()
 		})
 	}
 	must(group.Wait())
-	return slices.DeleteFunc(waits, func(wait time.Duration) bool { return wait == 0 })
+	return answered.Load()
 }
 
 func roundTrip(conn net.Conn, answers *bufio.Reader, request net.Buffers, want int) error {

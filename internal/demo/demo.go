@@ -20,8 +20,6 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/handlers"
@@ -29,6 +27,7 @@ import (
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server"
 	"github.com/agentfix/agentfix/sandbox"
+	"golang.org/x/sync/errgroup"
 )
 
 // feedbackQuiet is short, since the whole review is submitted at once.
@@ -76,14 +75,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	} else {
 		replay := httptest.NewServer(s.script)
 		defer replay.Close()
-		settings.Models, settings.Limits = scriptedModels(replay.URL), config.Defaults().Limits
+		provider := config.Provider{APIKey: "none", Model: "scripted", BaseURL: replay.URL}
+		settings.Models, settings.Limits = config.Models{OpenAI: provider, Prices: config.Prices{provider.Model: {}}}, config.Defaults().Limits
 	}
 	return s.playWithServer(ctx, server.Options{Settings: settings, Log: options.Log, Observer: options.Observer}, options.Serve)
-}
-
-func scriptedModels(url string) config.Models {
-	const id = "scripted"
-	return config.Models{OpenAI: config.Provider{APIKey: "none", Model: id, BaseURL: url}, Prices: config.Prices{id: {}}}
 }
 
 // playWithServer runs a server for as long as the story lasts or, with serve, until ctx ends.
@@ -119,4 +114,15 @@ func (s *story) playWithServer(ctx context.Context, options server.Options, serv
 		return err
 	})
 	return group.Wait()
+}
+
+// announceDashboard says how to reach the dashboard, and gives the script an honest answer to whatever is asked there.
+func (s *story) announceDashboard(server config.Server) {
+	s.script.Append(scripted.Script{Coder: []scripted.Step{scripted.Forever(scripted.Finish(scripted.Finished{
+		Outcome: "gave_up",
+		Summary: "The demo's model is a script, and it has ended. Set a model key and start the demo again to ask for work of your own.",
+	}))}})
+	s.heading("The dashboard is at %s", server.PublicURL)
+	s.say("Sign in with GitHub there, and continue as %s. Press Ctrl-C to end the demo.", maintainer)
+	s.say("For the API and `agentfix runs`: AGENTFIX_PUBLIC_URL=%s AGENTFIX_API_TOKEN=%s", server.PublicURL, server.APIToken)
 }

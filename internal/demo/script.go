@@ -1,6 +1,10 @@
 package demo
 
 import (
+	"embed"
+	"io/fs"
+	"strings"
+
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
@@ -35,7 +39,7 @@ func firstTurn() scripted.Script {
 			scripted.Bash(runTests),
 			finish,
 		},
-		Grader: grading(),
+		Grader: grading,
 	}
 }
 
@@ -56,7 +60,7 @@ func reviewTurn(question, request int64) scripted.Script {
 				},
 			}),
 		},
-		Grader: grading(),
+		Grader: grading,
 	}
 }
 
@@ -65,6 +69,36 @@ func addTest(name, body string) scripted.Step {
 	return scripted.Edit(tests, next, name+"() {\n  "+body+"\n}\n\n"+next)
 }
 
-func grading() []scripted.Step {
-	return []scripted.Step{scripted.Bash(runTests), scripted.Pass()}
+var grading = []scripted.Step{scripted.Bash(runTests), scripted.Pass()}
+
+// project is written in bash, which every sandbox has, so that the demo needs no toolchain.
+//
+//go:embed all:project
+var project embed.FS
+
+// What the people in the story write.
+const (
+	issueTitle = "next-version goes backwards after v1.10.0"
+	issueBody  = `We released v1.10.0 last week, and today the release job proposed v1.9.1.
+
+    $ printf 'v1.9.0\nv1.10.0\n' | bash bin/next-version
+    v1.9.1
+
+It should print v1.10.1.`
+
+	reviewQuestion = "Would `sort -V` be simpler than comparing by hand?"
+	reviewRequest  = "Some of our tags are zero-padded, like v2026.08.1, and bash reads those as octal.\nPlease make sure that they work, and add a test."
+)
+
+func projectFiles() (map[string]string, error) {
+	files := map[string]string{}
+	err := fs.WalkDir(project, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := project.ReadFile(path)
+		files[strings.TrimPrefix(path, "project/")] = string(content)
+		return err
+	})
+	return files, err
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/localhub"
-	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
 
@@ -136,33 +134,20 @@ func (s *story) showCommits(from, to string) {
 	}
 }
 
-var statusMarker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
-
 // awaitTurn waits for the outcome in the status comment on an issue or a pull request.
 func (s *story) awaitTurn(ctx context.Context, number int) error {
-	var state, body string
-	stateOtherThan := func(states ...string) func() bool {
-		return func() bool {
-			for _, comment := range s.repo.Comments(number) {
-				if marker := statusMarker.FindStringSubmatch(comment.Body); marker != nil {
-					state, body = marker[1], comment.Body
-				}
-			}
-			return state != "" && !slices.Contains(states, state)
-		}
-	}
 	starting, cancel := context.WithTimeout(ctx, startWithin)
 	defer cancel()
-	if err := s.hub.WaitFor(starting, stateOtherThan()); err != nil {
+	if err := s.hub.WaitFor(starting, func() bool { return len(s.repo.TurnStatuses(number)) > 0 }); err != nil {
 		return fmt.Errorf("waiting for the turn to start: %w", err)
 	}
-	if err := s.hub.WaitFor(ctx, stateOtherThan(publish.Queued, publish.Working)); err != nil {
+	if err := s.hub.WaitFor(ctx, func() bool { return s.repo.TurnStatuses(number)[0].Ended() }); err != nil {
 		return fmt.Errorf("waiting for the turn to end: %w", err)
 	}
-	if task.Outcome(state) != task.Satisfied {
-		s.heading("The turn ended as %s", state)
-		s.markdown(body)
-		return fmt.Errorf("%w, but as %s", ErrNotSatisfied, state)
+	if status := s.repo.TurnStatuses(number)[0]; task.Outcome(status.State) != task.Satisfied {
+		s.heading("The turn ended as %s", status.State)
+		s.markdown(status.Body)
+		return fmt.Errorf("%w, but as %s", ErrNotSatisfied, status.State)
 	}
 	return nil
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -17,20 +14,8 @@ import (
 	"github.com/golang-jwt/jwt/v4"
 )
 
-type appKey struct {
-	public *rsa.PublicKey
-	pem    string
-}
-
 // sharedKey is made once for each process, because that is slow.
-var sharedKey = sync.OnceValues(func() (appKey, error) {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		return appKey{}, err
-	}
-	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
-	return appKey{public: &key.PublicKey, pem: string(pem.EncodeToMemory(block))}, nil
-})
+var sharedKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 
 // access is the permission that a request needs.
 type access struct {
@@ -50,7 +35,7 @@ func credential(req *http.Request) string {
 func (h *Hub) checkJWT(req *http.Request) *answer {
 	var claims jwt.RegisteredClaims
 	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation())
-	_, err := parser.ParseWithClaims(credential(req), &claims, func(*jwt.Token) (any, error) { return h.key.public, nil })
+	_, err := parser.ParseWithClaims(credential(req), &claims, func(*jwt.Token) (any, error) { return h.key.Public(), nil })
 	now := time.Now().Add(h.skew)
 	switch {
 	case err != nil || claims.Issuer != strconv.Itoa(AppID):
@@ -121,7 +106,7 @@ func (c *call) getInstallation() *answer {
 }
 
 func (c *call) createToken() *answer {
-	in := find(slices.Collect(maps.Values(c.installations)), func(in *installation) bool { return in.id == c.id("id") })
+	in := find(c.sortedInstallations(), func(in *installation) bool { return in.id == c.id("id") })
 	var asked struct {
 		Names       []string        `json:"repositories"`
 		IDs         []int64         `json:"repository_ids"`
@@ -157,33 +142,17 @@ func (c *call) createToken() *answer {
 	})
 }
 
-// namedUser finds an account that the API knows by name, or nil.
-func (c *call) namedUser() *User {
-	if login := c.req.PathValue("login"); login != copilot {
-		return c.users[strings.ToLower(login)]
-	}
-	return nil
-}
-
 func (c *call) getUser() *answer {
-	user := c.namedUser()
-	if user == nil {
-		return notFound()
-	}
-	return ok(c.userJSON(user).with(object{"user_view_type": "public", "created_at": epoch, "updated_at": epoch}).
+	return ok(c.userJSON(c.account).with(object{"user_view_type": "public", "created_at": epoch, "updated_at": epoch}).
 		set(nil, "name bio blog company email hireable location").
 		set(0, "followers following public_gists public_repos"))
 }
 
 func (c *call) getPermission() *answer {
-	user := c.namedUser()
-	if user == nil {
-		return notFound()
-	}
-	role := c.repo.role(user)
-	if role == None && !c.repo.private && user.Type != "Bot" {
+	role := c.repo.role(c.account)
+	if role == None && !c.repo.private && c.account.Type != "Bot" {
 		role = Read
 	}
 	permission := cmp.Or(map[Role]Role{Triage: Read, Maintain: Write}[role], role)
-	return ok(object{"permission": permission, "role_name": role, "user": c.userJSON(user).with(object{"role_name": role})})
+	return ok(object{"permission": permission, "role_name": role, "user": c.userJSON(c.account).with(object{"role_name": role})})
 }

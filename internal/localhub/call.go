@@ -26,8 +26,12 @@ type call struct {
 	req   *http.Request
 	body  []byte
 	token *token
-	repo  *Repo
-	issue *Issue
+
+	repo          *Repo
+	issue         *Issue
+	comment       *Comment
+	reviewComment *reviewComment
+	account       *User
 }
 
 func (c *call) id(name string) int64 {
@@ -66,12 +70,13 @@ func ok(body any) *answer { return &answer{status: http.StatusOK, body: body} }
 
 func created(body any) *answer { return &answer{status: http.StatusCreated, body: body} }
 
-func refuse(status int, message string) *answer {
-	return &answer{status: status, body: refusalJSON(status, message)}
-}
-
-func refusalJSON(status int, message string) object {
-	return object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}
+// refuse is GitHub's form of an error. The details say what is wrong with each field.
+func refuse(status int, message string, details ...object) *answer {
+	body := object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}
+	if details != nil {
+		body["errors"] = details
+	}
+	return &answer{status: status, body: body}
 }
 
 func notFound() *answer { return refuse(http.StatusNotFound, "Not Found") }
@@ -92,8 +97,7 @@ func invalid(field, message string) *answer {
 }
 
 func validationFailed(detail object) *answer {
-	const status = http.StatusUnprocessableEntity
-	return &answer{status: status, body: refusalJSON(status, "Validation Failed").with(object{"errors": []object{detail}})}
+	return refuse(http.StatusUnprocessableEntity, "Validation Failed", detail)
 }
 
 // checkLength refuses a field with too many characters.
@@ -142,33 +146,44 @@ func (h *Hub) SetPageSize(size int) {
 	h.pageSize = size
 }
 
-// page answers with the page that c asks for. wrap, if not nil, puts the items into an envelope.
-func page[T any](c *call, items []T, render func(T) object, wrap func([]object) object) *answer {
+// queryInt is zero for a parameter that is missing or is no positive number.
+func (c *call) queryInt(name string) int {
+	n, _ := strconv.Atoi(c.req.URL.Query().Get(name))
+	return max(n, 0)
+}
+
+func (c *call) perPage() int { return min(cmp.Or(c.queryInt("per_page"), defaultPageSize), c.pageSize) }
+
+// link is an entry of a Link header: this request, with another value for one parameter.
+func (c *call) link(relation, parameter string, value int) string {
 	query := c.req.URL.Query()
-	asked, _ := strconv.Atoi(query.Get("per_page"))
-	number, _ := strconv.Atoi(query.Get("page"))
-	size, number := min(cmp.Or(max(asked, 0), defaultPageSize), c.pageSize), max(number, 1)
+	query.Set(parameter, strconv.Itoa(value))
+	return fmt.Sprintf(`<%s%s?%s>; rel="%s"`, c.URL, c.req.URL.Path, query.Encode(), relation)
+}
+
+// pageIn is page for the lists that come in an envelope, under key and beside their total count.
+func pageIn[T any](c *call, envelope object, key string, items []T, render func(T) object) *answer {
+	a := page(c, items, render)
+	a.body = envelope.with(object{key: a.body, "total_count": len(items)})
+	return a
+}
+
+// page answers with the page that c asks for.
+func page[T any](c *call, items []T, render func(T) object) *answer {
+	size, number := c.perPage(), max(c.queryInt("page"), 1)
 	last := (len(items) + size - 1) / size
 
 	start := min(number-1, last) * size
-	shown := each(items[min(start, len(items)):min(start+size, len(items))], render)
-	a := ok(shown)
-	if wrap != nil {
-		a.body = wrap(shown)
-	}
-	if size < asked {
+	a := ok(each(items[min(start, len(items)):min(start+size, len(items))], render))
+	if size < c.queryInt("per_page") {
 		a.version = last // a client cannot tell that so short a page is full, and may now have a successor
-	}
-	link := func(relation string, number int) string {
-		query.Set("page", strconv.Itoa(number))
-		return fmt.Sprintf(`<%s%s?%s>; rel="%s"`, c.URL, c.req.URL.Path, query.Encode(), relation)
 	}
 	var links []string
 	if number < last {
-		links = append(links, link("next", number+1), link("last", last))
+		links = append(links, c.link("next", "page", number+1), c.link("last", "page", last))
 	}
 	if number > 1 {
-		links = append(links, link("prev", number-1), link("first", 1))
+		links = append(links, c.link("prev", "page", number-1), c.link("first", "page", 1))
 	}
 	if links != nil {
 		a.header = http.Header{"Link": {strings.Join(links, ", ")}}

@@ -94,16 +94,10 @@ func (c *Check) sameAs(other *Check) bool {
 	return c.App == other.App && c.Name == other.Name && c.SHA == other.SHA
 }
 
-func (r *Repo) mustResolve(rev string) string {
-	sha := r.resolve(rev)
-	if sha == "" {
-		r.hub.fatalf("%s has no commit %q", r.fullName(), rev)
-	}
-	return sha
-}
+func (r *Repo) mustResolve(rev string) string { return must(r, r.resolve(rev), "commit", rev) }
 
 func (r *Repo) branchesAt(sha string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.branches)), func(name string) bool { return r.branches[name] != sha })
+	return filter(slices.Sorted(maps.Keys(r.branches)), func(name string) bool { return r.branches[name] == sha })
 }
 
 func (r *Repo) checksOf(sha string) []*Check {

@@ -139,9 +139,7 @@ func (c *call) listChecks() *answer {
 	}
 	checks := c.repo.latestChecks(sha)
 	slices.Reverse(checks)
-	return page(c, checks, c.repo.checkJSON, func(shown []object) object {
-		return object{"total_count": len(checks), "check_runs": shown}
-	})
+	return pageIn(c, object{}, "check_runs", checks, c.repo.checkJSON)
 }
 
 func (c *call) getStatus() *answer {
@@ -157,12 +155,9 @@ func (c *call) getStatus() *answer {
 	} else if len(states) == 0 || slices.Contains(states, "pending") {
 		state = "pending"
 	}
-	return page(c, statuses, r.statusJSON, func(shown []object) object {
-		return object{
-			"state": state, "sha": sha, "total_count": len(statuses), "statuses": shown, "repository": r.json(),
-			"commit_url": r.apiURL("/commits/%s", sha), "url": r.apiURL("/commits/%s/status", sha),
-		}
-	})
+	commit := r.apiURL("/commits/%s", sha)
+	combined := object{"state": state, "sha": sha, "repository": r.json(), "commit_url": commit, "url": commit + "/status"}
+	return pageIn(c, combined, "statuses", statuses, r.statusJSON)
 }
 
 func (c *call) getJobLog() *answer {
@@ -170,5 +165,5 @@ func (c *call) getJobLog() *answer {
 	if job == nil {
 		return notFound()
 	}
-	return &answer{status: http.StatusFound, header: http.Header{"Location": {c.storageURL([]byte(job.Log))}}}
+	return &answer{status: http.StatusFound, header: http.Header{"Location": {c.store(downloadPath, download{data: []byte(job.Log)})}}}
 }

@@ -2,6 +2,7 @@ package localhub
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -82,13 +83,7 @@ func (r *Repo) findComment(id int64) *Comment {
 	return find(r.comments, func(c *Comment) bool { return c.ID == id })
 }
 
-func (r *Repo) mustComment(id int64) *Comment {
-	comment := r.findComment(id)
-	if comment == nil {
-		r.hub.fatalf("%s has no comment %d", r.fullName(), id)
-	}
-	return comment
-}
+func (r *Repo) mustComment(id int64) *Comment { return must(r, r.findComment(id), "comment", id) }
 
 func (r *Repo) comment(by string, issue *Issue, body string) *Comment {
 	comment := r.hub.newComment(by, issue.Number, body)
@@ -118,7 +113,7 @@ func (r *Repo) commentJSON(c *Comment) object {
 
 func (c *call) listComments() *answer {
 	shown := filter(c.repo.commentsOn(c.issue.Number), func(comment *Comment) bool { return c.isListed(comment.ID) })
-	return page(c, shown, c.repo.commentJSON, nil)
+	return page(c, shown, c.repo.commentJSON)
 }
 
 // withComment checks the text of a new or edited comment, and hands it to a handler.
@@ -136,18 +131,30 @@ func (c *call) createComment(body string) *answer {
 }
 
 func (c *call) editComment(body string) *answer {
-	comment := c.repo.findComment(c.id("id"))
-	if comment == nil {
-		return notFound()
-	}
-	c.repo.editComment(c.actor(), comment, body)
-	return ok(c.repo.commentJSON(comment))
+	c.repo.editComment(c.actor(), c.comment, body)
+	return ok(c.repo.commentJSON(c.comment))
 }
 
-func (c *call) reactToComment() *answer {
-	comment := c.repo.findComment(c.id("id"))
-	if comment == nil {
-		return notFound()
+func (c *call) reactToComment() *answer { return c.react(&c.comment.Reactions) }
+
+// TurnStatus is the comment in which agentfix reports on one turn.
+type TurnStatus struct {
+	Comment
+	// State is "queued", "working" or the turn's outcome.
+	State string
+}
+
+// Ended reports whether the turn has its outcome.
+func (s TurnStatus) Ended() bool { return s.State != "" && s.State != "queued" && s.State != "working" }
+
+var statusMarker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
+
+// TurnStatuses lists agentfix's status comments on an issue or a pull request, oldest first.
+func (r *Repo) TurnStatuses(number int) (statuses []TurnStatus) {
+	for _, comment := range r.Comments(number) {
+		if match := statusMarker.FindStringSubmatch(comment.Body); match != nil && comment.Author == Bot {
+			statuses = append(statuses, TurnStatus{comment, match[1]})
+		}
 	}
-	return c.react(&comment.Reactions)
+	return statuses
 }

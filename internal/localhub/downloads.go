@@ -24,30 +24,27 @@ type download struct {
 // Attach uploads a file as a person does by dropping it into a public comment, and returns its URL.
 func (h *Hub) Attach(data []byte) string {
 	defer h.lockToChange()()
-	return h.URL + attachmentPath + h.store(download{data: data})
+	return h.store(attachmentPath, download{data: data})
 }
 
 // AttachPrivately is [Hub.Attach] in a private repository. The URL gives 404; only rendered Markdown leads to the file.
 func (r *Repo) AttachPrivately(data []byte) string {
 	defer r.hub.lockToChange()()
-	return r.hub.URL + attachmentPath + r.hub.store(download{data: data, privateTo: r})
+	return r.hub.store(attachmentPath, download{data: data, privateTo: r})
 }
 
-func (h *Hub) store(file download) (name string) {
-	name = rand.Text()
+// store keeps a file, and returns its URL under a path.
+func (h *Hub) store(under string, file download) string {
+	name := rand.Text()
 	h.downloads[name] = file
-	return name
-}
-
-func (h *Hub) storageURL(data []byte) string {
-	return h.URL + downloadPath + h.store(download{data: data})
+	return h.URL + under + name
 }
 
 // renderMarkdown knows only a lone image, and signs it for a reader who may see it.
 func (c *call) renderMarkdown(asked struct{ Text string }) *answer {
 	_, source, _ := strings.Cut(strings.TrimSuffix(asked.Text, ")"), "](")
 	if file := c.downloads[path.Base(source)]; file.privateTo != nil && file.privateTo.authorize(c.token, access{"contents", Read}) == nil {
-		source = c.storageURL(file.data)
+		source = c.store(downloadPath, download{data: file.data})
 	}
 	return ok(markup(fmt.Sprintf(`<p><img src="%s" alt=""></p>`, html.EscapeString(source))))
 }

@@ -54,7 +54,7 @@ func (c *call) authorizeGraphQL(r *Repo, needs ...access) *answer {
 
 func (c *call) queryThreads(asked graphQLVariables) *answer {
 	r := c.repoNamed(asked.Owner + "/" + asked.Name)
-	if r == nil || find(r.pulls(), func(issue *Issue) bool { return issue.Number == asked.Number }) == nil {
+	if r == nil || r.findPull(asked.Number) == nil {
 		return graphQLError("NOT_FOUND", fmt.Sprintf("Could not resolve to a PullRequest with the number of %d.", asked.Number))
 	}
 	if refusal := c.authorizeGraphQL(r, access{"pull_requests", Read}); refusal != nil {
@@ -76,50 +76,33 @@ func (c *call) queryThreads(asked graphQLVariables) *answer {
 func (c *call) mutate(field, argument, node string) *answer {
 	onPulls := []access{{"pull_requests", Write}, {"contents", Write}}
 	for _, r := range c.repos {
-		var (
-			needs  = onPulls
-			effect func() object
-		)
+		apply := func(needs []access, result object, change func()) *answer {
+			if refusal := c.authorizeGraphQL(r, needs...); refusal != nil {
+				return refusal
+			}
+			change()
+			return ok(object{"data": object{field: result}})
+		}
 		switch field + " " + argument {
 		case "markPullRequestReadyForReview pullRequestId", "convertPullRequestToDraft pullRequestId":
-			draft := field == "convertPullRequestToDraft"
-			issue := find(r.pulls(), func(issue *Issue) bool { return nodeID("PR", issue.ID) == node })
-			if issue == nil {
-				continue
-			}
-			if draft && r.noDrafts {
-				return graphQLError("UNPROCESSABLE", noDraftsMessage)
-			}
-			effect = func() object {
-				r.setDraft(c.actor(), issue, draft)
-				return object{"pullRequest": object{"isDraft": draft}}
+			if issue := find(r.pulls(), func(issue *Issue) bool { return nodeID("PR", issue.ID) == node }); issue != nil {
+				draft := field == "convertPullRequestToDraft"
+				if draft && r.noDrafts {
+					return graphQLError("UNPROCESSABLE", noDraftsMessage)
+				}
+				return apply(onPulls, object{"pullRequest": object{"isDraft": draft}}, func() { r.setDraft(c.actor(), issue, draft) })
 			}
 		case "resolveReviewThread threadId":
-			root := find(r.reviewComments, func(comment *reviewComment) bool { return nodeID("PRRT", comment.root) == node })
-			if root == nil {
-				continue
-			}
-			effect = func() object {
-				root.resolved = true
-				return object{"thread": object{"id": node, "isResolved": true}}
+			if root := find(r.reviewComments, func(comment *reviewComment) bool { return nodeID("PRRT", comment.root) == node }); root != nil {
+				return apply(onPulls, object{"thread": object{"id": node, "isResolved": true}}, func() { root.resolved = true })
 			}
 		case "minimizeComment subjectId":
-			comment := find(r.comments, func(comment *Comment) bool { return nodeID("IC", comment.ID) == node })
-			if comment == nil {
-				continue
-			}
-			needs = []access{{"issues", Write}}
-			effect = func() object {
-				comment.Minimized = true
-				return object{"minimizedComment": object{"isMinimized": true}}
+			if comment := find(r.comments, func(comment *Comment) bool { return nodeID("IC", comment.ID) == node }); comment != nil {
+				return apply([]access{{"issues", Write}}, object{"minimizedComment": object{"isMinimized": true}}, func() { comment.Minimized = true })
 			}
 		default:
 			return refuse(http.StatusNotImplemented, "The local GitHub does not know this mutation")
 		}
-		if refusal := c.authorizeGraphQL(r, needs...); refusal != nil {
-			return refusal
-		}
-		return ok(object{"data": object{field: effect()}})
 	}
 	return graphQLError("NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%s'.", node))
 }

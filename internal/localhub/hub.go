@@ -12,9 +12,13 @@ package localhub
 import (
 	"context"
 	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,7 +56,7 @@ type Hub struct {
 
 	options      Options
 	git          string
-	key          appKey
+	key          *rsa.PrivateKey
 	secret       string
 	clientSecret string
 	server       *http.Server
@@ -104,8 +108,8 @@ func Start(options Options) (*Hub, error) {
 		users:    map[string]*User{}, installations: map[string]*installation{}, tokens: map[string]*token{},
 		downloads: map[string]download{}, lagging: map[int64]int{},
 		clientSecret: rand.Text(), oauthGrants: map[string]oauthGrant{},
+		app: defaultRegistration(), pendingApps: map[string]*pendingApp{},
 	}
-	h.app, h.pendingApps = defaultRegistration(), map[string]*pendingApp{}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.organization(Owner)
 	h.user(Bot)
@@ -134,8 +138,9 @@ func (h *Hub) Close() {
 
 // Settings point agentfix at this hub, as its App.
 func (h *Hub) Settings() config.GitHub {
+	key := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(h.key)})
 	return config.GitHub{
-		AppID: AppID, PrivateKey: h.key.pem, WebhookSecret: h.secret, ClientID: ClientID, ClientSecret: h.clientSecret,
+		AppID: AppID, PrivateKey: string(key), WebhookSecret: h.secret, ClientID: ClientID, ClientSecret: h.clientSecret,
 		ServerURL: h.URL, APIURL: h.URL + APIPath, GraphQLURL: h.URL + graphQLPath,
 	}
 }
@@ -203,23 +208,15 @@ func (h *Hub) fatalf(format string, args ...any) {
 
 // find returns the first item that matches, or nil.
 func find[T any](items []*T, match func(*T) bool) *T {
-	for _, item := range items {
-		if match(item) {
-			return item
-		}
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
 	}
 	return nil
 }
 
 // filter returns the items that match.
-func filter[T any](items []*T, match func(*T) bool) []*T {
-	var kept []*T
-	for _, item := range items {
-		if match(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+func filter[T any](items []T, match func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
 }
 
 // each converts every item. Its result is never nil, so that it encodes as a JSON array.
@@ -229,4 +226,12 @@ func each[T, U any](items []T, convert func(T) U) []U {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+// must fails on an item that the Go caller has named and the repository lacks.
+func must[T comparable](r *Repo, item T, kind string, name any) T {
+	if orNull(item) == nil {
+		r.hub.fatalf("%s has no %s %v", r.fullName(), kind, name)
+	}
+	return item
 }

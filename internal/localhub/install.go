@@ -1,6 +1,7 @@
 package localhub
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -35,30 +36,26 @@ func (h *Hub) Uninstall(owner string) {
 // Install adds the repository to the installation on its account.
 func (r *Repo) Install() {
 	defer r.hub.lockToChange()()
-	r.joinInstallation()
+	r.moveTo(r.hub.installation(r.owner.Login))
 }
 
 // Uninstall takes the repository out of its installation.
 func (r *Repo) Uninstall() {
 	defer r.hub.lockToChange()()
-	r.leaveInstallation()
+	r.moveTo(nil)
 }
 
-func (r *Repo) joinInstallation() {
-	r.installation = r.hub.installation(r.owner.Login)
-	r.emitInstallationChange("added")
-}
-
-func (r *Repo) leaveInstallation() {
-	if r.installation != nil {
-		r.emitInstallationChange("removed")
+// moveTo puts the repository into an installation or, with nil, takes it out of its own.
+func (r *Repo) moveTo(in *installation) {
+	action := "added"
+	if in == nil {
+		action = "removed"
 	}
-	r.installation = nil
-}
-
-func (r *Repo) emitInstallationChange(action string) {
-	payload := object{"action": action}.set([]object{}, "repositories_added repositories_removed")
-	r.hub.emitInstallation(r.installation, "installation_repositories", payload.set([]object{r.summaryJSON()}, "repositories_"+action))
+	if changed := cmp.Or(in, r.installation); changed != nil {
+		payload := object{"action": action}.set([]object{}, "repositories_added repositories_removed")
+		r.hub.emitInstallation(changed, "installation_repositories", payload.set([]object{r.summaryJSON()}, "repositories_"+action))
+	}
+	r.installation = in
 }
 
 func (h *Hub) emitInstallation(in *installation, event string, payload object) {

@@ -91,13 +91,7 @@ func (r *Repo) findIssue(number int) *Issue {
 	return find(r.issues, func(issue *Issue) bool { return issue.Number == number })
 }
 
-func (r *Repo) mustIssue(number int) *Issue {
-	issue := r.findIssue(number)
-	if issue == nil {
-		r.hub.fatalf("%s has no #%d", r.fullName(), number)
-	}
-	return issue
-}
+func (r *Repo) mustIssue(number int) *Issue { return must(r, r.findIssue(number), "issue", number) }
 
 func (r *Repo) addIssue(by, title, body string) *Issue {
 	issue := &Issue{ID: r.hub.newID(), Number: len(r.issues) + 1, Title: title, Body: body, Author: by, CreatedAt: r.hub.now()}

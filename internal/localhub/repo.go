@@ -59,11 +59,7 @@ type RepoSpec struct {
 // CreateRepo adds a repository.
 func (h *Hub) CreateRepo(spec RepoSpec) *Repo {
 	defer h.lockToChange()()
-	r := h.createRepo(spec)
-	if !spec.NotInstalled {
-		r.installation = h.installation(r.owner.Login)
-	}
-	return r
+	return h.createRepo(spec)
 }
 
 func (h *Hub) createRepo(spec RepoSpec) *Repo {
@@ -89,6 +85,9 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 		r.commit(r.owner.Login, Commit{Branch: r.defaultBranch, Message: "Start the project", Files: spec.Files})
 		r.branches = r.readBranches()
 	}
+	if !spec.NotInstalled {
+		r.installation = h.installation(r.owner.Login)
+	}
 	h.repos = append(h.repos, r)
 	return r
 }
@@ -96,7 +95,7 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 // Fork copies the repository into a person's account, where the App is not installed.
 func (r *Repo) Fork(by string) *Repo {
 	defer r.hub.lockToChange()()
-	fork := r.hub.createRepo(RepoSpec{Owner: r.hub.user(by).Login, Name: r.name, DefaultBranch: r.defaultBranch, CloneOf: r.Dir})
+	fork := r.hub.createRepo(RepoSpec{Owner: r.hub.user(by).Login, Name: r.name, DefaultBranch: r.defaultBranch, CloneOf: r.Dir, NotInstalled: true})
 	fork.parent = r
 	return fork
 }
@@ -138,9 +137,9 @@ func (r *Repo) Rename(name string) {
 // Transfer moves the repository to another account, and into the installation there. The former name redirects.
 func (r *Repo) Transfer(owner string) {
 	defer r.hub.lockToChange()()
-	r.leaveInstallation()
+	r.moveTo(nil)
 	r.formerNames, r.owner = append(r.formerNames, r.fullName()), r.hub.organization(owner)
-	r.joinInstallation()
+	r.moveTo(r.hub.installation(owner))
 	r.emit("repository", owner, object{"action": "transferred"})
 }
 

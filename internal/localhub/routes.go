@@ -16,62 +16,58 @@ type route struct {
 	handle       func(*call) *answer
 }
 
-func globalRoutes() []route {
-	return []route{
-		{"GET", APIPath + "/app", asApp, (*call).getApp},
-		{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
-		{"GET", APIPath + "/app/installations", asApp, (*call).listInstallations},
-		{"GET", APIPath + "/user", access{}, (*call).getSelf},
-		{"GET", APIPath + "/user/installations", access{}, (*call).listOwnInstallations},
-		{"GET", APIPath + "/user/installations/{id}/repositories", access{}, (*call).listOwnRepositories},
-		{"GET", APIPath + "/app/hook/config", asApp, (*call).getWebhook},
-		{"POST", APIPath + "/app-manifests/{code}/conversions", access{}, (*call).convertManifest},
-		{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
-		{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
-		{"GET", APIPath + "/users/{login}", access{}, (*call).getUser},
-		{"POST", APIPath + "/markdown", access{}, withBody((*call).renderMarkdown)},
-		{"POST", graphQLPath, access{}, (*call).graphQL},
-	}
+var globalRoutes = []route{
+	{"GET", APIPath + "/app", asApp, (*call).getApp},
+	{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
+	{"GET", APIPath + "/app/installations", asApp, (*call).listInstallations},
+	{"GET", APIPath + "/user", access{}, (*call).getSelf},
+	{"GET", APIPath + "/user/installations", access{}, (*call).listOwnInstallations},
+	{"GET", APIPath + "/user/installations/{id}/repositories", access{}, (*call).listOwnRepositories},
+	{"GET", APIPath + "/app/hook/config", asApp, (*call).getWebhook},
+	{"POST", APIPath + "/app-manifests/{code}/conversions", access{}, (*call).convertManifest},
+	{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
+	{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
+	{"GET", APIPath + "/users/{login}", access{}, (*call).getUser},
+	{"POST", APIPath + "/markdown", access{}, withBody((*call).renderMarkdown)},
+	{"POST", graphQLPath, access{}, (*call).graphQL},
 }
 
-func repoRoutes() []route {
-	return []route{
-		{"GET", "", access{"metadata", Read}, (*call).getRepo},
-		{"GET", "/installation", asApp, (*call).getInstallation},
-		{"GET", "/collaborators/{login}/permission", access{"metadata", Read}, (*call).getPermission},
+var repoRoutes = []route{
+	{"GET", "", access{"metadata", Read}, (*call).getRepo},
+	{"GET", "/installation", asApp, (*call).getInstallation},
+	{"GET", "/collaborators/{login}/permission", access{"metadata", Read}, (*call).getPermission},
 
-		{"GET", "/contents/{path...}", access{"contents", Read}, (*call).getContent},
-		{"POST", "/git/blobs", access{"contents", Write}, (*call).createBlob},
-		{"POST", "/git/trees", access{"contents", Write}, withBody((*call).createTree)},
-		{"POST", "/git/commits", access{"contents", Write}, withBody((*call).createCommit)},
-		{"POST", "/git/refs", access{"contents", Write}, withBody((*call).setRef)},
-		{"PATCH", "/git/refs/heads/{branch...}", access{"contents", Write}, withBody((*call).setRef)},
+	{"GET", "/contents/{path...}", access{"contents", Read}, (*call).getContent},
+	{"POST", "/git/blobs", access{"contents", Write}, (*call).createBlob},
+	{"POST", "/git/trees", access{"contents", Write}, withBody((*call).createTree)},
+	{"POST", "/git/commits", access{"contents", Write}, withBody((*call).createCommit)},
+	{"POST", "/git/refs", access{"contents", Write}, withBody((*call).setRef)},
+	{"PATCH", "/git/refs/heads/{branch...}", access{"contents", Write}, withBody((*call).setRef)},
 
-		{"POST", "/labels", access{"issues", Write}, withBody((*call).createLabel)},
-		{"GET", "/issues/{number}", access{"issues", Read}, (*call).getIssue},
-		{"GET", "/issues/{number}/comments", access{"issues", Read}, (*call).listComments},
-		{"POST", "/issues/{number}/comments", access{"issues", Write}, withComment((*call).createComment)},
-		{"POST", "/issues/{number}/labels", access{"issues", Write}, (*call).addLabels},
-		{"POST", "/issues/{number}/reactions", access{"issues", Write}, (*call).reactToIssue},
-		{"PATCH", "/issues/comments/{id}", access{"issues", Write}, withComment((*call).editComment)},
-		{"POST", "/issues/comments/{id}/reactions", access{"issues", Write}, (*call).reactToComment},
+	{"POST", "/labels", access{"issues", Write}, withBody((*call).createLabel)},
+	{"GET", "/issues/{issue}", access{"issues", Read}, (*call).getIssue},
+	{"GET", "/issues/{issue}/comments", access{"issues", Read}, (*call).listComments},
+	{"POST", "/issues/{issue}/comments", access{"issues", Write}, withComment((*call).createComment)},
+	{"POST", "/issues/{issue}/labels", access{"issues", Write}, (*call).addLabels},
+	{"POST", "/issues/{issue}/reactions", access{"issues", Write}, (*call).reactToIssue},
+	{"PATCH", "/issues/comments/{comment}", access{"issues", Write}, withComment((*call).editComment)},
+	{"POST", "/issues/comments/{comment}/reactions", access{"issues", Write}, (*call).reactToComment},
 
-		{"GET", "/pulls", access{"pull_requests", Read}, (*call).listPulls},
-		{"POST", "/pulls", access{"pull_requests", Write}, withBody((*call).createPull)},
-		{"GET", "/pulls/{number}", access{"pull_requests", Read}, (*call).getPull},
-		{"PATCH", "/pulls/{number}", access{"pull_requests", Write}, (*call).editPull},
-		{"POST", "/pulls/{number}/requested_reviewers", access{"pull_requests", Write}, withBody((*call).requestReview)},
-		{"GET", "/pulls/{number}/reviews", access{"pull_requests", Read}, (*call).listReviews},
-		{"GET", "/pulls/{number}/comments", access{"pull_requests", Read}, (*call).listReviewComments},
-		{"POST", "/pulls/{number}/comments/{id}/replies", access{"pull_requests", Write}, withComment((*call).createReply)},
-		{"POST", "/pulls/comments/{id}/reactions", access{"pull_requests", Write}, (*call).reactToReviewComment},
+	{"GET", "/pulls", access{"pull_requests", Read}, (*call).listPulls},
+	{"POST", "/pulls", access{"pull_requests", Write}, withBody((*call).createPull)},
+	{"GET", "/pulls/{pull}", access{"pull_requests", Read}, (*call).getPull},
+	{"PATCH", "/pulls/{pull}", access{"pull_requests", Write}, (*call).editPull},
+	{"POST", "/pulls/{pull}/requested_reviewers", access{"pull_requests", Write}, withBody((*call).requestReview)},
+	{"GET", "/pulls/{pull}/reviews", access{"pull_requests", Read}, (*call).listReviews},
+	{"GET", "/pulls/{pull}/comments", access{"pull_requests", Read}, (*call).listReviewComments},
+	{"POST", "/pulls/{pull}/comments/{id}/replies", access{"pull_requests", Write}, withComment((*call).createReply)},
+	{"POST", "/pulls/comments/{reviewComment}/reactions", access{"pull_requests", Write}, (*call).reactToReviewComment},
 
-		{"POST", "/check-runs", access{"checks", Write}, withBody((*call).createCheck)},
-		{"PATCH", "/check-runs/{id}", access{"checks", Write}, withBody((*call).updateCheck)},
-		{"GET", "/commits/{ref}/check-runs", access{"checks", Read}, (*call).listChecks},
-		{"GET", "/commits/{ref}/status", access{"statuses", Read}, (*call).getStatus},
-		{"GET", "/actions/jobs/{id}/logs", access{"actions", Read}, (*call).getJobLog},
-	}
+	{"POST", "/check-runs", access{"checks", Write}, withBody((*call).createCheck)},
+	{"PATCH", "/check-runs/{id}", access{"checks", Write}, withBody((*call).updateCheck)},
+	{"GET", "/commits/{ref}/check-runs", access{"checks", Read}, (*call).listChecks},
+	{"GET", "/commits/{ref}/status", access{"statuses", Read}, (*call).getStatus},
+	{"GET", "/actions/jobs/{id}/logs", access{"actions", Read}, (*call).getJobLog},
 }
 
 func (h *Hub) newRoutes() *http.ServeMux {
@@ -82,10 +78,10 @@ func (h *Hub) newRoutes() *http.ServeMux {
 			h.dispatch(rt, req).write(w, req)
 		})
 	}
-	for _, rt := range globalRoutes() {
+	for _, rt := range globalRoutes {
 		add("", rt)
 	}
-	for _, rt := range repoRoutes() {
+	for _, rt := range repoRoutes {
 		add(APIPath+"/repos/{owner}/{repo}", rt)
 		add(APIPath+"/repositories/{repoID}", rt)
 	}
@@ -115,16 +111,21 @@ func (h *Hub) dispatch(rt route, req *http.Request) *answer {
 	} else {
 		c.token, refusal = h.authenticate(req)
 	}
-	if refusal == nil && (req.PathValue("repo") != "" || req.PathValue("repoID") != "") {
-		refusal = c.resolvePath(rt)
+	if refusal == nil && (c.names("repo") || c.names("repoID")) {
+		refusal = c.findRepo(rt.need)
 	}
 	if refusal != nil {
 		return refusal
 	}
+	if !c.findItems() {
+		return notFound()
+	}
 	return rt.handle(c)
 }
 
-func (c *call) resolvePath(rt route) *answer {
+func (c *call) names(wildcard string) bool { return c.req.PathValue(wildcard) != "" }
+
+func (c *call) findRepo(need access) *answer {
 	name := c.req.PathValue("owner") + "/" + c.req.PathValue("repo")
 	if c.repo = c.repoNamed(name); c.repo == nil {
 		c.repo = find(c.repos, func(r *Repo) bool { return r.ID == c.id("repoID") })
@@ -132,21 +133,35 @@ func (c *call) resolvePath(rt route) *answer {
 	if c.repo == nil {
 		return notFound()
 	}
-	if rt.need != asApp {
-		if refusal := c.repo.authorize(c.token, rt.need); refusal != nil {
-			return refusal
-		}
+	if refusal := c.repo.authorize(c.token, need); refusal != nil && need != asApp {
+		return refusal
 	}
-	if c.req.PathValue("repo") != "" && !strings.EqualFold(name, c.repo.fullName()) {
+	if c.names("repo") && !strings.EqualFold(name, c.repo.fullName()) {
 		return c.redirectRenamed(name)
 	}
-	if c.req.PathValue("number") != "" {
-		c.issue = c.repo.findIssue(int(c.id("number")))
-		if c.issue == nil || strings.HasPrefix(rt.path, "/pulls/") && c.issue.pull == nil {
-			return notFound()
-		}
-	}
 	return nil
+}
+
+// findItems looks up what the path names beside a repository, and reports whether it exists.
+func (c *call) findItems() bool {
+	switch {
+	case c.names("issue"):
+		c.issue = c.repo.findIssue(int(c.id("issue")))
+		return c.issue != nil
+	case c.names("pull"):
+		c.issue = c.repo.findPull(int(c.id("pull")))
+		return c.issue != nil
+	case c.names("comment"):
+		c.comment = c.repo.findComment(c.id("comment"))
+		return c.comment != nil
+	case c.names("reviewComment"):
+		c.reviewComment = c.repo.findReviewComment(c.id("reviewComment"))
+		return c.reviewComment != nil
+	case c.names("login"):
+		c.account = c.users[strings.ToLower(c.req.PathValue("login"))]
+		return c.account != nil && c.req.PathValue("login") != copilot
+	}
+	return true
 }
 
 // redirectRenamed sends a request for a repository's former name on to its id.

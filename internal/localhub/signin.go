@@ -102,12 +102,12 @@ func (c *call) getSelf() *answer {
 	if c.token == nil {
 		return unauthenticated()
 	}
-	c.req.SetPathValue("login", c.actor())
+	c.account = c.token.user
 	return c.getUser()
 }
 
 func (c *call) listInstallations() *answer {
-	return page(c, c.sortedInstallations(), c.installationJSON, nil)
+	return page(c, c.sortedInstallations(), c.installationJSON)
 }
 
 func (h *Hub) sortedInstallations() []*installation {
@@ -123,7 +123,7 @@ func (c *call) reposWithRole(installationID int64) []*Repo {
 
 func (c *call) listOwnInstallations() *answer {
 	own := filter(c.sortedInstallations(), func(in *installation) bool { return len(c.reposWithRole(in.id)) > 0 })
-	return page(c, own, c.installationJSON, func(items []object) object { return object{"total_count": len(own), "installations": items} })
+	return pageIn(c, object{}, "installations", own, c.installationJSON)
 }
 
 func (c *call) listOwnRepositories() *answer {
@@ -134,5 +134,5 @@ func (c *call) listOwnRepositories() *answer {
 	case repos[0].installation.suspended:
 		return suspended()
 	}
-	return page(c, repos, c.repoJSON, func(items []object) object { return object{"total_count": len(repos), "repositories": items} })
+	return pageIn(c, object{}, "repositories", repos, c.repoJSON)
 }

@@ -2,6 +2,7 @@ package localhub
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -67,10 +68,12 @@ func (h *Hub) Release() {
 
 // Flush waits until every webhook that is not held has been sent and answered.
 func (h *Hub) Flush(ctx context.Context) error {
-	return h.WaitFor(ctx, func() bool {
-		defer h.lock()()
-		return len(h.webhooks.queue) == 0
-	})
+	return h.WaitFor(ctx, func() bool { return len(h.queued()) == 0 })
+}
+
+func (h *Hub) queued() []Delivery {
+	defer h.lock()()
+	return h.webhooks.queue
 }
 
 // Deliveries lists every attempt to deliver a webhook, in the order of their ends.
@@ -85,9 +88,7 @@ func (h *Hub) Deliver(d Delivery) int {
 	unlock := h.lock()
 	url := h.webhooks.url
 	unlock()
-	if d.GUID == "" {
-		d.GUID = uuid.NewString()
-	}
+	d.GUID = cmp.Or(d.GUID, uuid.NewString())
 	d.Status = h.post(url, d)
 
 	defer h.lockToChange()()
@@ -119,17 +120,8 @@ func (h *Hub) post(url string, d Delivery) (status int) {
 }
 
 func (h *Hub) sendWebhooks() {
-	var next Delivery
-	queued := func() bool {
-		defer h.lock()()
-		if len(h.webhooks.queue) == 0 {
-			return false
-		}
-		next = h.webhooks.queue[0]
-		return true
-	}
-	for h.WaitFor(h.ctx, queued) == nil {
-		h.Deliver(next)
+	for h.WaitFor(h.ctx, func() bool { return len(h.queued()) > 0 }) == nil {
+		h.Deliver(h.queued()[0])
 		unlock := h.lockToChange()
 		h.webhooks.queue = h.webhooks.queue[1:]
 		unlock()
@@ -156,4 +148,35 @@ func (h *Hub) enqueue(event string, payload object) {
 	default:
 		w.queue = append(w.queue, d)
 	}
+}
+
+// listDeliveries answers newest first. An attempt's id, and the cursor, are its place in the log.
+func (c *call) listDeliveries() *answer {
+	sent := c.webhooks.sent
+	next := min(cmp.Or(c.queryInt("cursor"), len(sent)), len(sent))
+	shown := []object{}
+	for ; next > 0 && len(shown) < c.perPage(); next-- {
+		d := sent[next-1]
+		shown = append(shown, object{
+			"id": next, "guid": d.GUID, "delivered_at": d.at, "redelivery": d.redelivery, "duration": 0.1,
+			"status": cmp.Or(http.StatusText(d.Status), "failed to connect to host"), "status_code": d.Status,
+			"event": d.Event, "action": d.Action, "installation_id": nil, "repository_id": nil,
+		})
+	}
+	a := ok(shown)
+	if next > 0 {
+		a.header = http.Header{"Link": {c.link("next", "cursor", next)}}
+	}
+	return a
+}
+
+func (c *call) redeliver() *answer {
+	id := int(c.id("id"))
+	if id < 1 || id > len(c.webhooks.sent) {
+		return invalid("delivery_id", "")
+	}
+	d := c.webhooks.sent[id-1]
+	d.redelivery = true
+	c.webhooks.queue = append(c.webhooks.queue, d)
+	return &answer{status: http.StatusAccepted, body: object{}}
 }

@@ -87,7 +87,7 @@ func TestRateLimitSilencesOneInstallationAndHoldsUpNoOther(t *testing.T) {
 
 	issue := other.OpenIssue(maintainer, "add subtracts", "", label)
 	r.WaitFor("the other installation's outcome", func() bool {
-		statuses := servertest.Statuses(other, issue)
+		statuses := other.TurnStatuses(issue)
 		return len(statuses) == 1 && statuses[0].State == string(task.NoChange)
 	})
 	requests := r.Hub.Requests()

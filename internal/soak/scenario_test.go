@@ -47,7 +47,7 @@ func (s *scenario) play(ctx context.Context) error {
 	}
 	s.pull = pulls[0].Number
 	for _, body := range s.feedback {
-		earlier, want := len(servertest.Statuses(s.repo, s.pull)), task.NoChange
+		earlier, want := len(s.repo.TurnStatuses(s.pull)), task.NoChange
 		if body == servertest.WantsChange {
 			want = task.Satisfied
 		}
@@ -70,7 +70,7 @@ func (s *scenario) await(ctx context.Context, page, earlier int, want task.Outco
 			return fmt.Errorf("a request on #%d is lost: %+v", page, s.repo.Comments(page))
 		case <-time.After(500 * time.Millisecond):
 		}
-		statuses := servertest.Statuses(s.repo, page)
+		statuses := s.repo.TurnStatuses(page)
 		if len(statuses) <= earlier {
 			continue
 		}
@@ -116,7 +116,7 @@ func (s *scenario) checkNothingIsDoubled() error {
 	// One for the fix, and one for each round but the question.
 	expect("pushes", len(pushes), len(s.feedback))
 	// Two issues that get the same fix in the same second share a commit, and each adds its check run.
-	turns := fmt.Sprint(servertest.Statuses(s.repo, s.issue), servertest.Statuses(s.repo, s.pull))
+	turns := fmt.Sprint(s.repo.TurnStatuses(s.issue), s.repo.TurnStatuses(s.pull))
 	ours := slices.DeleteFunc(s.repo.Checks(pulls[0].HeadSHA), func(c localhub.Check) bool { return !strings.Contains(turns, "turn="+c.ExternalID) })
 	expect("check runs on the head", len(ours), 1)
 	return errors.Join(errs...)

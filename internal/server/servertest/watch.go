@@ -2,7 +2,6 @@ package servertest
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,31 +14,14 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// Status is a turn's status comment.
-type Status struct {
-	localhub.Comment
-	State string
-}
-
-var marker = regexp.MustCompile(`<!-- agentfix:status turn=\S+ state=(\w+) -->`)
-
 // Statuses returns the status comments on an issue or pull request.
-func (r *Rig) Statuses(page int) []Status { return Statuses(r.Repo, page) }
-
-// Statuses is Rig.Statuses for any repository.
-func Statuses(repo *localhub.Repo, page int) (statuses []Status) {
-	for _, comment := range repo.Comments(page) {
-		if match := marker.FindStringSubmatch(comment.Body); match != nil && comment.Author == localhub.Bot {
-			statuses = append(statuses, Status{comment, match[1]})
-		}
-	}
-	return statuses
-}
+func (r *Rig) Statuses(page int) []localhub.TurnStatus { return r.Repo.TurnStatuses(page) }
 
 // Notices returns the bot's other comments there.
 func (r *Rig) Notices(page int) []localhub.Comment {
-	return slices.DeleteFunc(r.Repo.Comments(page), func(c localhub.Comment) bool {
-		return c.Author != localhub.Bot || marker.MatchString(c.Body)
+	comments, statuses := r.Repo.Comments(page), r.Statuses(page)
+	return slices.DeleteFunc(comments, func(c localhub.Comment) bool {
+		return c.Author != localhub.Bot || slices.ContainsFunc(statuses, func(s localhub.TurnStatus) bool { return s.ID == c.ID })
 	})
 }
 
@@ -50,15 +32,15 @@ func (r *Rig) WaitFor(what string, done func() bool) {
 }
 
 // Outcome waits for the end of the nth turn on a page, counted from 1, and insists on how it ended.
-func (r *Rig) Outcome(page, n int, want task.Outcome) Status {
+func (r *Rig) Outcome(page, n int, want task.Outcome) localhub.TurnStatus {
 	r.Helper()
-	var status Status
+	var status localhub.TurnStatus
 	r.WaitFor("the outcome of a turn", func() bool {
 		statuses := r.Statuses(page)
 		if len(statuses) >= n {
 			status = statuses[n-1]
 		}
-		return !slices.Contains([]string{"", "queued", "working"}, status.State)
+		return status.Ended()
 	})
 	if status.State != string(want) {
 		r.Fatalf("turn %d on #%d should end as %s:\n%s", n, page, want, status.Body)
