@@ -142,8 +142,5 @@ func newCall(id string, holder object) Call {
 		encoded, _ := encode(fields) // It was decoded from JSON.
 		written = string(encoded)
 	}
-	if id == "" {
-		id = "call_" + rand.Text()
-	}
-	return Call{ID: id, Name: text(holder, "name"), Arguments: cmp.Or(strings.TrimSpace(written), "{}")}
+	return Call{ID: cmp.Or(id, "call_"+rand.Text()), Name: text(holder, "name"), Arguments: cmp.Or(strings.TrimSpace(written), "{}")}
 }

@@ -38,6 +38,9 @@ func (g *streamedString) MarshalText() ([]byte, error) { return []byte(g.String(
 // streamedFields arrive in pieces. Any other string is whole, though it may be repeated.
 var streamedFields = []string{"content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary"}
 
+// streamedLists have items that arrive in pieces. Each function finds the item that a piece continues, or nil.
+var streamedLists = map[string]func([]object, object) object{"tool_calls": continuedCall, "reasoning_details": continuedReasoning}
+
 // merge adds one Chat Completions delta to the message so far.
 func merge(into, delta object) {
 	for key, value := range delta {
@@ -79,16 +82,11 @@ func mergeList(into object, key string, items []any) {
 	list, _ := into[key].([]any)
 	for _, item := range items {
 		piece, ok := item.(object)
-		if !ok || (key != "tool_calls" && key != "reasoning_details") {
+		if !ok || streamedLists[key] == nil {
 			list = append(list, item)
 			continue
 		}
-		var target object
-		if key == "tool_calls" {
-			target = continuedCall(objects(list), piece)
-		} else {
-			target = continuedReasoning(objects(list), piece)
-		}
+		target := streamedLists[key](objects(list), piece)
 		if target == nil {
 			target = object{}
 			list = append(list, target)

@@ -168,13 +168,10 @@ func eachEvent(recv func() ([]byte, error), handle func([]byte) error) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if err == nil && len(data) > 0 {
+			err = handle(data)
+		}
 		if err != nil {
-			return err
-		}
-		if len(data) == 0 {
-			continue
-		}
-		if err := handle(data); err != nil {
 			return err
 		}
 	}

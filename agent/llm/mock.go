@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 )
 
@@ -31,12 +32,9 @@ func (mock) Complete(_ context.Context, req Request) (Response, error) {
 	if finish < 0 {
 		return Response{}, &Error{Message: "The mock model cannot grade or summarise.", Remedy: mockRemedy}
 	}
-	result := struct {
-		Outcome string `json:"outcome"`
-		Summary string `json:"summary"`
-	}{"gave_up", mockNotice + ", and has changed nothing. " + mockRemedy}
+	result := object{"outcome": task.GaveUp, "summary": mockNotice + ", and has changed nothing. " + mockRemedy}
 	if wantsPlan(req, req.Tools[finish]) {
-		result.Outcome, result.Summary = "planned", mockPlan
+		result = object{"outcome": task.Planned, "summary": mockPlan}
 	}
 	arguments, err := encode(result)
 	call := Call{ID: "mock", Name: "finish", Arguments: string(arguments)}

@@ -94,15 +94,15 @@ func (p project) label(issue int) time.Time {
 	return began
 }
 
-func (p project) ended(page int) bool {
-	statuses := p.repo.TurnStatuses(page)
+func (p project) ended(number int) bool {
+	statuses := p.repo.TurnStatuses(number)
 	return len(statuses) > 0 && statuses[0].Ended()
 }
 
 // await waits for the end of the first turn on an issue or pull request, and requires that outcome.
-func (p project) await(page int, want task.Outcome) {
-	must(p.hub.WaitFor(p.ctx, func() bool { return p.ended(page) }))
-	status := p.repo.TurnStatuses(page)[0]
+func (p project) await(number int, want task.Outcome) {
+	must(p.hub.WaitFor(p.ctx, func() bool { return p.ended(number) }))
+	status := p.repo.TurnStatuses(number)[0]
 	require(status.State == string(want), "a turn should have ended as %s:\n%s", want, status.Body)
 }
 

@@ -49,7 +49,7 @@ func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
 	if err := cmp.Or(fromErr, toErr); err != nil || from == to {
 		return nil, err
 	}
-	return memoize(r.objects, &r.objects.changes, from+to, func() ([]Change, error) { return listChanges(ctx, r.git, from, to) })
+	return memoize(r.objects, from+to, func() ([]Change, error) { return listChanges(ctx, r.git, from, to) })
 }
 
 func listChanges(ctx context.Context, g runner, from, to string) ([]Change, error) {

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,21 +26,16 @@ func (r *Repo) WithEntries(ctx context.Context, tree string, entries []Entry) (s
 	if err != nil {
 		return "", err
 	}
-	id, err := treeEditor{r.objects, writer}.edit(ctx, tree, entries)
+	id, err := editTree(ctx, r.objects, writer, tree, entries)
 	if err = errors.Join(writer.close(), err); err != nil {
 		return "", err
 	}
 	return id, nil
 }
 
-type treeEditor struct {
-	objects *objectCache
-	writer  *batchProcess
-}
-
-// edit applies entries, whose paths are relative to the tree.
-func (e treeEditor) edit(ctx context.Context, tree string, entries []Entry) (string, error) {
-	children, err := e.objects.children(ctx, tree)
+// editTree applies entries, whose paths are relative to the tree.
+func editTree(ctx context.Context, objects *objectCache, writer *batchProcess, tree string, entries []Entry) (string, error) {
+	children, err := objects.children(ctx, tree)
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +56,7 @@ func (e treeEditor) edit(ctx context.Context, tree string, entries []Entry) (str
 		if children[name].Mode == modeDir {
 			before = children[name].ID
 		}
-		switch after, err := e.edit(ctx, before, entries); {
+		switch after, err := editTree(ctx, objects, writer, before, entries); {
 		case err != nil:
 			return "", err
 		case after != EmptyTree:
@@ -69,20 +65,16 @@ func (e treeEditor) edit(ctx context.Context, tree string, entries []Entry) (str
 			delete(children, name)
 		}
 	}
-	return e.write(children)
+	return writeTree(writer, children)
 }
 
-func (e treeEditor) write(children map[string]Entry) (string, error) {
+var objectKinds = map[Mode]string{modeDir: "tree", ModeSubmodule: "commit"}
+
+func writeTree(writer *batchProcess, children map[string]Entry) (string, error) {
 	var listing bytes.Buffer
 	for name, child := range children {
-		kind := "blob"
-		switch child.Mode { //nolint:exhaustive // The others are blobs.
-		case modeDir:
-			kind = "tree"
-		case ModeSubmodule:
-			kind = "commit"
-		}
+		kind := cmp.Or(objectKinds[child.Mode], "blob")
 		fmt.Fprintf(&listing, "%s %s %s\t%s\x00", child.Mode, kind, child.ID, name)
 	}
-	return e.writer.ask(listing.String() + "\x00")
+	return writer.ask(listing.String() + "\x00")
 }

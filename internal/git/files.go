@@ -59,7 +59,15 @@ func (t *treeFS) Close() error {
 func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
-	return memoize(t.repo.objects, &t.repo.objects.listings, t.root.ID, func() ([]string, error) { return listPaths(t.ctx, t.repo.git, t.root.ID) })
+	return memoize(t.repo.objects, t.root.ID, func() (paths []string, err error) {
+		entries, err := t.repo.Entries(t.ctx, t.root.ID)
+		for _, entry := range entries {
+			if entry.Mode != ModeSubmodule {
+				paths = append(paths, entry.Path)
+			}
+		}
+		return paths, err
+	})
 }
 
 func (t *treeFS) Entry(name string) (Entry, error) {

@@ -25,30 +25,27 @@ func (r *Repo) Import(ctx context.Context, checkoutDir string, uncommitted bool,
 		return "", fmt.Errorf("%s is not a git checkout: %w", checkoutDir, err)
 	}
 	gitDir, root, _ := strings.Cut(dirs, "\n")
-	heads, err := r.fetchHead(ctx, c, gitDir)
-	if err != nil {
-		return "", err
+	head, err := r.fetchHead(ctx, c, gitDir)
+	if err != nil || !uncommitted {
+		return head, err
 	}
-	if !uncommitted {
-		return heads[0], nil
-	}
-	tree, pack, err := packFiles(ctx, c, heads[0], exclusions(root, private))
+	tree, pack, err := packFiles(ctx, c, head, exclusions(root, private))
 	if err != nil {
 		return "", fmt.Errorf("reading the uncommitted changes in %s: %w", checkoutDir, err)
 	}
 	if _, err := r.git.run(ctx, call{args: []string{"unpack-objects", "-q"}, stdin: bytes.NewReader(pack)}); err != nil {
 		return "", err
 	}
-	if headTree, err := r.Tree(ctx, heads[0]); err != nil || headTree == tree {
-		return heads[0], err
+	if headTree, err := r.Tree(ctx, head); err != nil || headTree == tree {
+		return head, err
 	}
-	return r.Commit(ctx, CommitSpec{Tree: tree, Parents: heads, Message: "Uncommitted changes", When: time.Now()})
+	return r.Commit(ctx, CommitSpec{Tree: tree, Parents: []string{head}, Message: "Uncommitted changes", When: time.Now()})
 }
 
 // ownUploadPack reads a checkout whose owner the person's own git has just accepted.
 const ownUploadPack = "--upload-pack=git -c safe.directory='*' upload-pack"
 
-func (r *Repo) fetchHead(ctx context.Context, c runner, gitDir string) ([]string, error) {
+func (r *Repo) fetchHead(ctx context.Context, c runner, gitDir string) (string, error) {
 	options := []string{"--update-shallow", ownUploadPack}
 	heads, err := r.fetch(ctx, Remote{URL: gitDir}, options, []string{"HEAD"})
 	if err != nil && strings.Contains(err.Error(), "promisor remote") {
@@ -59,13 +56,13 @@ func (r *Repo) fetchHead(ctx context.Context, c runner, gitDir string) ([]string
 	}
 	switch {
 	case err == nil:
-		return heads, nil
+		return heads[0], nil
 	case strings.Contains(err.Error(), "couldn't find remote ref"):
-		return nil, fmt.Errorf("%s has no commit yet", c.dir)
+		return "", fmt.Errorf("%s has no commit yet", c.dir)
 	case strings.Contains(err.Error(), "promisor remote"):
-		return nil, fmt.Errorf("%s is a partial clone that lacks files of its latest commits; clone it without --filter", c.dir)
+		return "", fmt.Errorf("%s is a partial clone that lacks files of its latest commits; clone it without --filter", c.dir)
 	default:
-		return nil, err
+		return "", err
 	}
 }
 

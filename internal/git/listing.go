@@ -27,60 +27,38 @@ func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
 	return listEntries(ctx, r.git, rev)
 }
 
-func listPaths(ctx context.Context, g runner, tree string) (paths []string, err error) {
-	err = forEachEntry(ctx, g, tree, nil, func(head, path []byte) error {
-		if !bytes.HasPrefix(head, []byte(ModeSubmodule)) {
-			paths = append(paths, string(path))
-		}
-		return nil
-	})
-	return paths, err
-}
-
 // listEntries also holds the tree to MaxTreeSize if options ask git for sizes, which takes longer.
 func listEntries(ctx context.Context, g runner, rev string, options ...string) (entries []Entry, err error) {
-	var total int64
-	err = forEachEntry(ctx, g, rev, options, func(head, path []byte) error {
-		fields := strings.Fields(string(head))
-		entries = append(entries, Entry{Path: string(path), Mode: Mode(fields[0]), ID: fields[2]})
-		if len(fields) > 3 {
-			size, _ := strconv.ParseInt(fields[3], 10, 64) // A submodule has none.
-			total += size
-		}
-		if total > MaxTreeSize {
-			return tooLarge(fmt.Sprintf("%d GiB of files", MaxTreeSize>>30))
-		}
-		return nil
-	})
-	return entries, err
-}
-
-// forEachEntry passes on what git says of each file, and its path. Neither lasts beyond the call.
-func forEachEntry(ctx context.Context, g runner, rev string, options []string, take func(head, path []byte) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	process, err := g.startBatch(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", rev})...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	rows := bufio.NewReaderSize(process.answers, longestRow)
-	for count := 1; err == nil; count++ {
-		row, readErr := rows.ReadSlice(0)
-		switch {
+	for total := int64(0); err == nil; {
+		switch row, readErr := rows.ReadSlice(0); {
 		case errors.Is(readErr, bufio.ErrBufferFull):
 			err = tooLarge(fmt.Sprintf("%d KiB in one path", longestRow>>10))
+		case total > MaxTreeSize:
+			err = tooLarge(fmt.Sprintf("%d GiB of files", MaxTreeSize>>30))
 		case readErr != nil:
-			return process.close() // Git's exit status says whether this is the whole list.
-		case count > MaxTreeFiles:
+			return entries, process.close() // Git's exit status says whether this is the whole list.
+		case len(entries) == MaxTreeFiles:
 			err = tooLarge(fmt.Sprintf("%d files", MaxTreeFiles))
 		default:
 			head, path, _ := bytes.Cut(row[:len(row)-1], []byte("\t"))
-			err = take(head, path)
+			fields := strings.Fields(string(head))
+			entries = append(entries, Entry{Path: string(path), Mode: Mode(fields[0]), ID: fields[2]})
+			if len(fields) > 3 {
+				size, _ := strconv.ParseInt(fields[3], 10, 64) // A submodule has none.
+				total += size
+			}
 		}
 	}
 	stop()
 	_ = process.close()
-	return err
+	return nil, err
 }
 
 func tooLarge(limit string) *task.Problem {

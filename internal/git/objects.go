@@ -84,14 +84,13 @@ const readerLinger = 250 * time.Millisecond
 // objectCache reads a repository's objects through one shared git process, which lives while there is a use for it.
 type objectCache struct {
 	git runner
+	// lists holds what was asked about trees, which never change, since the process began.
+	lists sync.Map
 
 	mu      sync.Mutex
 	process *batchProcess
-	// What was asked about trees, which never change, since the process began.
-	listings memo[string]
-	changes  memo[Change]
-	holders  int
-	idle     *time.Timer
+	holders int
+	idle    *time.Timer
 }
 
 // hold keeps the process from ending until release is called.
@@ -119,7 +118,8 @@ func (s *objectCache) endIfIdle() {
 	if s.process != nil {
 		_ = s.process.close() // every answer has been read
 	}
-	s.process, s.listings, s.changes = nil, nil, nil
+	s.process = nil
+	s.lists.Clear()
 }
 
 // read calls use with sole use of the process. A process that fails is replaced at the next read.
@@ -153,25 +153,16 @@ func (s *objectCache) children(ctx context.Context, tree string) (map[string]Ent
 	return read(ctx, s, func(o objectReader) (map[string]Entry, error) { return o.children(tree) })
 }
 
-type memo[T any] map[string][]T
-
-// memoize returns a copy of the list under key, which it makes first if m lacks it.
-func memoize[T any](s *objectCache, m *memo[T], key string, list func() ([]T, error)) (found []T, err error) {
+// memoize returns a copy of the list under key, which it makes first if the cache lacks it.
+func memoize[T any](s *objectCache, key string, list func() ([]T, error)) ([]T, error) {
 	defer s.hold()()
-	s.mu.Lock()
-	found, known := (*m)[key]
-	s.mu.Unlock()
-	if known {
+	cached, _ := s.lists.Load(key)
+	if found, known := cached.([]T); known {
 		return slices.Clone(found), nil
 	}
-	if found, err = list(); err != nil {
-		return nil, err
+	found, err := list()
+	if err == nil {
+		s.lists.Store(key, slices.Clone(found))
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if *m == nil {
-		*m = memo[T]{}
-	}
-	(*m)[key] = slices.Clone(found)
-	return found, nil
+	return found, err
 }

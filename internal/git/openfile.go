@@ -12,57 +12,34 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
+	switch {
+	case info.IsDir():
 		entries, err := t.ReadDir(name)
-		if err != nil {
-			return nil, err
-		}
-		return &openDir{opened{info}, entries}, nil
-	}
-	if info.Size() > largeFile {
-		return t.stream(name, info)
+		return &openDir{info, entries}, err
+	case info.Size() > largeFile: // It is streamed, so as not to hold it in memory.
+		reader, writer := io.Pipe()
+		go func() { writer.CloseWithError(t.repo.CopyBlob(t.ctx, writer, info.(fileInfo).entry.ID)) }()
+		return openFile{info, reader}, nil
 	}
 	data, err := t.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	return openFile{opened{info}, bytes.NewReader(data)}, nil
+	return openFile{info, io.NopCloser(bytes.NewReader(data))}, err
 }
-
-// stream opens a file without holding it in memory.
-func (t *treeFS) stream(name string, info fs.FileInfo) (fs.File, error) {
-	entry, err := t.find(name, true)
-	if err != nil {
-		return nil, pathError("open", name, err)
-	}
-	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(t.repo.CopyBlob(t.ctx, writer, entry.ID)) }()
-	return streamedFile{opened{info}, reader}, nil
-}
-
-type streamedFile struct {
-	opened
-	*io.PipeReader
-}
-
-func (f streamedFile) Close() error { return f.PipeReader.Close() }
-
-type opened struct{ info fs.FileInfo }
-
-func (o opened) Stat() (fs.FileInfo, error) { return o.info, nil }
-func (opened) Close() error                 { return nil }
 
 type openFile struct {
-	opened
-	*bytes.Reader
+	info fs.FileInfo
+	io.ReadCloser
 }
 
+func (f openFile) Stat() (fs.FileInfo, error) { return f.info, nil }
+
 type openDir struct {
-	opened
+	info   fs.FileInfo
 	unread []fs.DirEntry
 }
 
-func (*openDir) Read([]byte) (int, error) { return 0, errIsDir }
+func (d *openDir) Stat() (fs.FileInfo, error) { return d.info, nil }
+func (*openDir) Read([]byte) (int, error)     { return 0, errIsDir }
+func (*openDir) Close() error                 { return nil }
 
 func (d *openDir) ReadDir(n int) ([]fs.DirEntry, error) {
 	if n > 0 && len(d.unread) == 0 {

@@ -201,8 +201,8 @@ func (e *exitError) Error() string {
 
 // isExitStatus1 reports the status with which git answers a question with no.
 func isExitStatus1(err error) bool {
-	var exit *exitError
-	return errors.As(err, &exit) && exit.code == 1
+	exit, ok := errors.AsType[*exitError](err)
+	return ok && exit.code == 1
 }
 
 func trimNewline(out []byte, err error) (string, error) {

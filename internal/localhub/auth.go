@@ -32,7 +32,7 @@ func credential(req *http.Request) string {
 	return value
 }
 
-func (h *Hub) checkJWT(req *http.Request) *answer {
+func (h *Hub) checkJWT(req *http.Request) *response {
 	var claims jwt.RegisteredClaims
 	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation())
 	_, err := parser.ParseWithClaims(credential(req), &claims, func(*jwt.Token) (any, error) { return h.key.Public(), nil })
@@ -51,7 +51,7 @@ func (h *Hub) checkJWT(req *http.Request) *answer {
 }
 
 // authenticate gives a nil token for a request that has none.
-func (h *Hub) authenticate(req *http.Request) (*token, *answer) {
+func (h *Hub) authenticate(req *http.Request) (*token, *response) {
 	value := credential(req)
 	t := h.tokens[value]
 	switch {
@@ -65,10 +65,12 @@ func (h *Hub) authenticate(req *http.Request) (*token, *answer) {
 	return t, nil
 }
 
-func suspended() *answer { return refuse(http.StatusForbidden, "This installation has been suspended") }
+func suspended() *response {
+	return refuse(http.StatusForbidden, "This installation has been suspended")
+}
 
 // authorize gives GitHub's refusal, or nil. A private repository is hidden from those who may not see it.
-func (r *Repo) authorize(t *token, n access) *answer {
+func (r *Repo) authorize(t *token, n access) *response {
 	var member, allowed bool
 	switch {
 	case t == nil:
@@ -96,16 +98,16 @@ func (r *Repo) authorize(t *token, n access) *answer {
 	return refuse(http.StatusForbidden, "Resource not accessible by integration")
 }
 
-func (c *call) getApp() *answer { return ok(c.appJSON(AppSlug)) }
+func getApp(c *call) *response { return ok(c.appJSON(AppSlug)) }
 
-func (c *call) getInstallation() *answer {
+func getInstallation(c *call) *response {
 	if c.repo.installation == nil {
 		return notFound()
 	}
 	return ok(c.installationJSON(c.repo.installation))
 }
 
-func (c *call) createToken() *answer {
+func createToken(c *call) *response {
 	in := find(c.sortedInstallations(), func(in *installation) bool { return in.id == c.id("id") })
 	var asked struct {
 		Names       []string        `json:"repositories"`
@@ -142,13 +144,13 @@ func (c *call) createToken() *answer {
 	})
 }
 
-func (c *call) getUser() *answer {
+func getUser(c *call) *response {
 	return ok(c.userJSON(c.account).with(object{"user_view_type": "public", "created_at": epoch, "updated_at": epoch}).
 		set(nil, "name bio blog company email hireable location").
 		set(0, "followers following public_gists public_repos"))
 }
 
-func (c *call) getPermission() *answer {
+func getPermission(c *call) *response {
 	role := c.repo.role(c.account)
 	if role == None && !c.repo.private && c.account.Type != "Bot" {
 		role = Read

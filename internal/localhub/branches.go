@@ -52,7 +52,7 @@ func (r *Repo) DeleteBranch(by, branch string) {
 func (r *Repo) RenameBranch(from, to string) {
 	defer r.hub.lockToChange()()
 	r.Git("branch", "--move", from, to)
-	r.branches = r.readBranches()
+	r.readBranches()
 	follow := func(branch *string) {
 		if *branch == from {
 			*branch = to
@@ -114,19 +114,18 @@ func (r *Repo) commit(by string, commit Commit) {
 	}
 }
 
-func (r *Repo) readBranches() map[string]string {
-	branches := map[string]string{}
+func (r *Repo) readBranches() {
+	r.branches = map[string]string{}
 	for line := range strings.Lines(r.Git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")) {
 		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
-		branches[name] = commit
+		r.branches[name] = commit
 	}
-	return branches
 }
 
 // recordPushes compares the branches with what the hub last saw, and does what GitHub does after a push.
 func (r *Repo) recordPushes(by string) {
 	before := r.branches
-	r.branches = r.readBranches()
+	r.readBranches()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(r.branches))
 	slices.Sort(names)
 	for _, branch := range slices.Compact(names) {

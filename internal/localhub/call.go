@@ -42,8 +42,8 @@ func (c *call) id(name string) int64 {
 func (c *call) decode(into any) bool { return json.Unmarshal(c.body, into) == nil }
 
 // withBody decodes the request's body for a handler.
-func withBody[T any](handle func(*call, T) *answer) func(*call) *answer {
-	return func(c *call) *answer {
+func withBody[T any](handle func(*call, T) *response) func(*call) *response {
+	return func(c *call) *response {
 		var body T
 		if !c.decode(&body) {
 			return badJSON()
@@ -54,8 +54,8 @@ func withBody[T any](handle func(*call, T) *answer) func(*call) *answer {
 
 func (c *call) actor() string { return c.token.user.Login }
 
-// answer is a reply of the API.
-type answer struct {
+// response is a reply of the API.
+type response struct {
 	status int
 	header http.Header
 	body   any
@@ -63,32 +63,32 @@ type answer struct {
 	version int
 }
 
-// markup is a body that is HTML, not JSON.
-type markup string
+// htmlBody is a body that is HTML, not JSON.
+type htmlBody string
 
-func ok(body any) *answer { return &answer{status: http.StatusOK, body: body} }
+func ok(body any) *response { return &response{status: http.StatusOK, body: body} }
 
-func created(body any) *answer { return &answer{status: http.StatusCreated, body: body} }
+func created(body any) *response { return &response{status: http.StatusCreated, body: body} }
 
 // refuse is GitHub's form of an error. The details say what is wrong with each field.
-func refuse(status int, message string, details ...object) *answer {
+func refuse(status int, message string, details ...object) *response {
 	body := object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}
 	if details != nil {
 		body["errors"] = details
 	}
-	return &answer{status: status, body: body}
+	return &response{status: status, body: body}
 }
 
-func notFound() *answer { return refuse(http.StatusNotFound, "Not Found") }
+func notFound() *response { return refuse(http.StatusNotFound, "Not Found") }
 
-func unauthenticated() *answer { return refuse(http.StatusUnauthorized, "Requires authentication") }
+func unauthenticated() *response { return refuse(http.StatusUnauthorized, "Requires authentication") }
 
-func unprocessable(message string) *answer { return refuse(http.StatusUnprocessableEntity, message) }
+func unprocessable(message string) *response { return refuse(http.StatusUnprocessableEntity, message) }
 
-func badJSON() *answer { return refuse(http.StatusBadRequest, "Problems parsing JSON") }
+func badJSON() *response { return refuse(http.StatusBadRequest, "Problems parsing JSON") }
 
 // invalid is a 422 about one field. Without a message it says only that the field is invalid.
-func invalid(field, message string) *answer {
+func invalid(field, message string) *response {
 	detail := object{"field": field, "code": "invalid"}
 	if message != "" {
 		detail = object{"field": field, "code": "custom", "message": message}
@@ -96,12 +96,12 @@ func invalid(field, message string) *answer {
 	return validationFailed(detail)
 }
 
-func validationFailed(detail object) *answer {
+func validationFailed(detail object) *response {
 	return refuse(http.StatusUnprocessableEntity, "Validation Failed", detail)
 }
 
 // checkLength refuses a field with too many characters.
-func checkLength(field, text string, limit int) *answer {
+func checkLength(field, text string, limit int) *response {
 	if utf8.RuneCountInString(text) > limit {
 		return invalid(field, fmt.Sprintf("%s is too long (maximum is %d characters)", field, limit))
 	}
@@ -109,17 +109,17 @@ func checkLength(field, text string, limit int) *answer {
 }
 
 // checkRequired is checkLength for a field that may not be blank.
-func checkRequired(field, text string, limit int) *answer {
+func checkRequired(field, text string, limit int) *response {
 	if strings.TrimSpace(text) == "" {
 		return invalid(field, field+" cannot be blank")
 	}
 	return checkLength(field, text, limit)
 }
 
-func (a *answer) write(w http.ResponseWriter, req *http.Request) {
+func (a *response) write(w http.ResponseWriter, req *http.Request) {
 	var body []byte
 	contentType := "application/json; charset=utf-8"
-	if text, isMarkup := a.body.(markup); isMarkup {
+	if text, isHTML := a.body.(htmlBody); isHTML {
 		body, contentType = []byte(text), "text/html; charset=utf-8"
 	} else if a.body != nil {
 		body = encode(a.body)
@@ -162,14 +162,14 @@ func (c *call) link(relation, parameter string, value int) string {
 }
 
 // pageIn is page for the lists that come in an envelope, under key and beside their total count.
-func pageIn[T any](c *call, envelope object, key string, items []T, render func(T) object) *answer {
+func pageIn[T any](c *call, envelope object, key string, items []T, render func(T) object) *response {
 	a := page(c, items, render)
 	a.body = envelope.with(object{key: a.body, "total_count": len(items)})
 	return a
 }
 
 // page answers with the page that c asks for.
-func page[T any](c *call, items []T, render func(T) object) *answer {
+func page[T any](c *call, items []T, render func(T) object) *response {
 	size, number := c.perPage(), max(c.queryInt("page"), 1)
 	last := (len(items) + size - 1) / size
 

@@ -94,7 +94,7 @@ func (c *Check) sameAs(other *Check) bool {
 	return c.App == other.App && c.Name == other.Name && c.SHA == other.SHA
 }
 
-func (r *Repo) mustResolve(rev string) string { return must(r, r.resolve(rev), "commit", rev) }
+func (r *Repo) mustResolve(rev string) string { return must(r, r.resolve(rev), "commit %q", rev) }
 
 func (r *Repo) branchesAt(sha string) []string {
 	return filter(slices.Sorted(maps.Keys(r.branches)), func(name string) bool { return r.branches[name] == sha })

@@ -89,7 +89,7 @@ type checkRequest struct {
 }
 
 // validate gives GitHub's refusal of an output that is too large, or nil.
-func (asked checkRequest) validate() *answer {
+func (asked checkRequest) validate() *response {
 	switch {
 	case len(asked.Output.Summary) > maxSummaryBytes:
 		return invalid("summary", fmt.Sprintf("summary exceeds a maximum bytesize of %d", maxSummaryBytes))
@@ -99,11 +99,11 @@ func (asked checkRequest) validate() *answer {
 	return nil
 }
 
-func noSuchCommit(rev string) *answer {
+func noSuchCommit(rev string) *response {
 	return unprocessable("No commit found for SHA: " + rev)
 }
 
-func (c *call) createCheck(asked checkRequest) *answer {
+func createCheck(c *call, asked checkRequest) *response {
 	if refusal := cmp.Or(asked.validate(), checkRequired("name", asked.Name, maxTitleChars)); refusal != nil {
 		return refusal
 	}
@@ -119,7 +119,7 @@ func (c *call) createCheck(asked checkRequest) *answer {
 }
 
 // updateCheck takes a new output, and adds its annotations to those that the run has.
-func (c *call) updateCheck(asked checkRequest) *answer {
+func updateCheck(c *call, asked checkRequest) *response {
 	check := find(c.repo.checks, func(check *Check) bool { return check.ID == c.id("id") && check.App == AppSlug })
 	if check == nil {
 		return notFound()
@@ -132,7 +132,7 @@ func (c *call) updateCheck(asked checkRequest) *answer {
 	return ok(c.repo.checkJSON(check))
 }
 
-func (c *call) listChecks() *answer {
+func listChecks(c *call) *response {
 	sha := c.repo.resolve(c.req.PathValue("ref"))
 	if sha == "" {
 		return noSuchCommit(c.req.PathValue("ref"))
@@ -142,7 +142,7 @@ func (c *call) listChecks() *answer {
 	return pageIn(c, object{}, "check_runs", checks, c.repo.checkJSON)
 }
 
-func (c *call) getStatus() *answer {
+func getStatus(c *call) *response {
 	r, sha := c.repo, c.repo.resolve(c.req.PathValue("ref"))
 	if sha == "" {
 		return notFound()
@@ -160,10 +160,10 @@ func (c *call) getStatus() *answer {
 	return pageIn(c, combined, "statuses", statuses, r.statusJSON)
 }
 
-func (c *call) getJobLog() *answer {
+func getJobLog(c *call) *response {
 	job := find(c.repo.checks, func(check *Check) bool { return check.ID == c.id("id") && check.App == Actions && check.Log != "" })
 	if job == nil {
 		return notFound()
 	}
-	return &answer{status: http.StatusFound, header: http.Header{"Location": {c.store(downloadPath, download{data: []byte(job.Log)})}}}
+	return &response{status: http.StatusFound, header: http.Header{"Location": {c.store(downloadPath, download{data: []byte(job.Log)})}}}
 }

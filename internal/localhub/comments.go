@@ -83,7 +83,7 @@ func (r *Repo) findComment(id int64) *Comment {
 	return find(r.comments, func(c *Comment) bool { return c.ID == id })
 }
 
-func (r *Repo) mustComment(id int64) *Comment { return must(r, r.findComment(id), "comment", id) }
+func (r *Repo) mustComment(id int64) *Comment { return must(r, r.findComment(id), "comment %d", id) }
 
 func (r *Repo) comment(by string, issue *Issue, body string) *Comment {
 	comment := r.hub.newComment(by, issue.Number, body)
@@ -111,14 +111,14 @@ func (r *Repo) commentJSON(c *Comment) object {
 	})
 }
 
-func (c *call) listComments() *answer {
+func listComments(c *call) *response {
 	shown := filter(c.repo.commentsOn(c.issue.Number), func(comment *Comment) bool { return c.isListed(comment.ID) })
 	return page(c, shown, c.repo.commentJSON)
 }
 
 // withComment checks the text of a new or edited comment, and hands it to a handler.
-func withComment(handle func(c *call, body string) *answer) func(*call) *answer {
-	return withBody(func(c *call, asked struct{ Body string }) *answer {
+func withComment(handle func(c *call, body string) *response) func(*call) *response {
+	return withBody(func(c *call, asked struct{ Body string }) *response {
 		if refusal := checkRequired("body", asked.Body, maxBodyChars); refusal != nil {
 			return refusal
 		}
@@ -126,16 +126,16 @@ func withComment(handle func(c *call, body string) *answer) func(*call) *answer 
 	})
 }
 
-func (c *call) createComment(body string) *answer {
+func createComment(c *call, body string) *response {
 	return created(c.repo.commentJSON(c.repo.comment(c.actor(), c.issue, body)))
 }
 
-func (c *call) editComment(body string) *answer {
+func editComment(c *call, body string) *response {
 	c.repo.editComment(c.actor(), c.comment, body)
 	return ok(c.repo.commentJSON(c.comment))
 }
 
-func (c *call) reactToComment() *answer { return c.react(&c.comment.Reactions) }
+func reactToComment(c *call) *response { return c.react(&c.comment.Reactions) }
 
 // TurnStatus is the comment in which agentfix reports on one turn.
 type TurnStatus struct {

@@ -41,12 +41,12 @@ func (h *Hub) store(under string, file download) string {
 }
 
 // renderMarkdown knows only a lone image, and signs it for a reader who may see it.
-func (c *call) renderMarkdown(asked struct{ Text string }) *answer {
+func renderMarkdown(c *call, asked struct{ Text string }) *response {
 	_, source, _ := strings.Cut(strings.TrimSuffix(asked.Text, ")"), "](")
 	if file := c.downloads[path.Base(source)]; file.privateTo != nil && file.privateTo.authorize(c.token, access{"contents", Read}) == nil {
 		source = c.store(downloadPath, download{data: file.data})
 	}
-	return ok(markup(fmt.Sprintf(`<p><img src="%s" alt=""></p>`, html.EscapeString(source))))
+	return ok(htmlBody(fmt.Sprintf(`<p><img src="%s" alt=""></p>`, html.EscapeString(source))))
 }
 
 func (h *Hub) redirectToDownload(w http.ResponseWriter, req *http.Request) {

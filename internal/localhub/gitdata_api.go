@@ -38,7 +38,7 @@ func (c *call) objectJSON(kind, id string) object {
 	return object{"sha": id, "url": c.repo.apiURL("/git/%ss/%s", kind, id), "html_url": c.repo.webURL("/%s/%s", kind, id)}
 }
 
-func (c *call) getContent() *answer {
+func getContent(c *call) *response {
 	name := c.req.PathValue("path")
 	content, found := c.repo.File(c.repo.defaultBranch, name)
 	if !found {
@@ -51,7 +51,7 @@ func (c *call) getContent() *answer {
 	}).set(nil, "git_url download_url"))
 }
 
-func (c *call) createBlob() *answer {
+func createBlob(c *call) *response {
 	var blob struct {
 		Content  []byte
 		Encoding string
@@ -71,7 +71,7 @@ type treeRequest struct {
 	Tree []struct{ Path, Mode, SHA string }
 }
 
-func (c *call) createTree(asked treeRequest) *answer {
+func createTree(c *call, asked treeRequest) *response {
 	if c.losesEntries {
 		asked.Tree = asked.Tree[:len(asked.Tree)-1]
 	}
@@ -100,7 +100,7 @@ type commitRequest struct {
 }
 
 // createCommit signs for an App that names no author, committer or signature.
-func (c *call) createCommit(asked commitRequest) *answer {
+func createCommit(c *call, asked commitRequest) *response {
 	signed := c.token.installation != nil && !c.unsigned && asked.Author == nil && asked.Committer == nil && asked.Signature == ""
 	var text strings.Builder
 	fmt.Fprintf(&text, "tree %s\n", asked.Tree)
@@ -132,7 +132,7 @@ type refRequest struct {
 }
 
 // setRef creates a branch for a POST, and moves one for a PATCH.
-func (c *call) setRef(asked refRequest) *answer {
+func setRef(c *call, asked refRequest) *response {
 	r, creating := c.repo, c.req.Method == http.MethodPost
 	branch := cmp.Or(c.req.PathValue("branch"), strings.TrimPrefix(asked.Ref, "refs/heads/"))
 	switch tip := r.branches[branch]; {

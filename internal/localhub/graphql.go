@@ -16,11 +16,11 @@ type graphQLVariables struct {
 	Number                  int
 }
 
-func graphQLError(kind, message string) *answer {
+func graphQLError(kind, message string) *response {
 	return ok(object{"data": nil, "errors": []object{{"type": kind, "message": message}}})
 }
 
-func (c *call) graphQL() *answer {
+func graphQL(c *call) *response {
 	var asked struct {
 		Query     string
 		Variables graphQLVariables
@@ -41,7 +41,7 @@ func (c *call) graphQL() *answer {
 }
 
 // authorizeGraphQL is authorize, in GraphQL's words.
-func (c *call) authorizeGraphQL(r *Repo, needs ...access) *answer {
+func (c *call) authorizeGraphQL(r *Repo, needs ...access) *response {
 	for _, n := range needs {
 		if refusal := r.authorize(c.token, n); refusal != nil && refusal.status == http.StatusNotFound {
 			return graphQLError("NOT_FOUND", "Could not resolve to a Repository.")
@@ -52,7 +52,7 @@ func (c *call) authorizeGraphQL(r *Repo, needs ...access) *answer {
 	return nil
 }
 
-func (c *call) queryThreads(asked graphQLVariables) *answer {
+func (c *call) queryThreads(asked graphQLVariables) *response {
 	r := c.repoNamed(asked.Owner + "/" + asked.Name)
 	if r == nil || r.findPull(asked.Number) == nil {
 		return graphQLError("NOT_FOUND", fmt.Sprintf("Could not resolve to a PullRequest with the number of %d.", asked.Number))
@@ -73,10 +73,10 @@ func (c *call) queryThreads(asked graphQLVariables) *answer {
 	return ok(object{"data": object{"repository": object{"pullRequest": object{"reviewThreads": object{"pageInfo": info, "nodes": nodes}}}}})
 }
 
-func (c *call) mutate(field, argument, node string) *answer {
+func (c *call) mutate(field, argument, node string) *response {
 	onPulls := []access{{"pull_requests", Write}, {"contents", Write}}
 	for _, r := range c.repos {
-		apply := func(needs []access, result object, change func()) *answer {
+		apply := func(needs []access, result object, change func()) *response {
 			if refusal := c.authorizeGraphQL(r, needs...); refusal != nil {
 				return refusal
 			}

@@ -229,9 +229,9 @@ func each[T, U any](items []T, convert func(T) U) []U {
 }
 
 // must fails on an item that the Go caller has named and the repository lacks.
-func must[T comparable](r *Repo, item T, kind string, name any) T {
+func must[T comparable](r *Repo, item T, format string, name any) T {
 	if orNull(item) == nil {
-		r.hub.fatalf("%s has no %s %v", r.fullName(), kind, name)
+		r.hub.fatalf("%s has no "+format, r.fullName(), name)
 	}
 	return item
 }

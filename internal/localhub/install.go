@@ -73,7 +73,7 @@ func (r *Repo) Labels() []string {
 	return slices.Clone(r.labels)
 }
 
-func (c *call) createLabel(label struct{ Name string }) *answer {
+func createLabel(c *call, label struct{ Name string }) *response {
 	if slices.ContainsFunc(c.repo.labels, func(name string) bool { return strings.EqualFold(name, label.Name) }) {
 		return validationFailed(object{"resource": "Label", "field": "name", "code": "already_exists"})
 	}

@@ -91,7 +91,7 @@ func (r *Repo) findIssue(number int) *Issue {
 	return find(r.issues, func(issue *Issue) bool { return issue.Number == number })
 }
 
-func (r *Repo) mustIssue(number int) *Issue { return must(r, r.findIssue(number), "issue", number) }
+func (r *Repo) mustIssue(number int) *Issue { return must(r, r.findIssue(number), "#%d", number) }
 
 func (r *Repo) addIssue(by, title, body string) *Issue {
 	issue := &Issue{ID: r.hub.newID(), Number: len(r.issues) + 1, Title: title, Body: body, Author: by, CreatedAt: r.hub.now()}
@@ -171,9 +171,9 @@ func (r *Repo) issueJSON(issue *Issue) object {
 	return o
 }
 
-func (c *call) getIssue() *answer { return ok(c.repo.issueJSON(c.issue)) }
+func getIssue(c *call) *response { return ok(c.repo.issueJSON(c.issue)) }
 
-func (c *call) addLabels() *answer {
+func addLabels(c *call) *response {
 	var asked struct{ Labels []string }
 	if !c.decode(&asked) || len(asked.Labels) == 0 {
 		return invalid("labels", "")
@@ -184,9 +184,9 @@ func (c *call) addLabels() *answer {
 	return ok(each(c.issue.Labels, c.repo.labelJSON))
 }
 
-func (c *call) reactToIssue() *answer { return c.react(&c.issue.Reactions) }
+func reactToIssue(c *call) *response { return c.react(&c.issue.Reactions) }
 
-func (c *call) react(reactions *[]Reaction) *answer {
+func (c *call) react(reactions *[]Reaction) *response {
 	var asked struct{ Content string }
 	if !c.decode(&asked) || !slices.Contains(strings.Fields("+1 -1 laugh confused heart hooray rocket eyes"), asked.Content) {
 		return invalid("content", "")

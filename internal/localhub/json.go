@@ -38,13 +38,8 @@ func (o object) urls(base, names string) object {
 	return o
 }
 
-func links(base, names string) object {
-	o := object{}
-	for name := range strings.FieldsSeq(names) {
-		o[name] = object{"href": base}
-	}
-	return o
-}
+// links is a _links object whose every entry, named with spaces between them, leads to base.
+func links(base, names string) object { return object{}.set(object{"href": base}, names) }
 
 // orNull gives null for a zero value.
 func orNull[T comparable](value T) any {

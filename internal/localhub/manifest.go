@@ -106,7 +106,7 @@ func (h *Hub) confirmApp(w http.ResponseWriter, req *http.Request) {
 }
 
 // convertManifest gives the hub's one App the manifest's owner, permissions, events and webhook.
-func (c *call) convertManifest() *answer {
+func convertManifest(c *call) *response {
 	code := c.req.PathValue("code")
 	p := c.pendingApps[code]
 	delete(c.pendingApps, code)
@@ -133,7 +133,7 @@ func (h *Hub) SetAppPermission(name string, level Role) {
 	h.app.Permissions[name] = level
 }
 
-func (c *call) getWebhook() *answer {
+func getWebhook(c *call) *response {
 	if c.webhooks.url == "" {
 		return notFound()
 	}

@@ -115,10 +115,10 @@ func (r *Repo) findPull(number int) *Issue {
 }
 
 func (r *Repo) mustPull(number int) *Issue {
-	return must(r, r.findPull(number), "pull request", number)
+	return must(r, r.findPull(number), "pull request #%d", number)
 }
 
-func (r *Repo) openPull(by string, spec PullSpec) (*Issue, *answer) {
+func (r *Repo) openPull(by string, spec PullSpec) (*Issue, *response) {
 	pull := &PullDetails{Head: spec.Head, Base: spec.Base, HeadRepo: cmp.Or(spec.Fork, r), Draft: spec.Draft}
 	if refusal := cmp.Or(checkRequired("title", spec.Title, maxTitleChars), checkLength("body", spec.Body, maxBodyChars)); refusal != nil {
 		return nil, refusal
@@ -213,7 +213,7 @@ func (r *Repo) pullJSON(issue *Issue) object {
 	}).set(0, "additions deletions changed_files commits")
 }
 
-func (c *call) getPull() *answer {
+func getPull(c *call) *response {
 	o := c.repo.pullJSON(c.issue)
 	if !c.issue.Closed {
 		_, clean := c.repo.mergeTree(c.issue.pull)
@@ -224,7 +224,7 @@ func (c *call) getPull() *answer {
 	return ok(o)
 }
 
-func (c *call) listPulls() *answer {
+func listPulls(c *call) *response {
 	query := c.req.URL.Query()
 	state, head, base := cmp.Or(query.Get("state"), "open"), query.Get("head"), query.Get("base")
 	pulls := filter(c.repo.pulls(), func(issue *Issue) bool {
@@ -243,7 +243,7 @@ func (c *call) listPulls() *answer {
 	return page(c, pulls, c.repo.listedPullJSON)
 }
 
-func (c *call) createPull(spec PullSpec) *answer {
+func createPull(c *call, spec PullSpec) *response {
 	spec.Head = strings.TrimPrefix(spec.Head, c.repo.owner.Login+":")
 	issue, refusal := c.repo.openPull(c.actor(), spec)
 	if refusal != nil {
@@ -252,7 +252,7 @@ func (c *call) createPull(spec PullSpec) *answer {
 	return created(c.repo.pullJSON(issue))
 }
 
-func (c *call) editPull() *answer {
+func editPull(c *call) *response {
 	asked := struct{ Title, Body, State string }{Title: c.issue.Title, Body: c.issue.Body}
 	if !c.decode(&asked) {
 		return badJSON()
@@ -267,7 +267,7 @@ func (c *call) editPull() *answer {
 	return ok(c.repo.pullJSON(c.issue))
 }
 
-func (c *call) requestReview(asked struct{ Reviewers []string }) *answer {
+func requestReview(c *call, asked struct{ Reviewers []string }) *response {
 	for _, login := range asked.Reviewers {
 		if strings.EqualFold(login, c.issue.Author) {
 			return unprocessable("Review cannot be requested from pull request author.")

@@ -79,11 +79,11 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 	r.Git("init", "--bare", "--template=", "--initial-branch="+r.defaultBranch)
 	if spec.CloneOf != "" {
 		r.Git("fetch", "--update-shallow", "--", spec.CloneOf, "refs/heads/*:refs/heads/*")
-		r.branches = r.readBranches()
+		r.readBranches()
 	}
 	if len(spec.Files) > 0 {
 		r.commit(r.owner.Login, Commit{Branch: r.defaultBranch, Message: "Start the project", Files: spec.Files})
-		r.branches = r.readBranches()
+		r.readBranches()
 	}
 	if !spec.NotInstalled {
 		r.installation = h.installation(r.owner.Login)
@@ -153,7 +153,7 @@ func (r *Repo) fullName() string { return r.owner.Login + "/" + r.name }
 
 func (r *Repo) role(user *User) Role { return cmp.Or(r.roles[user], None) }
 
-func (c *call) getRepo() *answer { return ok(c.repoJSON(c.repo)) }
+func getRepo(c *call) *response { return ok(c.repoJSON(c.repo)) }
 
 // repoJSON also tells a person what they may do in the repository.
 func (c *call) repoJSON(r *Repo) object {

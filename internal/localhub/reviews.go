@@ -127,7 +127,7 @@ func (r *Repo) findReviewComment(id int64) *reviewComment {
 }
 
 func (r *Repo) mustReviewComment(id int64) *reviewComment {
-	return must(r, r.findReviewComment(id), "review comment", id)
+	return must(r, r.findReviewComment(id), "review comment %d", id)
 }
 
 func (r *Repo) addReview(by string, issue *Issue, state, body string) *Review {
@@ -235,17 +235,17 @@ func (r *Repo) reviewCommentJSON(c *reviewComment) object {
 	return o
 }
 
-func (c *call) listReviews() *answer {
+func listReviews(c *call) *response {
 	shown := filter(c.repo.reviews, func(review *Review) bool { return review.Number == c.issue.Number && c.isListed(review.ID) })
 	return page(c, shown, c.repo.reviewJSON)
 }
 
-func (c *call) listReviewComments() *answer {
+func listReviewComments(c *call) *response {
 	shown := filter(c.repo.reviewCommentsOn(c.issue.Number), func(comment *reviewComment) bool { return c.isListed(comment.ID) })
 	return page(c, shown, c.repo.reviewCommentJSON)
 }
 
-func (c *call) createReply(body string) *answer {
+func createReply(c *call, body string) *response {
 	to := c.repo.findReviewComment(c.id("id"))
 	if to == nil || to.Number != c.issue.Number {
 		return notFound()
@@ -256,4 +256,4 @@ func (c *call) createReply(body string) *answer {
 	return created(c.repo.reviewCommentJSON(c.repo.reply(c.actor(), to, body)))
 }
 
-func (c *call) reactToReviewComment() *answer { return c.react(&c.reviewComment.Reactions) }
+func reactToReviewComment(c *call) *response { return c.react(&c.reviewComment.Reactions) }

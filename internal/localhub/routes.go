@@ -13,61 +13,61 @@ var asApp = access{permission: "app"}
 type route struct {
 	method, path string
 	need         access
-	handle       func(*call) *answer
+	handle       func(*call) *response
 }
 
 var globalRoutes = []route{
-	{"GET", APIPath + "/app", asApp, (*call).getApp},
-	{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, (*call).createToken},
-	{"GET", APIPath + "/app/installations", asApp, (*call).listInstallations},
-	{"GET", APIPath + "/user", access{}, (*call).getSelf},
-	{"GET", APIPath + "/user/installations", access{}, (*call).listOwnInstallations},
-	{"GET", APIPath + "/user/installations/{id}/repositories", access{}, (*call).listOwnRepositories},
-	{"GET", APIPath + "/app/hook/config", asApp, (*call).getWebhook},
-	{"POST", APIPath + "/app-manifests/{code}/conversions", access{}, (*call).convertManifest},
-	{"GET", APIPath + "/app/hook/deliveries", asApp, (*call).listDeliveries},
-	{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, (*call).redeliver},
-	{"GET", APIPath + "/users/{login}", access{}, (*call).getUser},
-	{"POST", APIPath + "/markdown", access{}, withBody((*call).renderMarkdown)},
-	{"POST", graphQLPath, access{}, (*call).graphQL},
+	{"GET", APIPath + "/app", asApp, getApp},
+	{"POST", APIPath + "/app/installations/{id}/access_tokens", asApp, createToken},
+	{"GET", APIPath + "/app/installations", asApp, listInstallations},
+	{"GET", APIPath + "/user", access{}, getSelf},
+	{"GET", APIPath + "/user/installations", access{}, listOwnInstallations},
+	{"GET", APIPath + "/user/installations/{id}/repositories", access{}, listOwnRepositories},
+	{"GET", APIPath + "/app/hook/config", asApp, getWebhook},
+	{"POST", APIPath + "/app-manifests/{code}/conversions", access{}, convertManifest},
+	{"GET", APIPath + "/app/hook/deliveries", asApp, listDeliveries},
+	{"POST", APIPath + "/app/hook/deliveries/{id}/attempts", asApp, redeliver},
+	{"GET", APIPath + "/users/{login}", access{}, getUser},
+	{"POST", APIPath + "/markdown", access{}, withBody(renderMarkdown)},
+	{"POST", graphQLPath, access{}, graphQL},
 }
 
 var repoRoutes = []route{
-	{"GET", "", access{"metadata", Read}, (*call).getRepo},
-	{"GET", "/installation", asApp, (*call).getInstallation},
-	{"GET", "/collaborators/{login}/permission", access{"metadata", Read}, (*call).getPermission},
+	{"GET", "", access{"metadata", Read}, getRepo},
+	{"GET", "/installation", asApp, getInstallation},
+	{"GET", "/collaborators/{login}/permission", access{"metadata", Read}, getPermission},
 
-	{"GET", "/contents/{path...}", access{"contents", Read}, (*call).getContent},
-	{"POST", "/git/blobs", access{"contents", Write}, (*call).createBlob},
-	{"POST", "/git/trees", access{"contents", Write}, withBody((*call).createTree)},
-	{"POST", "/git/commits", access{"contents", Write}, withBody((*call).createCommit)},
-	{"POST", "/git/refs", access{"contents", Write}, withBody((*call).setRef)},
-	{"PATCH", "/git/refs/heads/{branch...}", access{"contents", Write}, withBody((*call).setRef)},
+	{"GET", "/contents/{path...}", access{"contents", Read}, getContent},
+	{"POST", "/git/blobs", access{"contents", Write}, createBlob},
+	{"POST", "/git/trees", access{"contents", Write}, withBody(createTree)},
+	{"POST", "/git/commits", access{"contents", Write}, withBody(createCommit)},
+	{"POST", "/git/refs", access{"contents", Write}, withBody(setRef)},
+	{"PATCH", "/git/refs/heads/{branch...}", access{"contents", Write}, withBody(setRef)},
 
-	{"POST", "/labels", access{"issues", Write}, withBody((*call).createLabel)},
-	{"GET", "/issues/{issue}", access{"issues", Read}, (*call).getIssue},
-	{"GET", "/issues/{issue}/comments", access{"issues", Read}, (*call).listComments},
-	{"POST", "/issues/{issue}/comments", access{"issues", Write}, withComment((*call).createComment)},
-	{"POST", "/issues/{issue}/labels", access{"issues", Write}, (*call).addLabels},
-	{"POST", "/issues/{issue}/reactions", access{"issues", Write}, (*call).reactToIssue},
-	{"PATCH", "/issues/comments/{comment}", access{"issues", Write}, withComment((*call).editComment)},
-	{"POST", "/issues/comments/{comment}/reactions", access{"issues", Write}, (*call).reactToComment},
+	{"POST", "/labels", access{"issues", Write}, withBody(createLabel)},
+	{"GET", "/issues/{issue}", access{"issues", Read}, getIssue},
+	{"GET", "/issues/{issue}/comments", access{"issues", Read}, listComments},
+	{"POST", "/issues/{issue}/comments", access{"issues", Write}, withComment(createComment)},
+	{"POST", "/issues/{issue}/labels", access{"issues", Write}, addLabels},
+	{"POST", "/issues/{issue}/reactions", access{"issues", Write}, reactToIssue},
+	{"PATCH", "/issues/comments/{comment}", access{"issues", Write}, withComment(editComment)},
+	{"POST", "/issues/comments/{comment}/reactions", access{"issues", Write}, reactToComment},
 
-	{"GET", "/pulls", access{"pull_requests", Read}, (*call).listPulls},
-	{"POST", "/pulls", access{"pull_requests", Write}, withBody((*call).createPull)},
-	{"GET", "/pulls/{pull}", access{"pull_requests", Read}, (*call).getPull},
-	{"PATCH", "/pulls/{pull}", access{"pull_requests", Write}, (*call).editPull},
-	{"POST", "/pulls/{pull}/requested_reviewers", access{"pull_requests", Write}, withBody((*call).requestReview)},
-	{"GET", "/pulls/{pull}/reviews", access{"pull_requests", Read}, (*call).listReviews},
-	{"GET", "/pulls/{pull}/comments", access{"pull_requests", Read}, (*call).listReviewComments},
-	{"POST", "/pulls/{pull}/comments/{id}/replies", access{"pull_requests", Write}, withComment((*call).createReply)},
-	{"POST", "/pulls/comments/{reviewComment}/reactions", access{"pull_requests", Write}, (*call).reactToReviewComment},
+	{"GET", "/pulls", access{"pull_requests", Read}, listPulls},
+	{"POST", "/pulls", access{"pull_requests", Write}, withBody(createPull)},
+	{"GET", "/pulls/{pull}", access{"pull_requests", Read}, getPull},
+	{"PATCH", "/pulls/{pull}", access{"pull_requests", Write}, editPull},
+	{"POST", "/pulls/{pull}/requested_reviewers", access{"pull_requests", Write}, withBody(requestReview)},
+	{"GET", "/pulls/{pull}/reviews", access{"pull_requests", Read}, listReviews},
+	{"GET", "/pulls/{pull}/comments", access{"pull_requests", Read}, listReviewComments},
+	{"POST", "/pulls/{pull}/comments/{id}/replies", access{"pull_requests", Write}, withComment(createReply)},
+	{"POST", "/pulls/comments/{reviewComment}/reactions", access{"pull_requests", Write}, reactToReviewComment},
 
-	{"POST", "/check-runs", access{"checks", Write}, withBody((*call).createCheck)},
-	{"PATCH", "/check-runs/{id}", access{"checks", Write}, withBody((*call).updateCheck)},
-	{"GET", "/commits/{ref}/check-runs", access{"checks", Read}, (*call).listChecks},
-	{"GET", "/commits/{ref}/status", access{"statuses", Read}, (*call).getStatus},
-	{"GET", "/actions/jobs/{id}/logs", access{"actions", Read}, (*call).getJobLog},
+	{"POST", "/check-runs", access{"checks", Write}, withBody(createCheck)},
+	{"PATCH", "/check-runs/{id}", access{"checks", Write}, withBody(updateCheck)},
+	{"GET", "/commits/{ref}/check-runs", access{"checks", Read}, listChecks},
+	{"GET", "/commits/{ref}/status", access{"statuses", Read}, getStatus},
+	{"GET", "/actions/jobs/{id}/logs", access{"actions", Read}, getJobLog},
 }
 
 func (h *Hub) newRoutes() *http.ServeMux {
@@ -101,11 +101,11 @@ func (h *Hub) newRoutes() *http.ServeMux {
 }
 
 // dispatch checks who is asking, finds what the path names, and calls the route.
-func (h *Hub) dispatch(rt route, req *http.Request) *answer {
+func (h *Hub) dispatch(rt route, req *http.Request) *response {
 	c := &call{Hub: h, req: req}
 	c.body, _ = io.ReadAll(req.Body) // it is in memory already
 
-	var refusal *answer
+	var refusal *response
 	if rt.need == asApp {
 		refusal = h.checkJWT(req)
 	} else {
@@ -125,7 +125,7 @@ func (h *Hub) dispatch(rt route, req *http.Request) *answer {
 
 func (c *call) names(wildcard string) bool { return c.req.PathValue(wildcard) != "" }
 
-func (c *call) findRepo(need access) *answer {
+func (c *call) findRepo(need access) *response {
 	name := c.req.PathValue("owner") + "/" + c.req.PathValue("repo")
 	if c.repo = c.repoNamed(name); c.repo == nil {
 		c.repo = find(c.repos, func(r *Repo) bool { return r.ID == c.id("repoID") })
@@ -165,7 +165,7 @@ func (c *call) findItems() bool {
 }
 
 // redirectRenamed sends a request for a repository's former name on to its id.
-func (c *call) redirectRenamed(formerName string) *answer {
+func (c *call) redirectRenamed(formerName string) *response {
 	status := http.StatusTemporaryRedirect
 	if c.req.Method == http.MethodGet {
 		status = http.StatusMovedPermanently

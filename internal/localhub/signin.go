@@ -98,15 +98,15 @@ func (h *Hub) Revoke(login string) {
 	maps.DeleteFunc(h.oauthGrants, func(_ string, v oauthGrant) bool { return v.user == user })
 }
 
-func (c *call) getSelf() *answer {
+func getSelf(c *call) *response {
 	if c.token == nil {
 		return unauthenticated()
 	}
 	c.account = c.token.user
-	return c.getUser()
+	return getUser(c)
 }
 
-func (c *call) listInstallations() *answer {
+func listInstallations(c *call) *response {
 	return page(c, c.sortedInstallations(), c.installationJSON)
 }
 
@@ -121,12 +121,12 @@ func (c *call) reposWithRole(installationID int64) []*Repo {
 	})
 }
 
-func (c *call) listOwnInstallations() *answer {
+func listOwnInstallations(c *call) *response {
 	own := filter(c.sortedInstallations(), func(in *installation) bool { return len(c.reposWithRole(in.id)) > 0 })
 	return pageIn(c, object{}, "installations", own, c.installationJSON)
 }
 
-func (c *call) listOwnRepositories() *answer {
+func listOwnRepositories(c *call) *response {
 	repos := c.reposWithRole(c.id("id"))
 	switch {
 	case len(repos) == 0:

@@ -151,7 +151,7 @@ func (h *Hub) enqueue(event string, payload object) {
 }
 
 // listDeliveries answers newest first. An attempt's id, and the cursor, are its place in the log.
-func (c *call) listDeliveries() *answer {
+func listDeliveries(c *call) *response {
 	sent := c.webhooks.sent
 	next := min(cmp.Or(c.queryInt("cursor"), len(sent)), len(sent))
 	shown := []object{}
@@ -170,7 +170,7 @@ func (c *call) listDeliveries() *answer {
 	return a
 }
 
-func (c *call) redeliver() *answer {
+func redeliver(c *call) *response {
 	id := int(c.id("id"))
 	if id < 1 || id > len(c.webhooks.sent) {
 		return invalid("delivery_id", "")
@@ -178,5 +178,5 @@ func (c *call) redeliver() *answer {
 	d := c.webhooks.sent[id-1]
 	d.redelivery = true
 	c.webhooks.queue = append(c.webhooks.queue, d)
-	return &answer{status: http.StatusAccepted, body: object{}}
+	return &response{status: http.StatusAccepted, body: object{}}
 }

@@ -92,3 +92,12 @@ func Tail(s string, maxBytes int) string {
 	}
 	return cutMark + s[start:]
 }
+
+// CodeList returns the texts as inline code, with commas between them.
+func CodeList(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = Code(text)
+	}
+	return strings.Join(quoted, ", ")
+}

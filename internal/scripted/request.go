@@ -66,8 +66,8 @@ type node struct {
 	ToolCalls  []node          `json:"tool_calls"`
 	Function   *node           `json:"function"`
 
-	Parameters  schema `json:"parameters"`
-	InputSchema schema `json:"input_schema"`
+	Parameters  *schema `json:"parameters"`
+	InputSchema *schema `json:"input_schema"`
 }
 
 // nodes is a list of blocks, for which every API also takes a plain string.
@@ -90,8 +90,6 @@ type schema struct {
 		}
 	}
 }
-
-func (s schema) criteria() []string { return s.Properties.Criteria.Items.Properties.ID.Enum }
 
 func readRequest(r *http.Request) (Request, error) {
 	raw, err := io.ReadAll(r.Body)
@@ -116,7 +114,7 @@ func readRequest(r *http.Request) (Request, error) {
 		tool := cmp.Or(tool.Function, &tool)
 		req.Tools = append(req.Tools, tool.Name)
 		if tool.Name == "verdict" {
-			req.Actor, req.Criteria = "grader", append(tool.Parameters.criteria(), tool.InputSchema.criteria()...)
+			req.Actor, req.Criteria = "grader", cmp.Or(tool.Parameters, tool.InputSchema, &schema{}).Properties.Criteria.Items.Properties.ID.Enum
 		}
 	}
 	if system := slices.Concat(body.System, body.Instructions); len(system) > 0 {

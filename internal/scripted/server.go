@@ -79,11 +79,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		step = step.decide(r.Context(), req)
 	}
 	if step.status != 0 {
-		w.Header().Set("Retry-After-Ms", "1")
-		if step.status == http.StatusPaymentRequired {
-			w.Header().Del("Retry-After-Ms") // With a wait, this status is no longer a billing error.
+		if step.status != http.StatusPaymentRequired { // With a wait, this status is no longer a billing error.
+			w.Header().Set("Retry-After-Ms", "1")
 		}
-		http.Error(w, step.body, step.status)
+		http.Error(w, step.text, step.status)
 		return
 	}
 

@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,9 +20,8 @@ type Script struct {
 type Step struct {
 	text  string
 	calls []Call
-
+	// status, if set, makes the answer an HTTP error, with text as its body.
 	status int
-	body   string
 
 	decide  func(context.Context, Request) Step
 	forever bool
@@ -71,9 +71,7 @@ type Finished struct {
 
 // Finish ends the coder's attempt.
 func Finish(f Finished) Step {
-	if f.Outcome == "" {
-		f.Outcome = "changed"
-	}
+	f.Outcome = cmp.Or(f.Outcome, "changed")
 	return toolWith("finish", f)
 }
 
@@ -114,7 +112,7 @@ func Together(steps ...Step) Step {
 }
 
 // Status answers with an HTTP status and body, and asks for any retry to come at once.
-func Status(code int, body string) Step { return Step{status: code, body: body} }
+func Status(code int, body string) Step { return Step{status: code, text: body} }
 
 // Func decides the answer when the request comes. It may block until ctx ends.
 func Func(decide func(ctx context.Context, req Request) Step) Step { return Step{decide: decide} }

@@ -14,9 +14,7 @@ import (
 func New(t testing.TB, files map[string]string) (*git.Repo, string) {
 	t.Helper()
 	repo, err := git.Init(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return repo, Change(t, repo, git.EmptyTree, files)
 }
 
@@ -36,9 +34,7 @@ func Change(t testing.TB, repo *git.Repo, parent string, files map[string]string
 		entries, contents = append(entries, entry), append(contents, []byte(content))
 	}
 	ids, err := repo.WriteBlobs(t.Context(), contents)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	for i, id := range ids {
 		entries[i].ID = id
 	}
@@ -49,23 +45,17 @@ func Change(t testing.TB, repo *git.Repo, parent string, files map[string]string
 func Read(t testing.TB, repo *git.Repo, rev string) map[string]string {
 	t.Helper()
 	view, err := repo.Files(t.Context(), rev)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	defer view.Close()
 	paths, err := view.Paths()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	files := map[string]string{}
 	for _, path := range paths {
 		if files[path], err = view.ReadLink(path); err == nil {
 			continue
 		}
 		content, err := view.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		files[path] = string(content)
 	}
 	return files
@@ -76,9 +66,7 @@ func Read(t testing.TB, repo *git.Repo, rev string) map[string]string {
 func Put(t testing.TB, repo *git.Repo, parent string, entries ...git.Entry) string {
 	t.Helper()
 	tree, err := repo.WithEntries(t.Context(), parent, entries)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	spec := git.CommitSpec{
 		Tree:    tree,
 		Message: "Add the first files",
@@ -89,9 +77,7 @@ func Put(t testing.TB, repo *git.Repo, parent string, entries ...git.Entry) stri
 		spec.Parents, spec.Message = []string{parent}, "Change some files"
 	}
 	id, err := repo.Commit(t.Context(), spec)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return id
 }
 
@@ -99,8 +85,13 @@ func Put(t testing.TB, repo *git.Repo, parent string, entries ...git.Entry) stri
 func Symlink(t testing.TB, repo *git.Repo, path, target string) git.Entry {
 	t.Helper()
 	ids, err := repo.WriteBlobs(t.Context(), [][]byte{[]byte(target)})
+	check(t, err)
+	return git.Entry{Path: path, Mode: git.ModeSymlink, ID: ids[0]}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return git.Entry{Path: path, Mode: git.ModeSymlink, ID: ids[0]}
 }
