@@ -14,8 +14,10 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/doctor"
 	"github.com/agentfix/agentfix/internal/localhub"
+	"github.com/agentfix/agentfix/internal/repository"
 	"github.com/agentfix/agentfix/internal/scripted"
 	"github.com/agentfix/agentfix/internal/server/servertest"
+	"github.com/agentfix/agentfix/internal/workspace"
 )
 
 var checks = strings.Fields("settings key clock permissions events installations webhook database sandbox model repository setup tests")
@@ -166,4 +168,25 @@ func TestEachFaultGetsItsLineAndTheOtherChecksGoOn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARewriteThatDoctorIsFirstToFetchStillRetiresTheMirror(t *testing.T) {
+	t.Parallel()
+	r := servertest.New(t, localhub.RepoSpec{})
+	options := doctor.Options{Settings: r.Settings, Owner: localhub.Owner, Name: "project", Report: func(doctor.Finding) {}}
+	options.Settings.Models, options.Settings.Sandbox.Engine = config.Models{}, "other" // neither is needed to fetch
+	staleAfterCheck := func() bool {
+		doctor.Run(t.Context(), options)
+		known, err := r.Store().MirroredOnly(t.Context(), r.Repo.InstallationID())
+		r.Must(err)
+		mirror, release, err := workspace.HoldMirror(t.Context(), r.Settings.DataDir, repository.Key(known[0].ID))
+		r.Must(err)
+		defer release()
+		return mirror.IsStale()
+	}
+	clean := r.Repo.Branches()["main"]
+	r.Repo.Push(servertest.Maintainer, localhub.Commit{Files: map[string]string{"leaked.txt": "to be purged"}})
+	servertest.Equal(t, "stale before the rewrite", staleAfterCheck(), false)
+	r.Repo.Push(servertest.Maintainer, localhub.Commit{From: clean, Files: map[string]string{"other.txt": "kept"}})
+	servertest.Equal(t, "stale after the rewrite", staleAfterCheck(), true)
 }

@@ -26,13 +26,10 @@ func (c *checker) checkRepository(ctx context.Context) {
 		return
 	}
 	var source workspace.Source
-	installation, err := c.findRepository(ctx, &source)
+	client, err := c.connect(ctx, &source)
 	if err == nil {
-		var release func()
-		if source.Repo, release, err = workspace.HoldMirror(ctx, c.Settings.DataDir, source.Key); err == nil {
-			defer release()
-			err = c.readRepository(ctx, installation, &source)
-		}
+		defer client.Close()
+		err = c.readRepository(ctx, client, &source)
 	}
 	if !c.record("repository", c.repositoryFinding(source, err)) {
 		c.skip("It needs the repository.", "setup", "tests")
@@ -59,50 +56,47 @@ func (c *checker) checkRepository(ctx context.Context) {
 	c.record("tests", c.checkTests(ctx, env))
 }
 
-// findRepository fills in what GitHub's API knows, and returns the installation that covers it.
-func (c *checker) findRepository(ctx context.Context, source *workspace.Source) (installation int64, err error) {
-	installation, err = c.app.InstallationID(ctx, c.Owner, c.Name)
+// connect fills in what GitHub's API knows, and returns the client that a turn would have.
+func (c *checker) connect(ctx context.Context, source *workspace.Source) (*repository.Client, error) {
+	installation, err := c.app.InstallationID(ctx, c.Owner, c.Name)
 	if github.IsNotFound(err) {
-		return 0, &task.Problem{
+		return nil, &task.Problem{
 			Reason: fmt.Sprintf("%s/%s does not exist, or the App is not installed on it.", c.Owner, c.Name),
 			Remedy: "Add it at " + c.registration.URL + "/installations/new.",
 		}
 	}
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	client := c.app.Repo(installation, 0, c.Owner, c.Name)
-	repo, err := client.Get(ctx)
+	repo, err := c.app.Repo(installation, 0, c.Owner, c.Name).Get(ctx)
 	switch {
 	case err != nil:
-		return 0, err
+		return nil, err
 	case !c.Settings.Server.Serves(c.registration.Owner.Login, repo.Owner.Login, repo.Name):
-		return 0, &task.Problem{Reason: "This server does not serve " + repo.FullName + ".", Remedy: "Add it to AGENTFIX_ALLOWED_OWNERS."}
+		return nil, &task.Problem{Reason: "This server does not serve " + repo.FullName + ".", Remedy: "Add it to AGENTFIX_ALLOWED_OWNERS."}
 	}
 	if problem := repository.Unusable(repo); problem != nil {
-		return 0, problem
+		return nil, problem
 	}
 	source.Key, source.BaseBranch = repository.Key(repo.ID), repo.DefaultBranch
-	source.Remote = git.Remote{URL: client.GitURL(), Token: client.Token}
+	found := run.Repo{ID: repo.ID, Owner: c.Owner, Name: c.Name, InstallationID: installation}
 	// This lets the server delete what is fetched here once it loses the repository.
 	// A database that does not answer is reported by a check of its own.
-	_ = withDatabase(ctx, c.Settings, func(ctx context.Context, db *store.Store) error {
-		return db.NoteMirrored(ctx, run.Repo{ID: repo.ID, InstallationID: installation})
-	})
-	return installation, nil
+	_ = withDatabase(ctx, c.Settings, func(ctx context.Context, db *store.Store) error { return db.NoteMirrored(ctx, found) })
+	return (&repository.Connector{Settings: c.Settings, App: c.app}).Connect(ctx, found, nil)
 }
 
 // readRepository fills in what the default branch says.
-func (c *checker) readRepository(ctx context.Context, installation int64, source *workspace.Source) error {
-	commits, err := source.Repo.Fetch(ctx, source.Remote, source.BaseBranch)
+func (c *checker) readRepository(ctx context.Context, client *repository.Client, source *workspace.Source) error {
+	commits, err := client.Fetch(ctx, source.BaseBranch)
 	if errors.Is(err, git.ErrNoBranch) {
 		return &task.Problem{Reason: "It has no commits.", Remedy: "Push a first one."}
 	}
 	if err != nil {
 		return err
 	}
-	source.Base = commits[0]
-	inherited, err := c.app.OrganisationDefaults(ctx, installation, c.Owner, c.Name)
+	source.Repo, source.Remote, source.Base = client.Mirror, client.Remote(), commits[0]
+	inherited, err := c.app.OrganisationDefaults(ctx, client.Repo.InstallationID, c.Owner, c.Name)
 	if err != nil {
 		return err
 	}
