@@ -7,6 +7,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
@@ -42,27 +43,21 @@ func (h eventHandler[Event]) Handle(ctx context.Context, eventType, deliveryID s
 type envelope struct {
 	Action     string `json:"action"`
 	Repository struct {
-		ID    int64  `json:"id"`
-		Name  string `json:"name"`
-		Owner user   `json:"owner"`
+		ID    int64       `json:"id"`
+		Name  string      `json:"name"`
+		Owner github.User `json:"owner"`
 	} `json:"repository"`
 	Installation struct {
 		ID int64 `json:"id"`
 	} `json:"installation"`
-	Sender user `json:"sender"`
+	Sender github.User `json:"sender"`
 }
 
-type user struct {
-	ID    int64  `json:"id"`
-	Login string `json:"login"`
-	Type  string `json:"type"`
-}
-
-func (u user) isBot() bool { return u.Type == "Bot" }
-
-// isBotAuthor reports whether u is a bot, and the author of the issue or pull request.
+// isFromBotAuthor reports whether the sender is a bot, and the author of the issue or pull request.
 // On a pull request of ours, that is agentfix.
-func (u user) isBotAuthor(author user) bool { return u.isBot() && u.ID == author.ID }
+func (e envelope) isFromBotAuthor(of github.Issue) bool {
+	return e.Sender.IsBot() && e.Sender.ID == of.User.ID
+}
 
 // request starts the request for an event that has no id of its own.
 // A redelivery keeps its delivery id, so it yields the same identity.
@@ -78,7 +73,7 @@ func (e envelope) request(trigger run.Trigger, d delivery) run.Request {
 		Repo: run.Repo{
 			ID: e.Repository.ID, Owner: e.Repository.Owner.Login, Name: e.Repository.Name, InstallationID: e.Installation.ID,
 		},
-		Sender: run.User{ID: e.Sender.ID, Login: e.Sender.Login, Bot: e.Sender.isBot()},
+		Sender: run.User{ID: e.Sender.ID, Login: e.Sender.Login, Bot: e.Sender.IsBot()},
 	}
 }
 

@@ -2,20 +2,16 @@ package handlers
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
 )
 
 type issueCommentEvent struct {
 	envelope
-	Issue   issue `json:"issue"`
-	Comment struct {
-		ID        int64     `json:"id"`
-		Body      string    `json:"body"`
-		CreatedAt time.Time `json:"created_at"`
-	} `json:"comment"`
+	Issue   github.Issue   `json:"issue"`
+	Comment github.Comment `json:"comment"`
 }
 
 // issueComment takes commands, answers to questions, and conversation on our pull requests.
@@ -24,16 +20,16 @@ func (in intake) issueComment(ctx context.Context, d delivery, event issueCommen
 		return nothingToDo("only a new comment counts")
 	}
 	r := event.request(run.Comment, d)
-	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
+	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.IsPull(), event.Comment.CreatedAt
 	identifyByItem(&r, event.Comment.ID)
 
 	if r.Sender.Bot {
-		if !r.OnPull || event.Sender.isBotAuthor(event.Issue.User) {
+		if !r.OnPull || event.isFromBotAuthor(event.Issue) {
 			return nothingToDo("bots cannot start a run")
 		}
 		return in.addIfFollowed(ctx, r)
 	}
-	r.Body, r.Subject = event.Comment.Body, event.Issue.subject()
+	r.Body, r.Subject = event.Comment.Body, subjectOf(event.Issue)
 	if parsed, ok := command.Parse(r.Body); ok {
 		r.Command = &parsed
 		return in.add(ctx, r)

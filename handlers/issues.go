@@ -4,42 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
 )
 
 // Label starts a run when it is added to an issue.
 const Label = command.Label
 
-type issue struct {
-	Number    int       `json:"number"`
-	Title     string    `json:"title"`
-	Body      string    `json:"body"`
-	State     string    `json:"state"`
-	User      user      `json:"user"`
-	UpdatedAt time.Time `json:"updated_at"`
-	Pull      *struct{} `json:"pull_request"`
-	Labels    []label   `json:"labels"`
-}
-
-type label struct {
-	Name string `json:"name"`
-}
-
-func (l label) isOurs() bool { return strings.EqualFold(l.Name, Label) }
-
-func (i issue) subject() *run.Subject {
-	return &run.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !slices.ContainsFunc(i.Labels, label.isOurs)}
+func subjectOf(i github.Issue) *run.Subject {
+	return &run.Subject{Title: i.Title, Body: i.Body, Closed: i.State == "closed", Unlabeled: !i.HasLabel(Label)}
 }
 
 type issuesEvent struct {
 	envelope
-	Issue issue `json:"issue"`
-	Label label `json:"label"`
+	Issue github.Issue `json:"issue"`
+	Label github.Label `json:"label"`
 }
 
 // issues starts a run on the label, and stops it when the label goes or the issue closes.
@@ -47,7 +29,7 @@ type issuesEvent struct {
 func (in intake) issues(ctx context.Context, d delivery, event issuesEvent) error {
 	r := event.request(run.Trigger(event.Action), d)
 	r.Number, r.At = event.Issue.Number, event.Issue.UpdatedAt
-	ours := event.Label.isOurs()
+	ours := strings.EqualFold(event.Label.Name, Label)
 	switch {
 	case r.Trigger == run.Closed:
 		return in.addIfFollowed(ctx, r)
@@ -58,7 +40,7 @@ func (in intake) issues(ctx context.Context, d delivery, event issuesEvent) erro
 	case r.Sender.Bot:
 		return nothingToDo("bots cannot start a run")
 	}
-	r.Subject = event.Issue.subject()
+	r.Subject = subjectOf(event.Issue)
 	return in.add(ctx, r)
 }
 

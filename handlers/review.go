@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/run"
 )
@@ -23,9 +24,9 @@ type reviewItem struct {
 
 type reviewEvent struct {
 	envelope
-	Pull    issue      `json:"pull_request"`
-	Review  reviewItem `json:"review"`
-	Comment reviewItem `json:"comment"`
+	Pull    github.Issue `json:"pull_request"`
+	Review  reviewItem   `json:"review"`
+	Comment reviewItem   `json:"comment"`
 }
 
 // review wakes a run for a review or an inline comment. Of their text only a /fix is
@@ -38,7 +39,7 @@ func (in intake) review(ctx context.Context, d delivery, event reviewEvent) erro
 	if event.Action != action {
 		return nothingToDo("only a new review or comment counts")
 	}
-	if event.Sender.isBotAuthor(event.Pull.User) {
+	if event.isFromBotAuthor(event.Pull) {
 		return nothingToDo("a bot's replies on its own pull request are not feedback")
 	}
 	r := event.request(trigger, d)
@@ -55,6 +56,6 @@ func (in intake) review(ctx context.Context, d delivery, event reviewEvent) erro
 		}
 		parsed.Instructions = strings.TrimSpace(parsed.Instructions + "\n\nThis is about " + markup.Code(place) + ".")
 	}
-	r.Command, r.Subject, r.At = &parsed, event.Pull.subject(), cmp.Or(written.SubmittedAt, written.CreatedAt)
+	r.Command, r.Subject, r.At = &parsed, subjectOf(event.Pull), cmp.Or(written.SubmittedAt, written.CreatedAt)
 	return in.add(ctx, r)
 }

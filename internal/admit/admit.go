@@ -71,7 +71,7 @@ func (a Admitter) Admit(ctx context.Context, lease *store.Lease) (wait time.Dura
 	}
 	// With the App's own key refused, the request waits for the operator to put that right.
 	connected := one.repo != nil
-	if age := time.Since(request.Received); age < run.Patience && (!connected || !repository.IsRefusal(err)) {
+	if age := time.Since(request.Received); age < run.RetryWindow && (!connected || !repository.IsRefusal(err)) {
 		return max(run.RequestBackoff(age), github.RetryAfter(err)), err
 	}
 	log.Error().Err(err).Msg("dropping a request that cannot be checked")

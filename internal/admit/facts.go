@@ -15,8 +15,8 @@ import (
 	"github.com/agentfix/agentfix/internal/store"
 )
 
-// openingPatience is how long an event waits to learn whether its pull request is one that we are opening.
-const openingPatience = time.Minute
+// openingTimeout is how long an event waits to learn whether its pull request is one that we are opening.
+const openingTimeout = time.Minute
 
 var errKeepsCrashing = errors.New("the server went down each time that it looked at the request")
 
@@ -92,7 +92,7 @@ func (a *admission) findRun(ctx context.Context) (wait time.Duration, err error)
 	}
 	// Asked before the run is read, so that a number stored in between is seen either way.
 	opening := false
-	if review || a.OnPull && time.Since(a.Received) < openingPatience {
+	if review || a.OnPull && time.Since(a.Received) < openingTimeout {
 		if opening, err = a.Store.IsOpeningPull(ctx, a.Repo.ID); err != nil {
 			return 0, err
 		}

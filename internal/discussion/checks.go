@@ -81,7 +81,7 @@ func (r *Reader) attachLog(ctx context.Context, failure *Failure, job int64, han
 func (r *Reader) checks(ctx context.Context, commit string) ([]check, error) {
 	// A refusal is no error: an installation that may not read one kind of check still gets the other kind, and its reviews.
 	runs, err := r.github.CheckRuns(ctx, commit)
-	if err != nil && !isRefusal(err) {
+	if err != nil && !github.IsRefusal(err) {
 		return nil, fmt.Errorf("reading the checks: %w", err)
 	}
 	statuses, err := r.github.Statuses(ctx, commit)

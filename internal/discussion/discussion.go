@@ -62,7 +62,7 @@ func (r *Reader) loadAccess(ctx context.Context, users []github.User) error {
 		group.Go(func() error {
 			writes, err := r.github.CanWrite(ctx, user.Login)
 			// GitHub tells only those who can push who else can, and a personal token may not be one of them.
-			mayNotAsk := r.self == "" && isRefusal(err)
+			mayNotAsk := r.self == "" && github.IsRefusal(err)
 			if err != nil && !mayNotAsk {
 				return fmt.Errorf("checking the access of %s: %w", user.Login, err)
 			}
@@ -84,6 +84,3 @@ func (r *Reader) isWriter(user github.User) bool {
 func (r *Reader) isSelf(user github.User) bool {
 	return r.self != "" && strings.EqualFold(user.Login, r.self)
 }
-
-// isRefusal reports whether GitHub has answered no, and would do so again.
-func isRefusal(err error) bool { return github.Status(err) != 0 && !github.IsTransient(err) }

@@ -33,7 +33,7 @@ func (s feedbackFilter) threads(ctx context.Context, pull int, comments []github
 
 	// Where GraphQL is refused, every thread counts as open and none can be resolved, but each is answered.
 	threads, err := s.github.ReviewThreads(ctx, pull)
-	if err != nil && !isRefusal(err) {
+	if err != nil && !github.IsRefusal(err) {
 		return nil, fmt.Errorf("reading the review threads: %w", err)
 	}
 	byRoot := make(map[int64]github.Thread, len(threads))

@@ -75,6 +75,9 @@ func IsTransient(err error) bool {
 	return ok && (e.rateLimited || e.Status == 0 || e.Status == http.StatusRequestTimeout || e.Status >= 500)
 }
 
+// IsRefusal reports whether GitHub has answered no, and would do so again.
+func IsRefusal(err error) bool { return Status(err) != 0 && !IsTransient(err) }
+
 // RetryAfter is how long GitHub asked us to wait, or zero.
 func RetryAfter(err error) time.Duration {
 	if e, ok := errors.AsType[*Error](err); ok {

@@ -7,11 +7,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/report"
 	"github.com/agentfix/agentfix/internal/repository"
@@ -23,8 +27,8 @@ import (
 const (
 	// purgeWindow is how long a worker may be down and still delete its copies of a lost repository.
 	purgeWindow = 30 * 24 * time.Hour
-	// purgePatience is how long a removal waits for files that are in use, before it leaves them to the janitor.
-	purgePatience = time.Minute
+	// purgeTimeout is how long a removal waits for files that are in use, before it leaves them to the janitor.
+	purgeTimeout = time.Minute
 )
 
 // Store knows which repositories have been worked on.
@@ -107,7 +111,7 @@ func (h Handler) remove(ctx context.Context, lease *store.Lease, r run.Request) 
 	if len(stopped) > 0 {
 		return run.RequestBackoff(age), nil
 	}
-	if inUse, err := h.Purge(ctx); err != nil || inUse && age < purgePatience {
+	if inUse, err := h.Purge(ctx); err != nil || inUse && age < purgeTimeout {
 		return run.RequestBackoff(age), err
 	}
 	return 0, lease.Finish(ctx)
@@ -155,4 +159,43 @@ func (h Handler) Purge(ctx context.Context) (inUse bool, err error) {
 		keys[i] = repository.Key(id)
 	}
 	return workspace.Purge(h.Settings.DataDir, keys)
+}
+
+// GitHub lets an installation create 500 things an hour, and pull requests and comments need their share.
+const (
+	labelBatch = 5
+	// The first labels come quickly, which for most installations is all of them.
+	quickLabels = 100
+	quickPause  = 5 * time.Second
+	slowPause   = 90 * time.Second
+)
+
+var startLabel = github.NewLabel{Name: command.Label, Color: "4f46e5", Description: "Asks agentfix for a proven pull request"}
+
+// createLabels gives the next few repositories the label, and returns the wait before the rest.
+func (h Handler) createLabels(ctx context.Context, lease *store.Lease, r run.Request) (time.Duration, error) {
+	for _, repo := range r.Repos[:min(len(r.Repos), labelBatch)] {
+		switch err := h.API(repo).CreateLabel(github.Optional(ctx), startLabel); {
+		case errors.Is(err, github.ErrNoAccess) && github.Status(err) != http.StatusUnprocessableEntity:
+			return 0, lease.Finish(ctx) // it is the installation that is gone or suspended, not this one repository
+		case github.RetryAfter(err) > 0:
+			return github.RetryAfter(err), nil
+		case repository.IsRefusal(err):
+			zerolog.Ctx(ctx).Warn().Err(err).Str("repository", repo.FullName()).Msg("creating the label")
+		case err != nil:
+			return 0, err
+		}
+		r.Repos, r.Done = r.Repos[1:], r.Done+1
+		if err := lease.SaveRequest(ctx, r); err != nil {
+			return 0, err
+		}
+	}
+	switch {
+	case len(r.Repos) == 0:
+		return 0, lease.Finish(ctx)
+	case r.Done < quickLabels:
+		return quickPause, nil
+	default:
+		return slowPause, nil
+	}
 }

@@ -7,7 +7,7 @@
 // repository can mention anyone or close an issue.
 //
 // A step's error is a *task.Problem when GitHub has refused for good, and
-// satisfies IsTransient when the same step may work later.
+// satisfies repository.IsTransient when the same step may work later.
 package publish
 
 import (
@@ -70,9 +70,6 @@ func (w Work) branchStem() string {
 	}
 	return "agent-fix-" + w.RunID
 }
-
-// IsTransient reports whether a step that failed with err may work later.
-func IsTransient(err error) bool { return github.IsTransient(err) || IsPush(err, git.Transient) }
 
 // IsPush reports whether err is a push that failed in this way.
 func IsPush(err error, kind git.PushKind) bool {

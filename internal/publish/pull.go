@@ -51,7 +51,7 @@ func (p *Publisher) Open(ctx context.Context, w Work, commit, branch string) (pu
 
 func (p *Publisher) create(ctx context.Context, author *github.Repo, wanted github.NewPull) (github.Pull, error) {
 	pull, err := cmp.Or(author, p.GitHub).CreatePull(ctx, wanted)
-	if status := github.Status(err); author != nil && status != 0 && status != http.StatusUnprocessableEntity && !github.IsTransient(err) {
+	if author != nil && github.IsRefusal(err) && github.Status(err) != http.StatusUnprocessableEntity {
 		return p.create(ctx, nil, wanted)
 	}
 	if errors.Is(err, github.ErrDraftUnsupported) && wanted.Draft {

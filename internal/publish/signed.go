@@ -110,7 +110,7 @@ func (p *Publisher) PushSigned(ctx context.Context, w Work, commit, branch strin
 
 // unsigned names the rule when GitHub has refused a step for good.
 func unsigned(err error) error {
-	if github.Status(err) == 0 || github.IsTransient(err) {
+	if !github.IsRefusal(err) {
 		return err
 	}
 	return cannotSign(err.Error())

@@ -88,7 +88,7 @@ func (s *Stage) writeAll(ctx context.Context) error {
 
 	// Nothing else tells people that the turn has ended, so this write is given up only on a refusal, or after days.
 	err := s.Repo.SetStatus(ctx, status)
-	if age := time.Since(t.Work.Ended); repository.IsTransient(err) && age < run.Patience {
+	if age := time.Since(t.Work.Ended); repository.IsTransient(err) && age < run.RetryWindow {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("could not write the status comment yet")
 		s.wait = max(github.RetryAfter(err), run.OutcomeBackoff(age))
 		return err

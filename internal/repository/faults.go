@@ -20,7 +20,7 @@ func (e FetchError) Unwrap() error { return e.error }
 
 // IsTransient reports whether the step that failed may work later.
 func IsTransient(err error) bool {
-	return publish.IsTransient(err) || publish.IsPush(err, git.NotFastForward) || errors.As(err, &FetchError{})
+	return github.IsTransient(err) || publish.IsPush(err, git.Transient) || publish.IsPush(err, git.NotFastForward) || errors.As(err, &FetchError{})
 }
 
 // IsRefusal reports whether GitHub has answered, and would answer the same again.

@@ -7,8 +7,8 @@ import (
 const (
 	// MaxCrashes is how often a turn may take its server down before it is given up.
 	MaxCrashes = 3
-	// Patience is how long a request, or the writing of an outcome, outlasts an outage.
-	Patience = 72 * time.Hour
+	// RetryWindow is how long a request, or the writing of an outcome, outlasts an outage.
+	RetryWindow = 72 * time.Hour
 	// ShortWait is for something that is about to happen.
 	ShortWait = 50 * time.Millisecond
 	// OutageWait is short, so that work that waited goes out soon after GitHub is back.

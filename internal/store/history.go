@@ -3,24 +3,10 @@ package store
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/run"
 )
-
-// ShownTurns returns a run's turns, oldest first, less those that found nothing to do.
-// active reports whether the last of them has yet to finish.
-func (s *Store) ShownTurns(ctx context.Context, runID string) (turns []run.Turn, active bool, err error) {
-	// Asked first, so that a turn which ends in between is read with its result.
-	current, err := all(ctx, s.reads, column[string], `SELECT id FROM turns WHERE run_id = $1 AND finished_at = 0`, runID)
-	if err != nil {
-		return nil, false, err
-	}
-	id := append(current, "")[0]
-	turns, err = all(ctx, s.reads, scanTurn,
-		selectTurns+`WHERE run_id = $1 AND (id = $2 OR finished_at <> 0 AND result <> 'null') ORDER BY seq`, runID, id)
-	return turns, len(turns) > 0 && turns[len(turns)-1].ID == id, err
-}
 
 // History reads what a run's turns have left: events, patches and screenshots.
 type History struct{ db *sql.DB }
@@ -78,4 +64,42 @@ func (s History) ScreenshotNames(ctx context.Context, runID, turnID string) ([]s
 func (s History) Screenshot(ctx context.Context, turnID string, index int) (task.Image, error) {
 	scan := into(func(image *task.Image) []any { return []any{&image.MediaType, &image.Data} })
 	return first(all(ctx, s.db, scan, `SELECT media_type, data FROM screenshots WHERE turn_id = $1 AND seq = $2`, turnID, index))
+}
+
+// Event is one step of a run's timeline.
+type Event struct {
+	// Seq counts a run's events from 1.
+	Seq    int64
+	TurnID string
+	At     time.Time
+	task.Event
+}
+
+// AddEvents appends to the timeline of the leased turn's run, and adds their cost to the run's.
+func (l *Lease) AddEvents(ctx context.Context, runID string, events []Event) error {
+	var usd float64
+	for _, e := range events {
+		usd += e.Usage.CostUSD
+	}
+	return l.writeRun(ctx, runID, func(tx *txn) {
+		var seq int64
+		tx.get([]any{&seq}, `UPDATE runs SET cost_usd = cost_usd + $2 WHERE id = $1
+			RETURNING (SELECT COALESCE(MAX(seq), 0) FROM events WHERE run_id = $1)`, runID, usd)
+		for _, e := range events {
+			seq++
+			tx.exec(`INSERT INTO events (run_id, seq, turn_id, data, created_at) VALUES ($1, $2, $3, $4, $5)`,
+				runID, seq, l.ID, tx.json(convert[eventRecord](e.Event)), millis(e.At))
+		}
+	})
+}
+
+// SaveScreenshots replaces those of the leased turn.
+func (l *Lease) SaveScreenshots(ctx context.Context, shots []task.Screenshot) error {
+	return l.write(ctx, func(tx *txn) {
+		tx.exec(`DELETE FROM screenshots WHERE turn_id = $1`, l.ID)
+		for i, shot := range shots {
+			tx.exec(`INSERT INTO screenshots (turn_id, seq, name, media_type, data) VALUES ($1, $2, $3, $4, $5)`,
+				l.ID, i, shot.Name, shot.MediaType, shot.Data)
+		}
+	})
 }

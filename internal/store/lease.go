@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,7 +71,7 @@ func (d *database) claim(ctx context.Context, table Table, id string, job int64)
 		case leaseUntil > now():
 			tx.fail(waitError{heldRetry})
 		case job != 0 && dueAt > now():
-			tx.fail(waitError{time.Until(moment(dueAt))})
+			tx.fail(waitError{time.Until(fromMillis(dueAt))})
 		case leaseUntil != 0:
 			lease.Crashes++
 		}
@@ -131,7 +132,7 @@ func (l *Lease) Renew(ctx context.Context) error {
 // Check returns nil if the lease holds for some seconds yet. It asks the database
 // only when renewals have been missed, as they are while a process is paused.
 func (l *Lease) Check(ctx context.Context) error {
-	if time.Until(moment(l.until.Load())) > LeaseTime/2 {
+	if time.Until(fromMillis(l.until.Load())) > LeaseTime/2 {
 		return nil
 	}
 	return l.Renew(ctx)
@@ -169,9 +170,8 @@ func (l *Lease) release(ctx context.Context) error {
 // The context of work ends, with ErrLeaseLost as its cause, if the lease does.
 func (l *Lease) hold(ctx context.Context, work func(context.Context) error) error {
 	working, cancel := context.WithCancelCause(ctx)
-	renewing := make(chan struct{})
-	go func() {
-		defer close(renewing)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
 		for {
 			select {
 			case <-working.Done():
@@ -183,7 +183,7 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 				}
 			}
 		}
-	}()
+	})
 	defer cancel(nil)
 	err := work(working)
 	if errors.Is(err, ErrLeaseLost) || err != nil && errors.Is(context.Cause(working), ErrLeaseLost) {
@@ -191,7 +191,7 @@ func (l *Lease) hold(ctx context.Context, work func(context.Context) error) erro
 		err = ErrLeaseLost
 	}
 	cancel(nil)
-	<-renewing
+	renewing.Wait()
 	for first := true; !l.finished.Load(); first = false {
 		failure := l.release(ctx)
 		if failure == nil {

@@ -14,7 +14,7 @@ type Marks struct{ db *database }
 // Mark returns the time under a name, or the zero time.
 func (s Marks) Mark(ctx context.Context, name string) (time.Time, error) {
 	at, err := one[int64](ctx, s.db.reads, `SELECT COALESCE(MAX(at), 0) FROM marks WHERE name = $1`, name)
-	return moment(at), err
+	return fromMillis(at), err
 }
 
 // SetMark stores a time under a name.

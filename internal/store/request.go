@@ -68,7 +68,7 @@ func (s RequestReader) Backlog(ctx context.Context) (Backlog, error) {
 	scan := func(rows *sql.Rows) (b Backlog, err error) {
 		var since int64
 		if err = rows.Scan(&b.Requests, &b.Turns, &since); since != 0 {
-			b.Age = time.Since(moment(since))
+			b.Age = time.Since(fromMillis(since))
 		}
 		return b, err
 	}

@@ -153,7 +153,7 @@ type timeColumn struct{ to *time.Time }
 func (c timeColumn) Scan(value any) error {
 	var ms sql.NullInt64
 	err := ms.Scan(value)
-	*c.to = moment(ms.Int64)
+	*c.to = fromMillis(ms.Int64)
 	return err
 }
 
@@ -169,7 +169,7 @@ func millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-func moment(ms int64) time.Time {
+func fromMillis(ms int64) time.Time {
 	if ms == 0 {
 		return time.Time{}
 	}

@@ -56,6 +56,20 @@ func (s TurnReader) FinishedTurns(ctx context.Context, runID string) (run.Histor
 		selectTurns+`WHERE run_id = $1 AND finished_at <> 0 AND result <> 'null' ORDER BY seq`, runID)
 }
 
+// ShownTurns returns a run's turns, oldest first, less those that found nothing to do.
+// active reports whether the last of them has yet to finish.
+func (s TurnReader) ShownTurns(ctx context.Context, runID string) (turns []run.Turn, active bool, err error) {
+	// Asked first, so that a turn which ends in between is read with its result.
+	current, err := all(ctx, s.db, column[string], `SELECT id FROM turns WHERE run_id = $1 AND finished_at = 0`, runID)
+	if err != nil {
+		return nil, false, err
+	}
+	id := append(current, "")[0]
+	turns, err = all(ctx, s.db, scanTurn,
+		selectTurns+`WHERE run_id = $1 AND (id = $2 OR finished_at <> 0 AND result <> 'null') ORDER BY seq`, runID, id)
+	return turns, len(turns) > 0 && turns[len(turns)-1].ID == id, err
+}
+
 // HasActiveTurn reports whether the run has a turn that is queued or under way.
 func (s TurnReader) HasActiveTurn(ctx context.Context, runID string) (bool, error) {
 	return one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM turns WHERE run_id = $1 AND finished_at = 0)`, runID)
