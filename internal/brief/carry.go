@@ -116,6 +116,6 @@ func withMarkers(ctx context.Context, mirror *git.Repo, tree string, paths []str
 	defer files.Close()
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		content, _ := files.ReadFile(path) // a deleted file has none
-		return !engine.HasConflictMarker(content)
+		return !engine.HasConflictMarker(path, string(content))
 	}), nil
 }

@@ -15,11 +15,17 @@ const maxScannedFile = 8 << 20
 
 var (
 	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( .*|\r)?$`)
+	proseFile      = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt|eml|mbox)$`)
 	stashMarker    = regexp.MustCompile(`Updated upstream|Stashed changes`)
 )
 
-// HasConflictMarker reports whether a line of text opens or closes a conflict.
-func HasConflictMarker(text []byte) bool { return conflictMarker.Match(text) }
+// HasConflictMarker reports whether a line of a file opens or closes a conflict. In prose, a row of ">" or "<"
+// may underline a heading or quote mail, so there it takes the labelled line with which git opens a conflict, or git stash's.
+func HasConflictMarker(path, text string) bool {
+	return slices.ContainsFunc(conflictMarker.FindAllString(text, -1), func(marker string) bool {
+		return !proseFile.MatchString(path) || strings.HasPrefix(marker, "<<<<<<< ") || stashMarker.MatchString(marker)
+	})
+}
 
 // filesWithNewMarkers returns the changed paths with a conflict marker that neither the base nor the head had.
 func (p *Project) filesWithNewMarkers(ctx context.Context, tree string) ([]string, error) {
@@ -37,9 +43,9 @@ func (p *Project) filesWithNewMarkers(ctx context.Context, tree string) ([]strin
 		versions = append(versions, files)
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {
-		text := smallFile(versions[0], path)
-		return !conflictMarker.MatchString(text) || !hasNewMarker(text, smallFile(versions[1], path), smallFile(versions[2], path),
-			p.env.Plan.IsTest(path), slices.Contains(p.job.Conflicts, path))
+		text, inConflict := smallFile(versions[0], path), slices.Contains(p.job.Conflicts, path)
+		return !inConflict && !HasConflictMarker(path, text) ||
+			!hasNewMarker(text, smallFile(versions[1], path), smallFile(versions[2], path), p.env.Plan.IsTest(path), inConflict)
 	}), ctx.Err()
 }
 

@@ -114,8 +114,8 @@ func TestAWarningIsNewOnlyIfItSaysMore(t *testing.T) {
 		"another kind was":     {[]task.Warning{{ID: "weak", Names: []string{"a", "b"}}}, 1},
 		"too many others were": {make([]task.Warning, maxWarnings), 0},
 	} {
-		s := state{Result: task.Result{Proof: &task.Proof{Warnings: []task.Warning{warning}}}, Heard: tc.heard}
-		if got := s.unheardWarnings(); len(got) != tc.want {
+		s := state{Result: task.Result{Proof: &task.Proof{Warnings: []task.Warning{warning}}}, SentWarnings: tc.heard}
+		if got := s.newWarnings(); len(got) != tc.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -170,8 +170,24 @@ func TestWhichConflictMarkersAreNew(t *testing.T) {
 		"one in a new example":       {text: fence + conflict + fence},
 		"one in an old example":      {text: fence + conflict + fence, head: fence + fence, want: true},
 	} {
-		if got := hasNewMarker(tc.text, tc.base, tc.head, tc.isTest, tc.inConflict); got != tc.want || got && !HasConflictMarker([]byte(tc.text)) {
+		if got := hasNewMarker(tc.text, tc.base, tc.head, tc.isTest, tc.inConflict); got != tc.want || got && !HasConflictMarker("calc.py", tc.text) {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestProseMayHaveRowsOfAngleBrackets(t *testing.T) {
+	for text, want := range map[string]bool{
+		"Install\n>>>>>>>\n":                                false,
+		"Install\n<<<<<<<\n":                                false,
+		">>>>>>> Does it work?\n>>>>>> No.\n":               false,
+		"<<<<<<< ours\none\n=======\ntwo\n>>>>>>> theirs\n": true,
+		"two\n>>>>>>> Stashed changes\n":                    true,
+	} {
+		for _, path := range []string{"docs/guide.rst", "README.md", "thread.eml"} {
+			if got := HasConflictMarker(path, text); got != want {
+				t.Errorf("%s with %q: got %t", path, text, got)
+			}
 		}
 	}
 }

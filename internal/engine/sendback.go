@@ -62,8 +62,8 @@ func (t *turn) verifyClaim(ctx context.Context, claim task.Claim) (feedback stri
 	if err != nil || s.Outcome == task.Unverified || s.Outcome == task.NoChange {
 		return "", err // No attempt could have ended better, so none is spent.
 	}
-	warnings := s.unheardWarnings()
-	s.Heard = append(s.Heard, warnings...) // The objection to a failed proof tells of them too.
+	warnings := s.newWarnings()
+	s.SentWarnings = append(s.SentWarnings, warnings...) // The objection to a failed proof tells of them too.
 	if !objection.Raised() && !s.ended() {
 		for _, warning := range warnings {
 			p.note("Sent back at no attempt's cost. " + warning.Text + " " + ShortList(warning.Names) + ".")
@@ -125,7 +125,7 @@ func (t *turn) verify(ctx context.Context, warnFirst bool) (Objection, error) {
 		Model: t.grader, Steering: s.Steering, Withheld: s.Withheld, Journal: t.log, Rejection: s.Rejection,
 		Before: func(proven Verdict) bool {
 			s.record(proven)
-			return !warnFirst || len(s.unheardWarnings()) == 0
+			return !warnFirst || len(s.newWarnings()) == 0
 		},
 	})
 	s.record(verdict)

@@ -26,8 +26,8 @@ type state struct {
 	Dropped  []string `json:"dropped,omitempty"`
 	// Authored are those of Dropped that the model may have meant to keep.
 	Authored []string `json:"authored,omitempty"`
-	// Heard are the proof's warnings that the model has been given.
-	Heard []task.Warning `json:"heard,omitempty"`
+	// SentWarnings are the proof's warnings that the model has been given.
+	SentWarnings []task.Warning `json:"heard,omitempty"`
 	// Rejection is why the job's own change did not pass as it stood.
 	Rejection string         `json:"rejection,omitempty"`
 	Steering  []task.Comment `json:"steering,omitempty"`
@@ -81,14 +81,14 @@ func (s *state) record(v Verdict) {
 	}
 }
 
-// unheardWarnings returns the proof's warnings that tell the model something new.
-func (s *state) unheardWarnings() []task.Warning {
-	if s.Proof == nil || len(s.Heard) >= maxWarnings {
+// newWarnings returns the proof's warnings that tell the model something new.
+func (s *state) newWarnings() []task.Warning {
+	if s.Proof == nil || len(s.SentWarnings) >= maxWarnings {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Proof.Warnings), func(w task.Warning) bool {
-		return slices.ContainsFunc(s.Heard, func(heard task.Warning) bool {
-			return heard.ID == w.ID && len(without(w.Names, heard.Names)) == 0
+		return slices.ContainsFunc(s.SentWarnings, func(sent task.Warning) bool {
+			return sent.ID == w.ID && len(without(w.Names, sent.Names)) == 0
 		})
 	})
 }
