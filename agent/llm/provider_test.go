@@ -64,7 +64,7 @@ func newProvider(t *testing.T, d dialect) *provider {
 	t.Cleanup(server.Close)
 	p.settings = config.Model{API: d.api, ID: "claude-like", APIKey: theKey, BaseURL: server.URL + "/v1/"}
 	schema := json.RawMessage(`{"type":"object"}`)
-	p.options = loop.Options{Actor: loop.Worker, System: "You fix bugs.", Prompt: theTask, Journal: p, Tools: []loop.Tool{
+	p.options = loop.Options{Actor: loop.Coder, System: "You fix bugs.", Prompt: theTask, Journal: p, Tools: []loop.Tool{
 		{Tool: llm.Tool{Name: "run", Schema: schema}, Run: func(_ context.Context, args json.RawMessage) (loop.Reply, error) {
 			p.ran = append(p.ran, string(args))
 			return loop.Reply{Text: p.output}, nil

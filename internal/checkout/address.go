@@ -18,7 +18,7 @@ var (
 	remoteURL = regexp.MustCompile(`^(?:\w+://)?(?:[^/]*@)?([^/:]*)(?::\d+)?[:/](?:.*/)?(\w[\w-]*)/([\w.-]+?)(?:\.git)?/?$`)
 )
 
-// repository names one on the configured GitHub.
+// repoName names a repository on the configured GitHub.
 type repoName struct{ owner, name string }
 
 func (r repoName) String() string { return r.owner + "/" + r.name }

@@ -9,20 +9,18 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 )
 
 // maxScanned is how much of an untracked file is searched for secrets.
 const maxScanned = 1 << 20
 
 var (
-	sourceName = regexp.MustCompile(`(?i)\.(go|py[ix]?|[cm]?[jt]sx?|rs|java|kts?|scala|groovy|clj[sc]?|[ch](c|pp|xx)?|mm?|cs|fs|rb|php|swift|dart|` +
-		`(ba|z)?sh|bats|ps1|lua|p[lm]|r|jl|hs|mli?|exs?|[eh]rl|zig|nim|proto|graphql|vue|svelte|astro|s?css|less|html?|erb|tmpl|j2)$`)
-	// A script often sets its owner's keys, as a settings file does.
-	scriptName = regexp.MustCompile(`(?i)\.((ba|z)?sh|ps1)$`)
-	proseName  = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt)$`)
-	testDir    = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|testdata|fixtures?|__tests__|__snapshots__)/`)
-	// toolingPath is what a person or a tool keeps beside the work, and sharedDotPath the exceptions.
-	toolingPath   = regexp.MustCompile(`(^|/)(\.|node_modules/|site-packages/)`)
+	proseName = regexp.MustCompile(`(?i)\.(mdx?|rst|adoc|txt)$`)
+	testDir   = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|testdata|fixtures?|__tests__|__snapshots__)/`)
+	// dotPath is what a person or a tool keeps beside the work, and sharedDotPath the exceptions.
+	dotPath       = regexp.MustCompile(`(^|/)\.`)
 	sharedDotPath = regexp.MustCompile(`^\.ai/|^\.github/|^([^.][^/]*/)*\.git(ignore|attributes|keep)$`)
 
 	keyFileName = regexp.MustCompile(`(?i)(\.(env|envrc|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate|ovpn)|(^|/)id_(rsa|dsa|ecdsa|ed25519))$|(^|/)\.env\.`)
@@ -50,6 +48,13 @@ func splitUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown
 	return shown, hidden
 }
 
+func isProgram(name string) bool {
+	return languages.Is(strings.ToLower(name), lang.Code, lang.OtherCode, lang.OtherSource)
+}
+
+// isShellScript matters because a script often sets its owner's keys, as a settings file does.
+func isShellScript(name string) bool { return languages.Is(strings.ToLower(name), lang.ShellScript) }
+
 // siblingPattern is the same for the files of one directory that have one extension.
 func siblingPattern(name string) string { return path.Dir(name) + "/*" + path.Ext(name) }
 
@@ -57,9 +62,9 @@ func looksLikeWork(name string, committed map[string]bool) bool {
 	switch {
 	case keyFileName.MatchString(name), strings.HasSuffix(name, "/"):
 		return false
-	case toolingPath.MatchString(name):
+	case dotPath.MatchString(name), languages.Is(name, lang.InstalledFile):
 		return sharedDotPath.MatchString(name)
-	case sourceName.MatchString(name):
+	case isProgram(name), isShellScript(name):
 		return true
 	case secretWord.MatchString(name):
 		return false
@@ -78,7 +83,7 @@ func holdsSecret(name, content string, ownSecrets []string) bool {
 		return true
 	case testDir.MatchString(name), strings.HasPrefix(name, ".ai/"):
 		return false
-	case sourceName.MatchString(name) && !scriptName.MatchString(name) && !secretWord.MatchString(name):
+	case isProgram(name) && !isShellScript(name) && !secretWord.MatchString(name):
 		return privateKey.MatchString(content)
 	default:
 		return privateKey.MatchString(content) || secretValue.MatchString(content)
@@ -114,6 +119,5 @@ func collapse(hidden, others []string) []string {
 		}
 		names = append(names, name)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lang.Distinct(names)
 }

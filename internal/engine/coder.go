@@ -76,7 +76,7 @@ func (c *Coder) open(ctx context.Context) error {
 		return err
 	}
 	options := loop.Options{
-		Actor: loop.Worker, Model: c.Model, System: prompt.CoderSystem, Tools: fileTools(c.workspace),
+		Actor: loop.Coder, Model: c.Model, System: prompt.CoderSystem, Tools: fileTools(c.workspace),
 		Budget: p.budget, Journal: c.Journal, Inbox: c.Inbox, Emit: p.job.Observer, Diff: c.currentDiff,
 		Untried: p.engine.Attended, Notice: restored.notice,
 	}

@@ -15,6 +15,15 @@ const (
 	// Script is code that a command may run directly, other than a shell's.
 	Script
 
+	// OtherSource is any other file that is written for the product and holds no private data, such as a template.
+	OtherSource
+	// ShellScript is a script for any shell.
+	ShellScript
+	// These say how comments are written where no Syntax does: after "--", as in HTML, or after "#" or "//".
+	DashComments
+	Markup
+	Settings
+
 	// TestFile is a test or a fixture.
 	TestFile
 	// SpecCode is code in a language whose tests are often called specs.
@@ -51,6 +60,8 @@ const (
 	CacheDir
 	// InstallDir is the name of a directory of installed packages, which a fixture may imitate.
 	InstallDir
+	// InstalledFile lies among installed packages.
+	InstalledFile
 	// CacheMarker shows that its directory is a cache or holds installed packages.
 	CacheMarker
 	// ToolOutput is what tools drop wherever they run.
@@ -88,6 +99,8 @@ const (
 	CompileError
 	// LenientReport marks the JUnit report of a tool that was told to succeed over failing tests.
 	LenientReport
+	// ClassSetup is the name under which a JUnit report lists a class that could not be set up.
+	ClassSetup
 	// LibraryFrame is a line of a stack trace outside the project's code.
 	LibraryFrame
 	// StackFrame is the start of any line of a stack trace.
@@ -106,6 +119,8 @@ const (
 
 	// LoadedByRunner is the path of code that only a test runner loads.
 	LoadedByRunner
+	// TestTooling is the path of code that serves a test runner, and is no part of the product.
+	TestTooling
 	// FrameworkCall is the name of a call that defines a test, asserts something or looks a name up.
 	FrameworkCall
 	// ReadsText is a way for a test to get at the text of a source file.

@@ -8,6 +8,9 @@ var others = lang.Language{
 		lang.Code:         "*.{cs,dart,ex,exs,lua,swift}",
 		lang.OtherCode:    "*.{erl,fs,hs,jl,m,ml,pl,pm,r,zig}",
 		lang.Declarations: "*.{proto,sql}",
+		lang.OtherSource:  "*.{astro,css,graphql,hrl,htm,html,j2,less,mli,mm,nim,proto,scss,tmpl}",
+		lang.ShellScript:  "*.ps1",
+		lang.DashComments: "*.{hs,lua,sql}",
 		lang.Script:       "*.pl",
 		lang.TestFile:     lang.TestNames("{dart,exs,lua,pl}") + "t/**.{t,pl,pm}",
 		lang.SpecCode:     "*.{coffee,cr,exs,lua}",
@@ -22,6 +25,8 @@ var others = lang.Language{
 var common = lang.Language{
 	Files: map[lang.Class]string{
 		lang.TestFile:     "*.{snap,golden,expected} expected{,[._-]*}.{txt,out,json}",
+		lang.Markup:       "*.{html,xml}",
+		lang.Settings:     "*.{css,ini,scss,toml,yaml,yml}",
 		lang.Harness:      "{GNUm,M,m}akefile *.mk [jJ]ustfile Taskfile.{yml,yaml}",
 		lang.LintSettings: ".markdownlint{,rc,ignore}{,.*}",
 		lang.BuildFile: `Dockerfile* *.[dD]ockerfile Containerfile {,docker-}compose*.{yml,yaml} Jenkinsfile *.{bzl,bazel}

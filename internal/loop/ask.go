@@ -19,25 +19,25 @@ var errEmptyReply = &llm.Error{
 }
 
 // ask gets the model's next message into the conversation, retrying and shrinking as needed.
-func (r *run) ask(ctx context.Context) error {
-	req := llm.Request{System: r.opening.System}
-	for _, tool := range r.Tools {
+func (s *Session) ask(ctx context.Context) error {
+	req := llm.Request{System: s.opening.System}
+	for _, tool := range s.Tools {
 		req.Tools = append(req.Tools, tool.Tool)
 	}
 	shrinks := 0
-	return r.retry(ctx, func() error {
+	return s.retry(ctx, func() error {
 		for {
-			if err := r.withinLimits(); err != nil {
+			if err := s.withinLimits(); err != nil {
 				return err
 			}
-			req.Messages = r.messages
-			_, err := r.complete(ctx, req, true)
+			req.Messages = s.messages
+			_, err := s.complete(ctx, req, true)
 			failure, failed := errors.AsType[*llm.Error](err)
 			if !failed || failure.Action != llm.Shrink {
 				return err
 			}
 			shrinks++
-			if err := r.shrink(ctx, failure, shrinks); err != nil {
+			if err := s.shrink(ctx, failure, shrinks); err != nil {
 				return err
 			}
 		}
@@ -46,21 +46,21 @@ func (r *run) ask(ctx context.Context) error {
 
 // complete makes one model call and records what it cost. A step's reply joins
 // the conversation. Any failure of the model's is returned as an *llm.Error.
-func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Message, error) {
+func (s *Session) complete(ctx context.Context, req llm.Request, step bool) (llm.Message, error) {
 	var resp llm.Response
-	began := r.Budget.elapsed()
-	err := r.Budget.timed(ctx, func(ctx context.Context) (err error) {
-		resp, err = r.Model.Complete(ctx, req)
+	began := s.Budget.elapsed()
+	err := s.Budget.timed(ctx, func(ctx context.Context) (err error) {
+		resp, err = s.Model.Complete(ctx, req)
 		if _, classified := errors.AsType[*llm.Error](err); err != nil && !classified {
 			return &llm.Error{Message: err.Error()}
 		}
 		return err
 	})
 	failure, failed := errors.AsType[*llm.Error](err)
-	r.Untried = r.Untried && failed && failure.Unreached
+	s.Untried = s.Untried && failed && failure.Unreached
 	if failed && failure.Action == llm.Retry {
 		// The provider's trouble costs the turn neither time nor a step.
-		r.Budget.rewind(began)
+		s.Budget.rewind(began)
 		step = false
 	}
 	if err != nil && resp.Usage.Tokens() == 0 {
@@ -71,15 +71,15 @@ func (r *run) complete(ctx context.Context, req llm.Request, step bool) (llm.Mes
 	if err == nil && len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" {
 		err = errEmptyReply
 	}
-	bill := &charge{ID: rand.Text(), Usage: r.Budget.price(r.Model.ID(), req, resp), Step: step && r.Actor != Grader}
+	bill := &charge{ID: rand.Text(), Usage: s.Budget.price(s.Model.ID(), req, resp), Step: step && s.Actor != Grader}
 	rec := record{Charge: bill}
 	if step {
-		r.steps++
+		s.steps++
 		if err == nil {
 			rec.Message, rec.Truncated = &m, resp.Truncated
 		}
 	}
-	err = cmp.Or(r.record(ctx, rec), err)
-	r.Emit.Emit(task.Event{Kind: task.EventModel, Actor: r.Actor, Text: m.Text, Usage: bill.Usage})
+	err = cmp.Or(s.record(ctx, rec), err)
+	s.Emit.Emit(task.Event{Kind: task.EventModel, Actor: s.Actor, Text: m.Text, Usage: bill.Usage})
 	return m, err
 }

@@ -80,7 +80,7 @@ func TestCostCapCountsEarlierSpendingAndBindsTheGrader(t *testing.T) {
 	tn.Model = ownModel{tool: "echo", usage: task.Usage{CostUSD: 1}, priced: true}
 	tn.Budget = loop.NewBudget(config.Limits{MaxTurnCost: 5}, nil)
 	tn.Budget.Add(task.Usage{CostUSD: 3})
-	for _, tn.Actor = range []string{loop.Worker, loop.Grader} {
+	for _, tn.Actor = range []string{loop.Coder, loop.Grader} {
 		wantLimit(t, loop.Run(t.Context(), tn.Options), "cost")
 		if got := tn.Budget.Usage(); got.Calls != 2 || got.CostUSD != 5 {
 			t.Errorf("%s: usage %+v", tn.Actor, got)

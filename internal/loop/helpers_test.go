@@ -41,7 +41,7 @@ func newTurnOn(t *testing.T, api string, steps ...scripted.Step) *turn {
 	t.Helper()
 	tn := &turn{server: scripted.New(scripted.Script{Coder: steps}), journal: &journal{}, inbox: &inbox{}}
 	tn.Options = loop.Options{
-		Actor: loop.Worker, Model: modelAt(t, api, tn.server), System: "You fix bugs.", Prompt: thePrompt,
+		Actor: loop.Coder, Model: modelAt(t, api, tn.server), System: "You fix bugs.", Prompt: thePrompt,
 		Budget: loop.NewBudget(config.Limits{MaxSteps: 150}, nil), Journal: tn.journal, Inbox: tn.inbox,
 		Emit: func(e task.Event) { tn.events = append(tn.events, e) },
 		Tools: []loop.Tool{ending("finish", func(context.Context) (loop.Reply, error) { return loop.Reply{Done: true}, nil }), {

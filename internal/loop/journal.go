@@ -14,7 +14,7 @@ import (
 const entryKind = "loop"
 
 // record is one change to the conversation or the budget. Applying a turn's
-// records in order gives its state, so a resumed run equals one that never stopped.
+// records in order gives its state, so a resumed session equals one that never stopped.
 type record struct {
 	Conversation string `json:"conversation,omitempty"`
 
@@ -30,13 +30,14 @@ type record struct {
 	Elapsed time.Duration `json:"elapsed"`
 }
 
-// open goes on from the journal, or starts the conversation.
-func (r *run) open(ctx context.Context) error {
+// Open goes on from the journal, or starts the conversation.
+func Open(ctx context.Context, opts Options) (*Session, error) {
+	s := &Session{Options: opts}
 	var entries []task.Entry
-	if r.Journal != nil {
+	if s.Journal != nil {
 		var err error
-		if entries, err = r.Journal.Load(ctx); err != nil {
-			return fmt.Errorf("loading the journal: %w", err)
+		if entries, err = s.Journal.Load(ctx); err != nil {
+			return nil, fmt.Errorf("loading the journal: %w", err)
 		}
 	}
 	for _, entry := range entries {
@@ -45,30 +46,31 @@ func (r *run) open(ctx context.Context) error {
 		}
 		var rec record
 		if err := json.Unmarshal(entry.Data, &rec); err != nil {
-			return fmt.Errorf("reading the journal: %w", err)
+			return nil, fmt.Errorf("reading the journal: %w", err)
 		}
-		r.Budget.count(rec.Charge, rec.Elapsed)
-		if rec.Conversation == r.Conversation {
-			r.apply(rec)
+		s.Budget.count(rec.Charge, rec.Elapsed)
+		if rec.Conversation == s.Conversation {
+			s.apply(rec)
 		}
 	}
-	if len(r.messages) > 0 {
-		return nil
+	if len(s.messages) > 0 {
+		s.interrupted = len(s.pending) > 0
+		return s, nil
 	}
-	return r.record(ctx, record{Opening: &opening{System: r.System, Task: r.Prompt, Images: r.Images, Limit: contextLimit}})
+	return s, s.record(ctx, record{Opening: &opening{System: s.System, Task: s.Prompt, Images: s.Images, Limit: contextLimit}})
 }
 
 // record applies rec and stores it.
-func (r *run) record(ctx context.Context, rec record) error {
-	r.Budget.count(rec.Charge, 0)
-	r.apply(rec)
-	if r.Journal == nil {
+func (s *Session) record(ctx context.Context, rec record) error {
+	s.Budget.count(rec.Charge, 0)
+	s.apply(rec)
+	if s.Journal == nil {
 		return nil
 	}
-	rec.Conversation, rec.Elapsed = r.Conversation, r.Budget.elapsed()
+	rec.Conversation, rec.Elapsed = s.Conversation, s.Budget.elapsed()
 	data, err := json.Marshal(rec)
 	if err == nil {
-		err = r.Journal.Append(ctx, task.Entry{Kind: entryKind, Data: data})
+		err = s.Journal.Append(ctx, task.Entry{Kind: entryKind, Data: data})
 	}
 	if err != nil {
 		return fmt.Errorf("writing the journal: %w", err)

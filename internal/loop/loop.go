@@ -1,7 +1,7 @@
 // Package loop has a model call tools until one of them says that the work is
-// done. It serves the worker and the grader alike.
+// done. It serves the coder and the grader alike.
 //
-// History only grows, and is journaled as it does, so a run can go on after a
+// History only grows, and is journaled as it does, so a conversation can go on after a
 // crash. Every call gets one result before the model is asked again. Steps,
 // time, cost and retries are all bounded.
 package loop
@@ -18,7 +18,8 @@ import (
 
 // The actors.
 const (
-	Worker = "worker"
+	// Coder has the name that events were released with.
+	Coder = "worker"
 	// Grader has a step allowance of its own.
 	Grader = "grader"
 )
@@ -52,12 +53,13 @@ type Options struct {
 	Diff func(ctx context.Context) (string, error)
 }
 
-type run struct {
+// Session is a conversation that a tool can pause, so that its caller answers the call.
+type Session struct {
 	Options
 	conversation
-	// steps counts this Run's model calls.
+	// steps counts this session's model calls.
 	steps int
-	// interrupted means that an earlier Run may have begun the first pending
+	// interrupted means that an earlier session may have begun the first pending
 	// call, and cutShort that the model has yet to read so.
 	interrupted, cutShort bool
 }
@@ -72,81 +74,68 @@ func Run(ctx context.Context, opts Options) error {
 	return s.Run(ctx)
 }
 
-// Session is a conversation that a tool can pause, so that its caller answers the call.
-type Session struct{ run *run }
-
-// Open goes on from the journal, or starts the conversation.
-func Open(ctx context.Context, opts Options) (*Session, error) {
-	r := &run{Options: opts}
-	if err := r.open(ctx); err != nil {
-		return nil, err
-	}
-	r.interrupted = len(r.pending) > 0
-	return &Session{r}, nil
-}
-
 // Answer gives the call that paused the session its result. Unless that is Done, the session can run again.
 func (s *Session) Answer(ctx context.Context, reply Reply) error {
-	return s.run.answer(ctx, reply, true)
+	return s.answer(ctx, reply, true)
 }
 
 // Run is like the function Run, but also returns nil when a tool says Pause.
 func (s *Session) Run(ctx context.Context) error {
-	for r := s.run; ; {
-		if done, err := r.answerCalls(ctx); done || err != nil {
+	for {
+		if done, err := s.answerCalls(ctx); done || err != nil {
 			return err
 		}
-		r.cutShort = false
-		if err := r.prepare(ctx); err != nil {
+		s.cutShort = false
+		if err := s.prepare(ctx); err != nil {
 			return err
 		}
-		if err := r.ask(ctx); err != nil {
+		if err := s.ask(ctx); err != nil {
 			return err
 		}
 	}
 }
 
 // prepare decides whether the model may be asked again, and adds what it must hear first.
-func (r *run) prepare(ctx context.Context) error {
+func (s *Session) prepare(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := r.stuck(); err != nil {
+	if err := s.stuck(); err != nil {
 		return err
 	}
-	if err := r.withinLimits(); err != nil {
+	if err := s.withinLimits(); err != nil {
 		return err
 	}
-	if r.nearlyFull() {
-		if err := r.summarise(ctx); err != nil {
+	if s.nearlyFull() {
+		if err := s.summarise(ctx); err != nil {
 			return err
 		}
 	}
-	if notice := r.Notice; notice != "" {
-		r.Notice = ""
-		if err := r.record(ctx, record{Message: userMessage(notice)}); err != nil {
+	if notice := s.Notice; notice != "" {
+		s.Notice = ""
+		if err := s.record(ctx, record{Message: userMessage(notice)}); err != nil {
 			return err
 		}
 	}
-	comments, err := r.steering(ctx)
+	comments, err := s.steering(ctx)
 	if err != nil {
 		return err
 	}
 	if len(comments) > 0 {
-		return r.record(ctx, record{Message: userMessage(steeringText(comments)), Steering: len(comments)})
+		return s.record(ctx, record{Message: userMessage(steeringText(comments)), Steering: len(comments)})
 	}
-	if r.last().Role == llm.RoleAssistant {
-		return r.record(ctx, record{Message: userMessage(r.nudge())})
+	if s.last().Role == llm.RoleAssistant {
+		return s.record(ctx, record{Message: userMessage(s.nudge())})
 	}
 	return nil
 }
 
 // steering returns what people have said that the model has not seen.
-func (r *run) steering(ctx context.Context) ([]task.Comment, error) {
-	if r.Inbox == nil {
+func (s *Session) steering(ctx context.Context) ([]task.Comment, error) {
+	if s.Inbox == nil {
 		return nil, nil
 	}
-	comments, err := r.Inbox.Since(ctx, r.steeringSeen)
+	comments, err := s.Inbox.Since(ctx, s.steeringSeen)
 	if err != nil {
 		return nil, fmt.Errorf("reading steering messages: %w", err)
 	}
@@ -163,6 +152,6 @@ func steeringText(comments []task.Comment) string {
 
 func userMessage(text string) *llm.Message { return &llm.Message{Role: llm.RoleUser, Text: text} }
 
-func (r *run) note(format string, args ...any) {
-	r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: fmt.Sprintf(format, args...)})
+func (s *Session) note(format string, args ...any) {
+	s.Emit.Emit(task.Event{Kind: task.EventNote, Actor: s.Actor, Text: fmt.Sprintf(format, args...)})
 }

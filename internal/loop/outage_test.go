@@ -64,7 +64,7 @@ func TestAnOutageIsWaitedOutAtNoCostInTimeOrSteps(t *testing.T) {
 		"timeouts":          {takes: 10 * time.Minute, lasts: 30 * time.Minute},
 		"broken streams":    {usage: task.Usage{InputTokens: 10}, lasts: 20 * time.Minute},
 	} {
-		for _, actor := range []string{loop.Worker, loop.Grader} {
+		for _, actor := range []string{loop.Coder, loop.Grader} {
 			t.Run(name+"/"+actor, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					m := model

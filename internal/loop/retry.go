@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// outagePatience is how long one model call is retried.
-	outagePatience = time.Hour
-	// addressPatience is how long an address is retried at which nothing has answered yet.
-	addressPatience = 10 * time.Second
+	// outageRetryTime is how long one model call is retried.
+	outageRetryTime = time.Hour
+	// addressRetryTime is how long an address is retried at which nothing has answered yet.
+	addressRetryTime = 10 * time.Second
 	// faultRetries bounds the retries after errors that the request itself may cause. They take about 8 minutes.
 	faultRetries = 40
 	emptyRetries = 3
@@ -45,19 +45,19 @@ func isOutage(failure *llm.Error) bool {
 // retryPolicy is the backoff.BackOff of one model call. The wait depends on the latest failure and on how long the call has been failing.
 type retryPolicy struct {
 	failure *llm.Error
-	// patience is how long after the first failure the last try may begin.
-	patience               time.Duration
+	// retryTime is how long after the first failure the last try may begin.
+	retryTime              time.Duration
 	firstFailure           time.Time
 	tries, faults, empties int
 }
 
 func (p *retryPolicy) Reset() { *p = retryPolicy{} }
 
-func (p *retryPolicy) addFailure(failure *llm.Error, patience time.Duration) {
+func (p *retryPolicy) addFailure(failure *llm.Error, retryTime time.Duration) {
 	if p.tries++; p.tries == 1 {
 		p.firstFailure = time.Now()
 	}
-	p.failure, p.patience = failure, patience
+	p.failure, p.retryTime = failure, retryTime
 	if errors.Is(failure, errEmptyReply) {
 		p.empties++
 	} else if !isOutage(failure) {
@@ -77,7 +77,7 @@ func (p *retryPolicy) NextBackOff() time.Duration {
 	if isOutage(p.failure) {
 		wait = max(asked, ours)
 	}
-	exhausted := passed+wait > p.patience || p.faults > faultRetries || p.empties > emptyRetries
+	exhausted := passed+wait > p.retryTime || p.faults > faultRetries || p.empties > emptyRetries
 	if p.failure.Action != llm.Retry || exhausted {
 		return backoff.Stop
 	}
@@ -99,7 +99,7 @@ func (p *retryPolicy) problem(model string) *task.Problem {
 
 // retry repeats call while it returns an *llm.Error that may pass, and waits off the turn's clock.
 // When it gives up on one, it returns a *task.Problem.
-func (r *run) retry(ctx context.Context, call func() error) error {
+func (s *Session) retry(ctx context.Context, call func() error) error {
 	var policy retryPolicy
 	var lastNote time.Time
 	resumeClock := func() {}
@@ -110,10 +110,10 @@ func (r *run) retry(ctx context.Context, call func() error) error {
 		switch {
 		case !ok:
 			err = backoff.Permanent(err)
-		case r.Untried:
-			policy.addFailure(failure, addressPatience)
+		case s.Untried:
+			policy.addFailure(failure, addressRetryTime)
 		default:
-			policy.addFailure(failure, outagePatience)
+			policy.addFailure(failure, outageRetryTime)
 		}
 		return struct{}{}, err
 	}
@@ -122,14 +122,14 @@ func (r *run) retry(ctx context.Context, call func() error) error {
 			lastNote = time.Now()
 			text := fmt.Sprintf("Waiting for the model's provider, since the call failed (%v). Trying again in %s, off the turn's clock.",
 				policy.failure, wait.Round(time.Millisecond))
-			r.Emit.Emit(task.Event{Kind: task.EventNote, Actor: r.Actor, Text: text, Outage: policy.failure.Error()})
+			s.Emit.Emit(task.Event{Kind: task.EventNote, Actor: s.Actor, Text: text, Outage: policy.failure.Error()})
 		}
-		resumeClock = r.Budget.Pause()
+		resumeClock = s.Budget.Pause()
 	}
 	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(&policy), backoff.WithNotify(beforeWait), backoff.WithMaxElapsedTime(0))
 	resumeClock()
 	if _, gaveUp := errors.AsType[*llm.Error](err); gaveUp {
-		return policy.problem(r.Model.ID())
+		return policy.problem(s.Model.ID())
 	}
 	if err != nil && errors.Is(err, context.Cause(ctx)) {
 		return ctx.Err() // Run promises this error, and the library gives the cause.

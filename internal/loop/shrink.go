@@ -42,30 +42,30 @@ func (c *conversation) nearlyFull() bool {
 }
 
 // summarise replaces a full conversation with one that starts from the model's own notes.
-func (r *run) summarise(ctx context.Context) error {
-	r.note("The conversation is nearly full. Going on from a summary.")
-	window := int(r.opening.Limit) * bytesPerToken
-	log := "# Task\n\n" + Clip(r.opening.Task, window/8) + "\n\n# Log\n\n" + r.condensedLog(r.messages[1:], window/2)
-	notes, err := r.complete(ctx, llm.Request{System: summaryInstructions, Messages: []llm.Message{*userMessage(log)}}, false)
+func (s *Session) summarise(ctx context.Context) error {
+	s.note("The conversation is nearly full. Going on from a summary.")
+	window := int(s.opening.Limit) * bytesPerToken
+	log := "# Task\n\n" + Clip(s.opening.Task, window/8) + "\n\n# Log\n\n" + s.condensedLog(s.messages[1:], window/2)
+	notes, err := s.complete(ctx, llm.Request{System: summaryInstructions, Messages: []llm.Message{*userMessage(log)}}, false)
 	if _, failed := errors.AsType[*llm.Error](err); failed {
 		notes.Text = "" // The log itself will do.
 	} else if err != nil {
 		return err
 	}
-	next := r.nextOpening(ctx, notes.Text, min(window/4, largestHandover))
-	if err := r.record(ctx, record{Opening: &next}); err != nil {
+	next := s.nextOpening(ctx, notes.Text, min(window/4, largestHandover))
+	if err := s.record(ctx, record{Opening: &next}); err != nil {
 		return err
 	}
-	return r.withinLimits()
+	return s.withinLimits()
 }
 
 // shrink answers the nth overflow in a row with a smaller conversation. It asks
 // for no summary, which might overflow too. The task is cut only as a last resort.
-func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
-	before := size(r.messages...)
-	rest := before - len(r.opening.Task) - len(r.opening.Images)*bytesPerImage
-	next := r.nextOpening(ctx, "", min(rest/2, largestHandover))
-	next.Limit = max(min(next.Limit, r.tokensNow()*3/4), smallestLimit)
+func (s *Session) shrink(ctx context.Context, failure *llm.Error, nth int) error {
+	before := size(s.messages...)
+	rest := before - len(s.opening.Task) - len(s.opening.Images)*bytesPerImage
+	next := s.nextOpening(ctx, "", min(rest/2, largestHandover))
+	next.Limit = max(min(next.Limit, s.tokensNow()*3/4), smallestLimit)
 	shortened := "history"
 	if historyIsSpent := rest == 0 || (nth > 1 && rest < len(next.Task)/8); historyIsSpent {
 		next.Task, next.Images = Clip(next.Task, max(len(next.Task)/2, smallestTask)), nil
@@ -73,36 +73,36 @@ func (r *run) shrink(ctx context.Context, failure *llm.Error, nth int) error {
 	}
 	if nth > shrinksAllowed || size(next.messages()...) >= before {
 		return &task.Problem{
-			Reason: fmt.Sprintf("The conversation does not fit the context window of the model %s, even when shortened: %v", r.Model.ID(), failure),
+			Reason: fmt.Sprintf("The conversation does not fit the context window of the model %s, even when shortened: %v", s.Model.ID(), failure),
 			Remedy: "Choose a model with a larger context window, or give a local server a larger one.",
 		}
 	}
-	r.note("The conversation is too long for the model. Going on with a shortened %s.", shortened)
-	return r.record(ctx, record{Opening: &next})
+	s.note("The conversation is too long for the model. Going on with a shortened %s.", shortened)
+	return s.record(ctx, record{Opening: &next})
 }
 
 // nextOpening opens a conversation with the task, all steering, and about room bytes
 // of summary, diff and last exchange. Without notes, the log is the summary.
-func (r *run) nextOpening(ctx context.Context, notes string, room int) opening {
-	next := opening{System: r.opening.System, Images: r.opening.Images, Limit: r.opening.Limit}
-	next.Task = strings.Join(append([]string{r.opening.Task}, r.steered...), "\n\n")
+func (s *Session) nextOpening(ctx context.Context, notes string, room int) opening {
+	next := opening{System: s.opening.System, Images: s.opening.Images, Limit: s.opening.Limit}
+	next.Task = strings.Join(append([]string{s.opening.Task}, s.steered...), "\n\n")
 	if room < smallestHandover {
 		return next
 	}
-	earlier, last := splitLastExchange(r.messages[1:])
+	earlier, last := splitLastExchange(s.messages[1:])
 	if next.Carried = fitExchange(last, room*2/3); next.Carried == nil {
-		earlier = r.messages[1:]
+		earlier = s.messages[1:]
 	}
 	room -= size(next.Carried...)
-	if r.Diff != nil {
+	if s.Diff != nil {
 		// The model can look at its files itself, so a diff that fails is only left out.
-		if diff, err := r.Diff(ctx); err == nil {
+		if diff, err := s.Diff(ctx); err == nil {
 			next.Diff = Clip(diff, room/2)
 		}
 	}
 	room -= len(next.Diff)
 	if next.Summary = Clip(notes, room); next.Summary == "" {
-		next.Summary = r.condensedLog(earlier, room)
+		next.Summary = s.condensedLog(earlier, room)
 	}
 	return next
 }

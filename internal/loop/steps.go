@@ -12,48 +12,48 @@ const (
 )
 
 // stepsLeft is how many more model calls this actor may make.
-func (r *run) stepsLeft() int {
-	if r.Actor == Grader {
-		return graderSteps - r.steps
+func (s *Session) stepsLeft() int {
+	if s.Actor == Grader {
+		return graderSteps - s.steps
 	}
-	return r.Budget.stepsLeft()
+	return s.Budget.stepsLeft()
 }
 
-func (r *run) withinLimits() error {
+func (s *Session) withinLimits() error {
 	switch {
-	case r.stepsLeft() > 0:
-		return r.Budget.check()
-	case r.Actor == Grader:
+	case s.stepsLeft() > 0:
+		return s.Budget.check()
+	case s.Actor == Grader:
 		return fmt.Errorf("%w: it gave no verdict in %d steps", ErrStuck, graderSteps)
 	default:
-		return r.Budget.stepLimit()
+		return s.Budget.stepLimit()
 	}
 }
 
 // warnings go at the end of a step's last result, so that a request still ends with a result.
-func (r *run) warnings(fingerprint string) string {
+func (s *Session) warnings(fingerprint string) string {
 	var out strings.Builder
-	if r.staleAfter(fingerprint) >= staleStepsWarned {
+	if s.staleAfter(fingerprint) >= staleStepsWarned {
 		out.WriteString("\n\n[Warning: you are repeating calls that give the same results. " +
 			"Try something different, or say that you cannot go on. If this continues, you will be stopped.]")
 	}
-	if left := r.stepsLeft(); left > 0 && left <= lastStepsWarned {
-		fmt.Fprintf(&out, "\n\n[Steps left: %d. Call %s before they run out.]", left, r.endingTool())
+	if left := s.stepsLeft(); left > 0 && left <= lastStepsWarned {
+		fmt.Fprintf(&out, "\n\n[Steps left: %d. Call %s before they run out.]", left, s.endingTool())
 	}
 	return out.String()
 }
 
 // nudge answers a message that called nothing.
-func (r *run) nudge() string {
-	if r.truncated {
+func (s *Session) nudge() string {
+	if s.truncated {
 		return "Your message was cut off at the output limit. Be brief, and go on with a tool call."
 	}
 	return fmt.Sprintf("Only tool calls have any effect here, and nobody reads other replies. "+
-		"Go on with a tool call, or call %s if you are done.", r.endingTool())
+		"Go on with a tool call, or call %s if you are done.", s.endingTool())
 }
 
-func (r *run) endingTool() string {
-	for _, tool := range r.Tools {
+func (s *Session) endingTool() string {
+	for _, tool := range s.Tools {
 		if tool.Ends {
 			return tool.Name
 		}

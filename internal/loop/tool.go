@@ -57,15 +57,15 @@ func Refuse(format string, args ...any) Reply {
 }
 
 // answerCalls runs the calls that have no result yet, until one ends or pauses the loop.
-func (r *run) answerCalls(ctx context.Context) (done bool, err error) {
-	for len(r.pending) > 0 {
-		call := r.pending[0]
-		r.Emit.Emit(task.Event{Kind: task.EventTool, Actor: r.Actor, Tool: call.Name, Text: subject(call)})
-		reply, ending, err := r.call(ctx, call)
+func (s *Session) answerCalls(ctx context.Context) (done bool, err error) {
+	for len(s.pending) > 0 {
+		call := s.pending[0]
+		s.Emit.Emit(task.Event{Kind: task.EventTool, Actor: s.Actor, Tool: call.Name, Text: subject(call)})
+		reply, ending, err := s.call(ctx, call)
 		if err != nil || reply.Pause {
 			return reply.Pause, err
 		}
-		if err := r.answer(ctx, reply, ending); err != nil || reply.Done {
+		if err := s.answer(ctx, reply, ending); err != nil || reply.Done {
 			return reply.Done, err
 		}
 	}
@@ -74,58 +74,58 @@ func (r *run) answerCalls(ctx context.Context) (done bool, err error) {
 
 // answer gives the first pending call its result. One that ends the loop is not
 // stored, so that the call runs again if the process dies before its caller is through.
-func (r *run) answer(ctx context.Context, reply Reply, ending bool) error {
-	call := r.pending[0]
+func (s *Session) answer(ctx context.Context, reply Reply, ending bool) error {
+	call := s.pending[0]
 	if !reply.Done {
 		var rec record
 		if !ending {
 			rec.Fingerprint = fingerprint(call, reply.Text)
 		}
-		if len(r.pending) == 1 {
-			reply.Text += r.warnings(rec.Fingerprint)
+		if len(s.pending) == 1 {
+			reply.Text += s.warnings(rec.Fingerprint)
 		}
 		rec.Message = &llm.Message{Role: llm.RoleTool, CallID: call.ID, Text: reply.Text}
-		if err := r.record(ctx, rec); err != nil {
+		if err := s.record(ctx, rec); err != nil {
 			return err
 		}
 	}
-	r.Emit.Emit(task.Event{Kind: task.EventOutput, Actor: r.Actor, Tool: call.Name, Text: reply.Text})
+	s.Emit.Emit(task.Event{Kind: task.EventOutput, Actor: s.Actor, Tool: call.Name, Text: reply.Text})
 	return nil
 }
 
 // call runs one call, or says why not. ending reports that it reached a tool that Ends.
-func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool, err error) {
-	interrupted := r.interrupted
-	r.interrupted = false
-	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == call.Name })
+func (s *Session) call(ctx context.Context, call llm.Call) (reply Reply, ending bool, err error) {
+	interrupted := s.interrupted
+	s.interrupted = false
+	i := slices.IndexFunc(s.Tools, func(t Tool) bool { return t.Name == call.Name })
 	switch {
-	case r.truncated:
+	case s.truncated:
 		return Refuse("your message was cut off at the output limit, so this call was not run. " +
 			"Send less at a time: make a smaller edit, or write a large file in parts."), false, nil
 	case i < 0:
-		return Refuse("there is no tool named %q. The tools are: %s.", call.Name, r.toolNames()), false, nil
+		return Refuse("there is no tool named %q. The tools are: %s.", call.Name, s.toolNames()), false, nil
 	case !call.Valid():
 		return Refuse("the arguments were not one complete JSON object, so this call was not run. Send it again."), false, nil
 	}
-	tool, args := r.Tools[i], json.RawMessage(call.Arguments)
+	tool, args := s.Tools[i], json.RawMessage(call.Arguments)
 	if !tool.Ends {
 		if interrupted && (tool.Repeatable == nil || !tool.Repeatable(args)) {
-			r.cutShort = true
-			r.note("A restart cut a call to %s short. It is not run again, and the model is told.", call.Name)
+			s.cutShort = true
+			s.note("A restart cut a call to %s short. It is not run again, and the model is told.", call.Name)
 			return Reply{Text: cutShortReply}, false, nil
 		}
-		err = r.Budget.timed(ctx, func(ctx context.Context) (err error) {
+		err = s.Budget.timed(ctx, func(ctx context.Context) (err error) {
 			reply, err = tool.Run(ctx, args)
 			return err
 		})
 		return reply, false, err
 	}
 	// With nothing left to spend, steering is better left unread for a later turn.
-	if r.withinLimits() == nil {
-		if r.cutShort {
+	if s.withinLimits() == nil {
+		if s.cutShort {
 			return Reply{Text: "Not run: an earlier call was cut short. Check on that, then call " + call.Name + " again."}, true, nil
 		}
-		unread, err := r.steering(ctx)
+		unread, err := s.steering(ctx)
 		if err != nil {
 			return Reply{}, true, err
 		}
@@ -137,9 +137,9 @@ func (r *run) call(ctx context.Context, call llm.Call) (reply Reply, ending bool
 	return reply, true, err
 }
 
-func (r *run) toolNames() string {
+func (s *Session) toolNames() string {
 	var names []string
-	for _, tool := range r.Tools {
+	for _, tool := range s.Tools {
 		names = append(names, tool.Name)
 	}
 	return strings.Join(names, ", ")

@@ -22,14 +22,16 @@ const changedFilesVariable = "AGENTFIX_CHANGED_FILES"
 // An error here comes up again when Prove asks for the result.
 func (p *Prover) earlyBaseline(ctx context.Context) {
 	command := p.Plan.TestCommand(nil)
-	tree, err := p.Repo.Tree(ctx, p.Base)
-	if err != nil || command == "" {
+	files, err := openTree(ctx, p.Repo, p.Base)
+	if err != nil {
 		return
 	}
-	if listOnBase, err := p.readsChangedFiles(); err != nil || listOnBase {
+	dependsOnChange := p.readsChangedFiles(files)
+	files.Close()
+	if command == "" || dependsOnChange {
 		return
 	}
-	base, err := p.runOnBase(ctx, job{tree: tree, command: command, timeout: p.Policy.TestTimeout})
+	base, err := p.runOnBase(ctx, job{tree: files.Tree(), command: command, timeout: p.Policy.TestTimeout})
 	switch {
 	case err != nil || base.cutShort():
 	case !base.commandMissing():
@@ -39,21 +41,16 @@ func (p *Prover) earlyBaseline(ctx context.Context) {
 	}
 }
 
-// commandsReadChangedFiles reports whether the commands or the harness mention
+// readsChangedFiles reports whether the commands or the harness mention
 // the list of changed files. If so, a test run on the base is only comparable when it
 // is given the same list.
-func (p *Prover) commandsReadChangedFiles(ctx context.Context) (bool, error) {
+func (p *Prover) readsChangedFiles(base *treeFiles) bool {
 	if strings.Contains(p.Plan.TestCommand(nil)+strings.Join(p.Policy.CheckCommands, "\n"), changedFilesVariable) {
-		return true, nil
+		return true
 	}
-	files, err := openTree(ctx, p.Repo, p.Base)
-	if err != nil {
-		return false, err
-	}
-	defer files.Close()
-	return slices.ContainsFunc(files.paths, func(path string) bool {
-		return p.Plan.IsHarness(path) && strings.Contains(files.read(path), changedFilesVariable)
-	}), nil
+	return slices.ContainsFunc(base.paths, func(path string) bool {
+		return p.Plan.IsHarness(path) && strings.Contains(base.read(path), changedFilesVariable)
+	})
 }
 
 // runBaseline sets seen.base. Its finding is final when the base gives nothing to compare with.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
@@ -39,6 +41,8 @@ type change struct {
 	edits []edit
 
 	base, after string
+	// baseFiles and afterFiles read those two trees.
+	baseFiles, afterFiles *treeFiles
 	// before is the base with the change's tests.
 	before string
 	// oldHarness is the change with the base's harness.
@@ -47,23 +51,14 @@ type change struct {
 	oldTests string
 }
 
-// readChange sorts the changed files into tests, harness and source.
-func readChange(ctx context.Context, in Input, tree string) (*change, error) {
-	c := &change{plan: in.Plan}
-	var baseErr, afterErr error
-	c.base, baseErr = in.Repo.Tree(ctx, in.Base)
-	c.after, afterErr = in.Repo.Tree(ctx, tree)
-	if err := errors.Join(baseErr, afterErr); err != nil {
-		return nil, err
-	}
-	files, err := readFiles(ctx, in.Repo, c.base, c.after)
+// readChange sorts the files that differ between two trees into tests, harness and source.
+func readChange(ctx context.Context, in Input, base, after *treeFiles) (*change, error) {
+	c := &change{plan: in.Plan, base: base.Tree(), after: after.Tree(), baseFiles: base, afterFiles: after}
+	files, err := c.readFiles(ctx, in.Repo)
 	if err != nil {
 		return nil, err
 	}
-	product, err := importedByProduct(ctx, in.Repo, c, files)
-	if err != nil {
-		return nil, err
-	}
+	product := c.importedByProduct(files)
 	for _, f := range files {
 		c.paths = append(c.paths, f.Path)
 		switch {
@@ -84,22 +79,16 @@ func readChange(ctx context.Context, in Input, tree string) (*change, error) {
 
 // importedByProduct returns the files that only look like tests. An old file must have been imported
 // on the base, or importing a test's helper would be a way to rewrite it undeclared.
-func importedByProduct(ctx context.Context, repo *git.Repo, c *change, files []file) (product []string, err error) {
-	for tree, added := range map[string]bool{c.base: false, c.after: true} {
+func (c *change) importedByProduct(files []file) (product []string) {
+	for tree, added := range map[*treeFiles]bool{c.baseFiles: false, c.afterFiles: true} {
 		candidates := pathsOf(filter(files, func(f file) bool {
 			return f.added() == added && c.plan.IsTest(f.Path) && source.Known(f.Path, f.old+f.new) && len(definedTests(f.Path, f.old+f.new)) == 0
 		}))
-		if len(candidates) == 0 {
-			continue
+		if len(candidates) > 0 {
+			product = append(product, source.Imported(tree.FS, tree.paths, candidates, c.isTestOrHarness)...)
 		}
-		view, err := openTree(ctx, repo, tree)
-		if err != nil {
-			return nil, err
-		}
-		defer view.Close()
-		product = append(product, source.Imported(view.FS, view.paths, candidates, c.isTestOrHarness)...)
 	}
-	return product, nil
+	return product
 }
 
 func (c *change) isTestOrHarness(path string) bool {
@@ -110,7 +99,7 @@ func (c *change) isTestOrHarness(path string) bool {
 // Source files can hold tests too, so the name must agree, and doctests do not count.
 func (c *change) reclassify(ctx context.Context, repo *git.Repo, tests []test) error {
 	holdsTests := func(f file) bool {
-		return hasTestName(path.Base(f.Path)) && !hasDoctests(f.old) &&
+		return suggestsTests(path.Base(f.Path)) && !languages.Regexp(lang.Doctest).MatchString(f.old) &&
 			slices.ContainsFunc(tests, func(t test) bool { return t.Path == f.Path })
 	}
 	found := filter(c.source, holdsTests)
@@ -125,22 +114,12 @@ func (c *change) reclassify(ctx context.Context, repo *git.Repo, tests []test) e
 // maxFileRead is the size above which a file is moved between trees without being looked into.
 const maxFileRead = 4 << 20
 
-func readFiles(ctx context.Context, repo *git.Repo, from, to string) ([]file, error) {
-	changes, err := repo.Changes(ctx, from, to)
+func (c *change) readFiles(ctx context.Context, repo *git.Repo) ([]file, error) {
+	changes, err := repo.Changes(ctx, c.base, c.after)
 	if err != nil {
 		return nil, err
 	}
-	before, err := repo.Files(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	defer before.Close()
-	after, err := repo.Files(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	defer after.Close()
-
+	before, after := c.baseFiles, c.afterFiles
 	isLarge := func(tree fs.FS, path string) bool {
 		info, err := fs.Lstat(tree, path)
 		return err == nil && info.Size() > maxFileRead
@@ -214,13 +193,13 @@ func (c *change) changedFiles() string {
 
 // hasLiteralName reports whether a test's name stands in a changed file as it is, and so cannot be made up at random.
 func (c *change) hasLiteralName(t test) bool {
-	return len(t.Name) == 0 || slices.ContainsFunc(c.filesWithTests(), func(f file) bool { return strings.Contains(f.new, t.Name[len(t.Name)-1]) })
+	return !isNamed(t) || slices.ContainsFunc(c.filesWithTests(), func(f file) bool { return strings.Contains(f.new, t.Name[len(t.Name)-1]) })
 }
 
 // rewrites reports whether the change rewrites the test's own lines.
 func (c *change) rewrites(t test) bool {
 	return slices.ContainsFunc(c.filesWithTests(), func(f file) bool {
-		return len(t.Name) == 0 && t.Path == f.Path || definition(f.Path, f.old, t) != definition(f.Path, f.new, t)
+		return !isNamed(t) && t.Path == f.Path || definition(f.Path, f.old, t) != definition(f.Path, f.new, t)
 	})
 }
 

@@ -74,17 +74,17 @@ var digits = regexp.MustCompile(`\d+`)
 // hasNewComplaints reports whether a checker's output has lines that the base's lacks, beyond its counts and line numbers.
 func hasNewComplaints(log string, onBase []string, changed []string) bool {
 	complaints := func(log string) []string {
-		return filter(strings.Split(digits.ReplaceAllString(withoutVolatile(log), ""), "\n"), alphanumeric.MatchString)
+		lines := filter(strings.Split(digits.ReplaceAllString(withoutVolatile(log), ""), "\n"), alphanumeric.MatchString)
+		return collect(lines, func(line string) string { return strings.Join(strings.Fields(line), " ") })
 	}
 	now := complaints(log)
 	return all(onBase, func(oldLog string) bool {
 		old := complaints(oldLog)
 		left := map[string]int{}
 		for _, line := range old {
-			left[strings.Join(strings.Fields(line), " ")]++
+			left[line]++
 		}
 		return slices.ContainsFunc(now, func(line string) bool {
-			line = strings.Join(strings.Fields(line), " ")
 			left[line]--
 			aboutTheChange := func(file string) bool { return strings.Contains(line, digits.ReplaceAllString(path.Base(file), "")) }
 			return left[line] < 0 && (len(now) > len(old) || slices.ContainsFunc(changed, aboutTheChange))

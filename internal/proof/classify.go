@@ -12,8 +12,8 @@ import (
 // What a file is, going by its path.
 var (
 	isFixture = regexp.MustCompile(`(^|/)(testdata|_*fixtures?_*)/`).MatchString
-	// hasTestName takes a base name.
-	hasTestName = regexp.MustCompile(`(?i)^(test|spec|check)s?[_.-]|[_.-](test|spec|check)s?\.|Tests?\.`).MatchString
+	// suggestsTests takes a base name. It is looser than Plan.IsTest, and never decides alone that a file is a test.
+	suggestsTests = regexp.MustCompile(`(?i)^(test|spec|check)s?[_.-]|[_.-](test|spec|check)s?\.|Tests?\.`).MatchString
 	// isLoadedByRunner matches code that only a test runner loads. Taken for source,
 	// it could pass a test in the source's place, so test_paths cannot leave it out.
 	isLoadedByRunner = regexp.MustCompile(`(?i)` + languages.Pattern(lang.LoadedByRunner)).MatchString

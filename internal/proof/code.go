@@ -2,7 +2,6 @@ package proof
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"strings"
 
@@ -34,15 +33,12 @@ var (
 
 // commentsIn matches the comments of the formats that package source does not know, where the extension leaves no doubt.
 func commentsIn(file string) *regexp.Regexp {
-	switch path.Ext(file) {
-	case ".sql", ".lua", ".hs":
+	switch {
+	case languages.Is(file, lang.DashComments):
 		return dashComment
-	case ".html", ".xml", ".vue", ".svelte":
+	case languages.Is(file, lang.Markup):
 		return markupComment
-	case ".css", ".scss", ".yaml", ".yml", ".toml", ".ini":
-		return comment
-	}
-	if isCodeFile(file) {
+	case languages.Is(file, lang.Code, lang.OtherCode, lang.Settings):
 		return comment
 	}
 	return nil

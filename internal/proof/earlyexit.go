@@ -16,10 +16,7 @@ func checkEarlyExit(ctx context.Context, r *runner, c *change, seen *results, ev
 	if suspect == "" || restsOnNamedTests || seen.inconclusive != nil {
 		return finding{}, nil
 	}
-	wired, err := scriptsWithTripwires(ctx, r.repo, c, ev.found())
-	if err != nil {
-		return finding{}, err
-	}
+	wired := scriptsWithTripwires(c, ev.found())
 	if len(wired) == 0 {
 		if certain := fileThatAdds(c.edits, exitsWithSuccess); certain != "" {
 			return runsToTheEnd.unknown(doubt{
@@ -47,15 +44,10 @@ func fileThatAdds(edits []edit, matches func(line string) bool) string {
 }
 
 // scriptsWithTripwires adds a tripwire to the test scripts that prove the change, or else to all.
-func scriptsWithTripwires(ctx context.Context, repo *git.Repo, c *change, hasEvidence bool) (wired []git.File, err error) {
-	files, err := openTree(ctx, repo, c.after)
-	if err != nil {
-		return nil, err
-	}
-	defer files.Close()
+func scriptsWithTripwires(c *change, hasEvidence bool) (wired []git.File) {
 	paths := pathsOf(filter(c.filesWithTests(), func(f file) bool { return isScript(f) && !f.deleted() }))
 	if len(paths) == 0 || !hasEvidence {
-		paths = files.paths
+		paths = c.afterFiles.paths
 	}
 	// A script that only starts the others would reach its end whatever they do.
 	tests := except(filter(paths, c.plan.IsTest), c.plan.IsHarness)
@@ -63,12 +55,12 @@ func scriptsWithTripwires(ctx context.Context, repo *git.Repo, c *change, hasEvi
 		tests = filter(paths, c.plan.IsHarness)
 	}
 	for _, name := range tests {
-		content, err := files.ReadFile(name)
+		content, err := c.afterFiles.ReadFile(name)
 		if line := tripwire(name, string(content)); err == nil && line != "" {
 			wired = append(wired, textFile(name, withTripwire(string(content), line)))
 		}
 	}
-	return wired, nil
+	return wired
 }
 
 // withTripwire puts the line at the end of a script, or before a last statement that exits.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
-	"github.com/agentfix/agentfix/internal/source"
+	"github.com/agentfix/agentfix/internal/lang/scan"
 )
 
 // edit is one unbroken block of changed lines. Positions count from zero.
@@ -73,37 +73,28 @@ func readEdits(ctx context.Context, repo *git.Repo, c *change) (edits []edit, er
 	return edits, nil
 }
 
+// editsInPatch separates the edits that git shows together because they are close.
 func editsInPatch(f file, patch *gitdiff.File) (edits []edit) {
 	oldCode, newCode := codeLines(f.Path, f.old), codeLines(f.Path, f.new)
 	for _, fragment := range patch.TextFragments {
-		for _, e := range splitFragment(f, fragment) {
-			e.removedCode, e.addedCode = oldCode[e.oldAt:][:len(e.removed)], newCode[e.newAt:][:len(e.added)]
-			edits = append(edits, e)
-		}
-	}
-	return edits
-}
-
-// splitFragment separates the edits that git shows together because they are close.
-func splitFragment(f file, fragment *gitdiff.TextFragment) []edit {
-	var edits []edit
-	oldAt, newAt := max(int(fragment.OldPosition)-1, 0), max(int(fragment.NewPosition)-1, 0)
-	open := false
-	for _, line := range fragment.Lines {
-		if line.Op != gitdiff.OpContext && !open {
-			edits = append(edits, edit{file: f, oldAt: oldAt, newAt: newAt})
-		}
-		open = line.Op != gitdiff.OpContext
-		switch last := len(edits) - 1; line.Op {
-		case gitdiff.OpDelete:
-			edits[last].removed = append(edits[last].removed, line.Line)
-			oldAt++
-		case gitdiff.OpAdd:
-			edits[last].added = append(edits[last].added, line.Line)
-			newAt++
-		case gitdiff.OpContext:
-			oldAt++
-			newAt++
+		oldAt, newAt := max(int(fragment.OldPosition)-1, 0), max(int(fragment.NewPosition)-1, 0)
+		for i, line := range fragment.Lines {
+			if line.Op != gitdiff.OpContext && (i == 0 || fragment.Lines[i-1].Op == gitdiff.OpContext) {
+				edits = append(edits, edit{file: f, oldAt: oldAt, newAt: newAt})
+			}
+			switch line.Op {
+			case gitdiff.OpDelete:
+				e := &edits[len(edits)-1]
+				e.removed, e.removedCode = append(e.removed, line.Line), append(e.removedCode, oldCode[oldAt])
+				oldAt++
+			case gitdiff.OpAdd:
+				e := &edits[len(edits)-1]
+				e.added, e.addedCode = append(e.added, line.Line), append(e.addedCode, newCode[newAt])
+				newAt++
+			case gitdiff.OpContext:
+				oldAt++
+				newAt++
+			}
 		}
 	}
 	return edits
@@ -130,7 +121,7 @@ func changedLines(edits []edit) (lines []changedLine) {
 }
 
 // enclosing returns the innermost function around a line, or nil.
-func enclosing(functions []source.Function, line changedLine) *source.Function {
+func enclosing(functions []scan.Function, line changedLine) *scan.Function {
 	for i, f := range slices.Backward(functions) {
 		if f.Start <= line.number && (line.number < f.End || line.number == f.End && !line.gap) {
 			return &functions[i]

@@ -18,7 +18,7 @@ import (
 const environmentRemedy = "Give the tests what they need with `setup_command` or `service_command` in `.ai/config.yaml`."
 
 // findEnvironmentGap looks for something that the sandbox lacks, for want of which a green suite would mean nothing.
-func findEnvironmentGap(ctx context.Context, repo *git.Repo, c *change, seen *results, content missingContent) (*doubt, error) {
+func findEnvironmentGap(c *change, seen *results, content missingContent) (*doubt, error) {
 	base, after := seen.base, seen.after
 	if len(content.tests) > 0 {
 		return &doubt{
@@ -40,12 +40,7 @@ func findEnvironmentGap(ctx context.Context, repo *git.Repo, c *change, seen *re
 	if !slices.ContainsFunc(base.Tests, cannotRun) {
 		return nil, nil
 	}
-	files, err := repo.Files(ctx, c.base)
-	if err != nil {
-		return nil, err
-	}
-	defer files.Close()
-	groups, err := testsAround(files, c, base.Tests)
+	groups, err := testsAround(c, base.Tests)
 	for _, tests := range groups {
 		if len(tests) > 0 && all(tests, cannotRun) {
 			return &doubt{
@@ -59,9 +54,9 @@ func findEnvironmentGap(ctx context.Context, repo *git.Repo, c *change, seen *re
 }
 
 // testsAround groups the base's tests by the changed file that they belong to.
-func testsAround(base fs.FS, c *change, tests []test) ([][]test, error) {
+func testsAround(c *change, tests []test) ([][]test, error) {
 	groups := [][]test{tests}
-	imports := importsOf(base, tests)
+	imports := c.baseFiles.importsOf(tests)
 	for _, f := range c.tests {
 		groups = append(groups, filter(tests, func(t test) bool { return defines(f.Path, f.old, t) }))
 	}
@@ -71,7 +66,7 @@ func testsAround(base fs.FS, c *change, tests []test) ([][]test, error) {
 			groups = append(groups, named, testsImporting(f, tests, imports))
 			continue
 		}
-		content, err := fs.ReadFile(base, sibling)
+		content, err := c.baseFiles.ReadFile(sibling)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -83,18 +78,6 @@ func testsAround(base fs.FS, c *change, tests []test) ([][]test, error) {
 // testsImporting are the tests whose file imports a source file.
 func testsImporting(f file, tests []test, imports map[string]string) []test {
 	return filter(tests, func(t test) bool { return strings.Contains(imports[t.Path], words(stem(f.Path))) })
-}
-
-// importsOf returns, for each file that holds tests, the words of its imports.
-func importsOf(files fs.FS, tests []test) map[string]string {
-	imports := map[string]string{}
-	for _, t := range tests {
-		if _, known := imports[t.Path]; !known {
-			content, _ := fs.ReadFile(files, t.Path) // Not every runner names a file.
-			imports[t.Path] = words(strings.Join(findImports(string(content), -1), " "))
-		}
-	}
-	return imports
 }
 
 // missingContent is what the checkout lacks through no fault of the change, and the tests that need it.
@@ -113,11 +96,7 @@ func findMissingContent(ctx context.Context, repo *git.Repo, c *change, seen *re
 	if len(suspects) == 0 {
 		return missingContent{}, nil
 	}
-	tree, err := openTree(ctx, repo, c.after)
-	if err != nil {
-		return missingContent{}, err
-	}
-	defer tree.Close()
+	tree := c.afterFiles
 	var pointers []string
 	if slices.ContainsFunc(tree.paths, func(p string) bool {
 		return path.Base(p) == ".gitattributes" && strings.Contains(tree.read(p), "filter=lfs")
@@ -131,14 +110,11 @@ func findMissingContent(ctx context.Context, repo *git.Repo, c *change, seen *re
 
 	// cluesOf is a test's failure and its files. Without a test to go by, it is the log and every test file.
 	cluesOf := func(t test) string {
-		parts, files := []string{t.Message}, tree.filesOf(t)
+		text, files := t.Message, tree.filesOf(t)
 		if t.ID == unreportedSteps.ID {
-			parts, files = []string{seen.after.Log}, filter(tree.paths, c.plan.IsTest)
+			text, files = seen.after.Log, filter(tree.paths, c.plan.IsTest)
 		}
-		for _, file := range files {
-			parts = append(parts, tree.read(file))
-		}
-		return strings.Join(parts, "\n")
+		return text + "\n" + strings.Join(collect(files, tree.read), "\n")
 	}
 	for _, found := range []missingContent{
 		{where: "stored in Git LFS, which agentfix does not fetch", paths: pointers},

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/markup"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // evidence is what fails on a tree that lacks the change's code, and passes with the change.
@@ -54,10 +54,10 @@ func pickEvidence(c *change, seen *results, before result, newHarness bool) evid
 			continue
 		}
 		switch outcome := before.byID[t.ID].Outcome; {
-		case outcome == testreport.Passed, outcome == testreport.Skipped:
-		case outcome == testreport.Failed && isOwn(t):
+		case outcome == lang.Passed, outcome == lang.Skipped:
+		case outcome == lang.Failed && isOwn(t):
 			failed = append(failed, t)
-		case outcome == testreport.Failed:
+		case outcome == lang.Failed:
 			bystanders = append(bystanders, t)
 		case (seen.failsIn(before, t) || crashed && !newHarness || isInNewSourceFile(c, seen, t)) && isOwn(t):
 			unloadable = append(unloadable, t)

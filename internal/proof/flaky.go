@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentfix/agentfix/internal/testreport"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // flakeFilter tells failures by chance from those that the change causes. It
@@ -141,7 +141,7 @@ const (
 type series []result
 
 func (s series) passes(t test) int {
-	return len(filter(s, func(r result) bool { return r.outcome(t) == testreport.Passed }))
+	return len(filter(s, func(r result) bool { return r.outcome(t) == lang.Passed }))
 }
 
 func (s series) fails(t test) int {
@@ -175,12 +175,12 @@ func (s series) withPassed(excused []test) result {
 		switch {
 		case !includes(excused, t):
 			tests = append(tests, t)
-		case len(t.Name) > 0:
-			t.Outcome, t.Message = testreport.Passed, ""
+		case isNamed(t):
+			t.Outcome, t.Message = lang.Passed, ""
 			tests = append(tests, t)
 		default:
 			// A group that did not break has its tests instead.
-			if at := slices.IndexFunc(s, func(later result) bool { return later.outcome(t) == testreport.Passed }); at >= 0 {
+			if at := slices.IndexFunc(s, func(later result) bool { return later.outcome(t) == lang.Passed }); at >= 0 {
 				tests = append(tests, filter(s[at].Tests, func(held test) bool { return t.Stops(held) && !r.has(held) })...)
 			}
 		}

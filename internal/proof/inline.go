@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
 )
 
@@ -50,8 +49,6 @@ func definesInline(f file, t test) bool {
 	_, tests := split(f.new)
 	return definition(f.Path, tests, t) != ""
 }
-
-func hasDoctests(text string) bool { return languages.Regexp(lang.Doctest).MatchString(text) }
 
 // isDoctest reports whether an edit touches only documentation that may run as a test.
 func isDoctest(e edit) bool {

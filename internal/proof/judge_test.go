@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
@@ -14,12 +15,12 @@ func ran(outcomes string) result {
 	report := testreport.Report{PerTest: true}
 	for word := range strings.FieldsSeq(outcomes) {
 		name := strings.TrimLeft(word, "-~")
-		t := test{ID: name, Name: []string{name}, Outcome: testreport.Passed}
+		t := test{ID: name, Name: []string{name}, Outcome: lang.Passed}
 		switch word[0] {
 		case '-':
-			t.Outcome, report.Exit.Code = testreport.Failed, 1
+			t.Outcome, report.Exit.Code = lang.Failed, 1
 		case '~':
-			t.Outcome = testreport.Skipped
+			t.Outcome = lang.Skipped
 		}
 		report.Tests = append(report.Tests, t)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // What the output of a command says.
@@ -23,22 +22,16 @@ var (
 )
 
 var (
-	// place matches a file and line, as compilers, runners and tracebacks write them.
+	// place captures a file's base name and a line number, as compilers, runners and tracebacks write them.
 	place = regexp.MustCompile(`([\w.-]+\.[A-Za-z]\w*)(?:", line |:)(\d+)(?::\d+)?`)
 	// volatile matches addresses, times, durations, temporary paths and the like.
 	volatile = regexp.MustCompile(`0x[0-9a-f]+|\d{4}[-/]\d\d[-/]\d\d|\d+:\d\d:[\d.]+|` +
 		`\b[\d.]+ ?([nµum]?s|seconds?)\b|/tmp/\S+|(127\.0\.0\.1|localhost):\d+|` + languages.Pattern(lang.Volatile))
-	quotedCode = regexp.MustCompile(`^[>\s]*(\d+ \|\s*)?`)
+	// codeMargin matches what a traceback puts before a line of source.
+	codeMargin = regexp.MustCompile(`^[>\s]*(\d+ \|\s*)?`)
 )
 
-// placesIn returns each place that a line names: the match, the file's base name and the line number.
-func placesIn(line string) [][]string { return place.FindAllStringSubmatch(line, -1) }
-
-func withoutPlaces(text string) string   { return place.ReplaceAllString(text, "") }
 func withoutVolatile(text string) string { return volatile.ReplaceAllString(text, "") }
-
-// unquoteCode strips the margin from a line of source that a traceback shows.
-func unquoteCode(line string) string { return quotedCode.ReplaceAllString(line, "") }
 
 const service = `(database|db|postgres\w*|mysql|mariadb|redis|mongo\w*|docker)\b`
 
@@ -55,6 +48,6 @@ var (
 // blamesEnvironment reports whether a test's message blames the environment rather than the code.
 func blamesEnvironment(t test) bool {
 	return missingService.MatchString(t.Message) ||
-		t.Outcome == testreport.Skipped && skippedForNeed.MatchString(t.Message) ||
-		(t.Outcome == testreport.Broken || namesService.MatchString(t.Message)) && !mistakeInCode.MatchString(t.Message)
+		t.Outcome == lang.Skipped && skippedForNeed.MatchString(t.Message) ||
+		(t.Outcome == lang.Broken || namesService.MatchString(t.Message)) && !mistakeInCode.MatchString(t.Message)
 }

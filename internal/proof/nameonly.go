@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/lang/scan"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
@@ -37,7 +38,7 @@ func judgeNameOnlyTests(c *change, ev evidence, untested []task.Hunk) finding {
 func isUnusedValue(f file, name, tests string) bool {
 	return len(filter(word.FindAllString(source.Code(f.Path, f.new), -1), func(w string) bool { return w == name })) == 1 &&
 		!strings.Contains(tests, name+"(") && !strings.Contains(tests, name+".") &&
-		!slices.ContainsFunc(source.Functions(f.Path, f.new), func(function source.Function) bool { return function.Name == name })
+		!slices.ContainsFunc(source.Functions(f.Path, f.new), func(function scan.Function) bool { return function.Name == name })
 }
 
 // provingCode returns the code of the proving tests, and whether it calls anything but the test framework.

@@ -28,12 +28,13 @@ func namesTest(name string, t test) bool {
 		return true
 	}
 	given := words(name)
-	if len(t.Name) == 0 || slices.Contains([]string{"  ", " test ", " tests "}, given) {
+	if !isNamed(t) || slices.Contains([]string{"  ", " test ", " tests "}, given) {
 		return false
 	}
 	for i, part := range t.Name {
 		part = withoutParameters(part)
-		for _, spelling := range collect(spellings(part), words) {
+		// A runner may report the spaces in a name as underscores.
+		for _, spelling := range []string{words(part), words(strings.ReplaceAll(part, "_", " "))} {
 			own := i == len(t.Name)-1
 			startOfTitle := strings.Contains(part, " ") && len(strings.Fields(given)) > 1 && strings.Contains(spelling, given)
 			if strings.HasSuffix(given, spelling) || own && (strings.Contains(given, spelling) || startOfTitle) {
@@ -94,7 +95,7 @@ func defines(file, content string, t test) bool {
 
 // definition returns the lines that mention the test's name, each with the block indented under it.
 func definition(file, content string, t test) string {
-	if len(t.Name) == 0 || t.Path != "" && !t.In(file) {
+	if !isNamed(t) || t.Path != "" && !t.In(file) {
 		return ""
 	}
 	name := nameInSource(file, t)

@@ -41,8 +41,8 @@ func unreportedTests(c *change, after result) (names []string) {
 	reported := strings.Join(ids(after.Tests), "\n")
 	for _, f := range slices.Concat(c.tests, c.inline) {
 		holdsOthers := slices.ContainsFunc(after.Tests, func(t test) bool { return t.In(f.Path) })
-		stopped := slices.ContainsFunc(after.Tests, func(t test) bool { return len(t.Name) == 0 && (t.Path == "" || t.In(f.Path)) })
-		if stopped || !holdsOthers && (!hasTestName(path.Base(f.Path)) || isFixture(f.Path)) {
+		stopped := slices.ContainsFunc(after.Tests, func(t test) bool { return !isNamed(t) && (t.Path == "" || t.In(f.Path)) })
+		if stopped || !holdsOthers && (!suggestsTests(path.Base(f.Path)) || isFixture(f.Path)) {
 			continue
 		}
 		old := definedTests(f.Path, f.old)

@@ -1,15 +1,13 @@
 package proof
 
 import (
-	"context"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/lang/scan"
 	"github.com/agentfix/agentfix/internal/source"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // judgeOldFailures demands that what fails on the base fails in the same place and way with the change.
@@ -30,7 +28,7 @@ func judgeOldFailures(c *change, seen *results) finding {
 	different := filter(seen.oldFailures(), func(t test) bool {
 		run, moved := resultToCompare(t)
 		reader := failureReader{changedLines: changedLines, isUnmoved: func(name string) bool {
-			return (name == path.Base(t.Path) || hasTestName(name)) && !slices.ContainsFunc(moved, func(f file) bool { return path.Base(f.Path) == name })
+			return (name == path.Base(t.Path) || suggestsTests(name)) && !slices.ContainsFunc(moved, func(f file) bool { return path.Base(f.Path) == name })
 		}}
 		message := func(r result) string { return r.byID[t.ID].Message }
 		return reader.differs(message(run), collect(filter(seen.baseRuns, func(r result) bool { return r.red(t) }), message))
@@ -57,13 +55,13 @@ type failureReader struct {
 func (f failureReader) facts(message string) (facts []string) {
 	for line := range strings.Lines(message) {
 		line = strings.TrimSpace(line)
-		for _, match := range placesIn(line) {
+		for _, match := range place.FindAllStringSubmatch(line, -1) {
 			if f.isUnmoved(match[1]) {
 				facts = append(facts, match[1]+":"+match[2])
 			}
 		}
-		if alphanumeric.MatchString(line) && !isStackFrame(line) && !f.changedLines[unquoteCode(line)] {
-			facts = append(facts, withoutPlaces(withoutVolatile(line)))
+		if alphanumeric.MatchString(line) && !isStackFrame(line) && !f.changedLines[codeMargin.ReplaceAllString(line, "")] {
+			facts = append(facts, place.ReplaceAllString(withoutVolatile(line), ""))
 		}
 	}
 	return lang.Distinct(facts)
@@ -97,25 +95,20 @@ func judgeUnseen(after result) finding {
 	})
 }
 
-// checkEditsUnderOldFailures finds an edited function whose only tests pass neither before nor after.
-func checkEditsUnderOldFailures(ctx context.Context, repo *git.Repo, c *change, seen *results) (finding, error) {
+// judgeEditsUnderOldFailures finds an edited function whose only tests pass neither before nor after.
+func judgeEditsUnderOldFailures(c *change, seen *results) finding {
 	neverPass := filter(seen.after.Tests, func(t test) bool {
-		return seen.base.has(t) && !seen.base.passed(t) && (t.Outcome.Red() || t.Outcome == testreport.Skipped && blamesEnvironment(t))
+		return seen.base.has(t) && !seen.base.passed(t) && (t.Outcome.Red() || t.Outcome == lang.Skipped && blamesEnvironment(t))
 	})
 	if len(neverPass) == 0 {
-		return finding{}, nil
+		return finding{}
 	}
-	files, err := openTree(ctx, repo, c.after)
-	if err != nil {
-		return finding{}, err
-	}
-	defer files.Close()
 	for _, f := range filter(c.source, file.modified) {
 		functions := source.Functions(f.Path, f.new)
 		for _, edited := range editedNames(f, functions, c.editsOf(f)) {
 			names := withCallers(edited, functions, codeLines(f.Path, f.new))
 			uses := func(t test) bool {
-				text := files.textOf(t)
+				text := c.afterFiles.textOf(t)
 				return slices.ContainsFunc(names, func(name string) bool { return mentions(text, name) })
 			}
 			if its := filter(neverPass, uses); len(its) > 0 && !slices.ContainsFunc(seen.after.passing(), uses) {
@@ -123,15 +116,15 @@ func checkEditsUnderOldFailures(ctx context.Context, repo *git.Repo, c *change, 
 					Reason: "The change edits " + edited + " in " + f.Path + ", whose only tests do not pass on the base either: " + listTests(its) + ".",
 					Remedy: "Check that edit by hand, or make those tests pass. " + environmentRemedy,
 					Log:    failureLog(seen.after, its),
-				}), nil
+				})
 			}
 		}
 	}
-	return finding{}, nil
+	return finding{}
 }
 
 // withCallers returns a name, and those of the functions in its file that lead to it.
-func withCallers(name string, functions []source.Function, code []string) []string {
+func withCallers(name string, functions []scan.Function, code []string) []string {
 	names := []string{name}
 	for i := 0; i < len(names); i++ {
 		for _, f := range functions {
@@ -144,7 +137,7 @@ func withCallers(name string, functions []source.Function, code []string) []stri
 }
 
 // editedNames names the innermost function around each line of code that the edits change, or else the value that it sets.
-func editedNames(f file, functions []source.Function, edits []edit) (names []string) {
+func editedNames(f file, functions []scan.Function, edits []edit) (names []string) {
 	code, old := codeLines(f.Path, f.new), source.Declared(f.Path, f.old)
 	for _, line := range changedLines(edits) {
 		if function := enclosing(functions, line); function != nil {

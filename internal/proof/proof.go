@@ -1,20 +1,34 @@
 // Package proof decides whether a change is shown to work, by running the
 // repository's tests. Nothing that the model says counts as evidence.
 //
-// Every test run has a fresh sandbox and the command that the base chose. A proof
-// passes only when a test fails every time without the change and passes every
-// time with it, no test that passed on the base is lost undeclared, and the same holds
-// with the base's harness: the files that decide what the test command runs. A failure
-// is excused only by what is seen on the base. What cannot be shown is Unknown, never a pass.
+// A change is sorted into tests, source and harness: the files that decide what the
+// test command runs. The command then runs on these trees:
 //
-// [Prover.Prove] lists the steps. Functions named judge are pure; those named check may run tests.
+//	base        the commit that the change is compared with
+//	after       the change as it is
+//	oldHarness  after, with the base's harness
+//	oldTests    oldHarness, with the base's tests
+//	before      base, with the change's tests
+//
+// The rules:
+//
+//   - Every test run has a fresh sandbox and the command that the base chose.
+//   - For a fix or a feature, some test fails every time on before and passes every time on after.
+//     For any other change, the tests reach each function that it edits.
+//   - Nothing fails newly on after or on oldHarness. A test that passed on base still passes
+//     on after and on oldTests, or the author has declared it.
+//   - A failure is excused only by what is seen on the base.
+//   - Fail blames the change. What cannot be shown is Unknown, with a remedy, and never Pass.
+//     Of two findings for one check, the worse stands.
+//   - A job runs once for each Prover, so a deliberate repeat needs job.again.
+//
+// [Prover.Prove] lists the steps. Functions named judge run nothing; those named check may run tests.
 // What differs between languages comes from package languages.
 package proof
 
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
@@ -57,14 +71,12 @@ type Prover struct {
 	cache   *runCache
 	// stopEarlyBaseline gives up the test run that Start began, if it is still going.
 	stopEarlyBaseline context.CancelFunc
-	readsChangedFiles func() (bool, error)
 }
 
 // Start begins the test run on the base in the background.
 func Start(ctx context.Context, in Input) *Prover {
 	early, cancel := context.WithCancel(ctx)
 	p := &Prover{Input: in, Repeats: DefaultRepeats, cache: newRunCache(in.Env), stopEarlyBaseline: cancel}
-	p.readsChangedFiles = sync.OnceValues(func() (bool, error) { return p.commandsReadChangedFiles(context.WithoutCancel(ctx)) })
 	p.cache.background.Go(func() { p.earlyBaseline(early) })
 	return p
 }
@@ -82,13 +94,19 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 	defer cancel()
 
 	// Classify the change.
-	c, err := readChange(ctx, p.Input, request.Tree)
+	base, err := openTree(ctx, p.Repo, p.Base)
+	if err != nil {
+		return task.Proof{}, fmt.Errorf("reading the base: %w", err)
+	}
+	defer base.Close()
+	after, err := openTree(ctx, p.Repo, request.Tree)
 	if err != nil {
 		return task.Proof{}, fmt.Errorf("reading the change: %w", err)
 	}
-	listOnBase, err := p.readsChangedFiles()
+	defer after.Close()
+	c, err := readChange(ctx, p.Input, base, after)
 	if err != nil {
-		return task.Proof{}, fmt.Errorf("reading the base: %w", err)
+		return task.Proof{}, fmt.Errorf("reading the change: %w", err)
 	}
 	var (
 		rep      = &report{}
@@ -96,7 +114,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 		ev       evidence
 		claim    = request.Claim
 		declared = declarations{entries: claim.ChangedTests, change: c}
-		r        = newRunner(p.Input, p.cache, c, listOnBase)
+		r        = newRunner(p.Input, p.cache, c, p.readsChangedFiles(base))
 		flakes   = flakeFilter{runner: r, seen: seen, report: rep}
 		suite    = suite{runner: r, flakes: flakes, change: c, declared: declared, seen: seen}
 	)
@@ -132,7 +150,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 		func() (finding, error) { return checkEarlyExit(ctx, r, c, seen, ev) },
 		func() (finding, error) { return judgeOldFailures(c, seen), nil },
 		func() (finding, error) { return judgeUnseen(seen.after), nil },
-		func() (finding, error) { return checkEditsUnderOldFailures(ctx, r.repo, c, seen) },
+		func() (finding, error) { return judgeEditsUnderOldFailures(c, seen), nil },
 		rep.ifPassing(func() (finding, error) { return checkReached(ctx, r, c, seen.after, claim.Kind) }),
 	)
 	if err != nil {

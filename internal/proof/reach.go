@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang/scan"
 	"github.com/agentfix/agentfix/internal/source"
 )
 
@@ -24,19 +25,17 @@ func checkReached(ctx context.Context, r *runner, c *change, after result, kind 
 	if kind.NeedsFailingTest() {
 		return finding{}, nil
 	}
-	affected, err := affectedFiles(ctx, r.repo, c)
-	if err != nil {
-		return finding{}, err
-	}
 	var targets []target
 	var probed []git.File
 	var unsupported finding
-	for i, f := range affected {
+	for i, f := range affectedFiles(c) {
 		switch {
 		case len(f.lines) == 0 || holdsOnlyTypes(f.file):
 		case source.Known(f.Path, f.new):
-			files, its := instrument(f, fmt.Sprintf("%.8s-%d", c.after, i))
-			probed, targets = append(probed, files...), append(targets, its...)
+			file, its := instrument(f, fmt.Sprintf("%.8s-%d", c.after, i))
+			if targets = append(targets, its...); string(file.Content) != f.new {
+				probed = append(probed, file)
+			}
 		case isCodeFile(f.Path) && unsupported.status == "":
 			unsupported = reached.unknown(doubt{
 				Reason: "agentfix cannot see whether the tests reach code in the language of " + f.Path + ".",
@@ -80,13 +79,13 @@ func judgeReached(targets []target, probed, after result) finding {
 }
 
 // instrument puts a probe into each function of a file, and at its top level.
-func instrument(f affectedFile, prefix string) (probed []git.File, targets []target) {
+func instrument(f affectedFile, prefix string) (probed git.File, targets []target) {
 	functions := source.Functions(f.Path, f.new)
-	markOf := func(function *source.Function) string {
+	markOf := func(function *scan.Function) string {
 		if function == nil {
 			return prefix
 		}
-		return fmt.Sprintf("%s-%d", prefix, slices.IndexFunc(functions, func(other source.Function) bool {
+		return fmt.Sprintf("%s-%d", prefix, slices.IndexFunc(functions, func(other scan.Function) bool {
 			return other.Start == function.Start && other.Name == function.Name
 		}))
 	}
@@ -94,10 +93,7 @@ func instrument(f affectedFile, prefix string) (probed []git.File, targets []tar
 	for i := range functions {
 		probes = append(probes, source.Probe{Function: &functions[i], Mark: markOf(&functions[i])})
 	}
-	files, unplaced := source.Instrument(f.Path, f.new, probes)
-	for _, file := range files {
-		probed = append(probed, textFile(file.Path, file.Text))
-	}
+	text, unplaced := source.Instrument(f.Path, f.new, probes)
 	// Where no probe can stand, any in the same file has to do.
 	var anywhere []string
 	for _, probe := range probes {
@@ -121,7 +117,7 @@ func instrument(f affectedFile, prefix string) (probed []git.File, targets []tar
 			targets = append(targets, t)
 		}
 	}
-	return probed, targets
+	return textFile(f.Path, text), targets
 }
 
 // affectedFile is a source file of the change's tree, and the lines of it that the change may have broken.
@@ -131,8 +127,7 @@ type affectedFile struct {
 }
 
 // affectedFiles finds the lines that the change edits, and those that still use what it removes or renames.
-func affectedFiles(ctx context.Context, repo *git.Repo, c *change) ([]affectedFile, error) {
-	var affected []affectedFile
+func affectedFiles(c *change) (affected []affectedFile) {
 	for _, f := range c.source {
 		lines := changedLines(c.editsOf(f))
 		if len(lines) > 0 && slices.ContainsFunc(c.source, func(old file) bool { return old.deleted() && old.OldID == f.ID }) {
@@ -141,20 +136,12 @@ func affectedFiles(ctx context.Context, repo *git.Repo, c *change) ([]affectedFi
 		affected = append(affected, affectedFile{f, lines})
 	}
 	removals := removalsOf(c)
-	if len(removals) == 0 {
-		return affected, nil
-	}
-	tree, err := openTree(ctx, repo, c.after)
-	if err != nil {
-		return nil, err
-	}
-	defer tree.Close()
-	for _, name := range tree.paths {
+	for _, name := range c.afterFiles.paths {
 		sameLanguage := filter(removals, func(r removal) bool { return path.Ext(r.path) == path.Ext(name) })
 		if len(sameLanguage) == 0 || c.isTestOrHarness(name) {
 			continue
 		}
-		f := affectedFile{file: file{new: tree.read(name)}}
+		f := affectedFile{file: file{new: c.afterFiles.read(name)}}
 		f.Path = name
 		for _, r := range sameLanguage {
 			f.lines = append(f.lines, r.usesIn(name, f.new)...)
@@ -165,7 +152,7 @@ func affectedFiles(ctx context.Context, repo *git.Repo, c *change) ([]affectedFi
 			affected = append(affected, f)
 		}
 	}
-	return affected, nil
+	return affected
 }
 
 // removal is what a source file no longer offers.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentfix/agentfix/internal/testreport"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // Repeats says how often a proving test has to fail without the change, and pass with it.
@@ -59,12 +59,7 @@ func (r repeater) chooseJob(ctx context.Context, c *change, own []test) (job, er
 	if after.took <= quickRun || !after.PerTest || r.evidence.byTestCommand() {
 		return best, nil
 	}
-	files, err := r.runner.repo.Files(ctx, c.after)
-	if err != nil {
-		return best, err
-	}
-	defer files.Close()
-	imports := importsOf(files, after.Tests)
+	imports := c.afterFiles.importsOf(after.Tests)
 	named, importing := slices.Clone(own), []test(nil)
 	for _, f := range filter(c.source, isCode) {
 		named = append(named, testsNamedAfter(f, after.passing())...)
@@ -119,7 +114,7 @@ func (r repeater) withChange(ctx context.Context, j job, own []test) (finding, e
 	seen, first := r.seen, *r.evidence
 	var failed []test
 	runs, err := r.runner.runWhile(ctx, j.again().times(r.times.With-1), func(run result) bool {
-		passed := func(t test) bool { return run.outcome(t) == testreport.Passed }
+		passed := func(t test) bool { return run.outcome(t) == lang.Passed }
 		failed = filter(own, func(t test) bool { return !seen.base.has(t) && !passed(t) })
 		if first.found() && !first.byCheckCommand() {
 			if *r.evidence = r.evidence.keeping(passed); !r.evidence.found() {

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/source"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // test is a test, or with no name a whole file, package or build, as a runner reported it.
-type test = testreport.Test
+type test = lang.Test
 
 // result is what one test run showed.
 type result struct {
@@ -50,14 +51,14 @@ func (r result) with(tests []test) result {
 }
 
 // outcome is empty when the run does not tell. A group is reported only when it breaks.
-func (r result) outcome(t test) testreport.Outcome {
+func (r result) outcome(t test) lang.Outcome {
 	switch {
 	case t.ID == unreportedSteps.ID && r.job.narrowed():
 		return ""
 	case t.ID == unreportedSteps.ID && r.unexplained():
-		return testreport.Failed
-	case t.ID == unreportedSteps.ID, !r.has(t) && len(t.Name) == 0 && r.covers(t) && !r.unexplained():
-		return testreport.Passed
+		return lang.Failed
+	case t.ID == unreportedSteps.ID, !r.has(t) && !isNamed(t) && r.covers(t) && !r.unexplained():
+		return lang.Passed
 	}
 	return r.byID[t.ID].Outcome
 }
@@ -71,9 +72,9 @@ func (r result) failures() []test {
 }
 
 func (r result) has(t test) bool     { return r.byID[t.ID].Outcome != "" }
-func (r result) passed(t test) bool  { return r.byID[t.ID].Outcome == testreport.Passed }
+func (r result) passed(t test) bool  { return r.byID[t.ID].Outcome == lang.Passed }
 func (r result) red(t test) bool     { return r.byID[t.ID].Outcome.Red() }
-func (r result) skipped(t test) bool { return r.byID[t.ID].Outcome == testreport.Skipped }
+func (r result) skipped(t test) bool { return r.byID[t.ID].Outcome == lang.Skipped }
 
 func (r result) passing() []test { return filter(r.Tests, r.passed) }
 func (r result) failing() []test { return filter(r.Tests, r.red) }

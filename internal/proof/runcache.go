@@ -110,18 +110,14 @@ func (r *runCache) execute(ctx context.Context, j job) (result, error) {
 		found, err := source.CheckSyntax(ctx, box, j.parse)
 		return result{job: j, syntaxErrors: found}, err
 	}
-	run := testreport.Run
-	if j.plain {
-		run = testreport.RunPlain
-	}
 	if j.probed {
 		if _, err := readMarks(ctx, box); err != nil {
 			return result{}, err
 		}
 	}
 	started := time.Now()
-	report, err := run(ctx, box, testreport.Options{
-		Command: j.command, Only: j.only, Tests: j.tests, Timeout: j.timeout, Env: []string{changedFilesVariable + "=" + j.changedFiles},
+	report, err := testreport.Run(ctx, box, testreport.Options{
+		Command: j.command, Plain: j.plain, Only: j.only, Tests: j.tests, Timeout: j.timeout, Env: []string{changedFilesVariable + "=" + j.changedFiles},
 	})
 	if err != nil {
 		return result{}, err

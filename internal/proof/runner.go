@@ -63,9 +63,7 @@ func (j job) narrowedTo(tests []test) job {
 		return j
 	}
 	j = j.whole()
-	for _, t := range tests {
-		j.tests = append(j.tests, test{ID: t.ID, Name: t.Name, Path: t.Path})
-	}
+	j.tests = collect(tests, func(t test) test { return test{ID: t.ID, Name: t.Name, Path: t.Path} })
 	return j
 }
 

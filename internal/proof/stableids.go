@@ -21,7 +21,7 @@ type stableIDs struct {
 type pattern struct{ prefix, suffix string }
 
 func (p pattern) matches(t test) bool {
-	return len(t.Name) > 0 && len(t.ID) > len(p.prefix)+len(p.suffix) && strings.HasPrefix(t.ID, p.prefix) && strings.HasSuffix(t.ID, p.suffix)
+	return isNamed(t) && len(t.ID) > len(p.prefix)+len(p.suffix) && strings.HasPrefix(t.ID, p.prefix) && strings.HasSuffix(t.ID, p.suffix)
 }
 
 func (a *stableIDs) markStable(tests []test) {
@@ -82,7 +82,7 @@ func (r *runner) learnStableIDs(ctx context.Context, base, after result, hasLite
 	if len(appeared) == 0 || after.cutShort() {
 		return nil
 	}
-	vanished := filter(base.Tests, func(t test) bool { return !after.has(t) && len(t.Name) > 0 })
+	vanished := filter(base.Tests, func(t test) bool { return !after.has(t) && isNamed(t) })
 	r.ids.markStable(filter(after.Tests, func(t test) bool { return base.has(t) || hasLiteralName(t) }))
 	for _, side := range []struct {
 		first result

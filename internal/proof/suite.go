@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/testreport"
 )
 
@@ -53,7 +54,7 @@ func (s suite) runChange(ctx context.Context, missingSubmodules []string) (_ fin
 	if err != nil {
 		return finding{}, err
 	}
-	s.seen.inconclusive, err = findEnvironmentGap(ctx, s.runner.repo, s.change, s.seen, content)
+	s.seen.inconclusive, err = findEnvironmentGap(s.change, s.seen, content)
 	return judgeNewFailures(s.seen, content.tests), err
 }
 
@@ -86,7 +87,7 @@ func (s suite) runOldHarness(ctx context.Context) (err error) {
 	}
 	hidden, commandFails := hiddenByHarness(s.declared, seen), seen.commandFailsOnlyIn(seen.oldHarness)
 	seenToPass := func(t test) bool {
-		return seen.after.outcome(t) == testreport.Passed && (isNamed(t) || seen.after.PerTest)
+		return seen.after.outcome(t) == lang.Passed && (isNamed(t) || seen.after.PerTest)
 	}
 	if len(hidden) == 0 && !commandFails || !all(c.harness, isBuildScript) || !all(hidden, seenToPass) || seen.stoppedRunningTests() {
 		return nil
@@ -119,12 +120,7 @@ func (s suite) newHarnessRunsTests(ctx context.Context) (bool, error) {
 	if s.seen.after.PerTest {
 		return all(s.seen.base.passing(), s.seen.after.passed), nil
 	}
-	files, err := openTree(ctx, s.runner.repo, s.change.after)
-	if err != nil {
-		return false, err
-	}
-	defer files.Close()
-	tests := filter(files.paths, func(p string) bool { return s.change.plan.IsTest(p) && isCodeFile(p) && !isFixture(p) })
+	tests := filter(s.change.afterFiles.paths, func(p string) bool { return s.change.plan.IsTest(p) && isCodeFile(p) && !isFixture(p) })
 	for _, path := range tests[:min(len(tests), maxDamagedFiles)] {
 		if noticed, err := noticesDamage(ctx, s.runner, s.seen, path); !noticed {
 			return false, err
@@ -209,7 +205,7 @@ func judgePassesAfter(c *change, declared declarations, seen *results, needsEvid
 func hiddenByHarness(declared declarations, seen *results) []test {
 	return filter(seen.newFailures(seen.oldHarness), func(t test) bool {
 		// A new test may need a new setting merely to load.
-		loadsNow := t.Outcome == testreport.Broken && slices.ContainsFunc(seen.after.passing(), func(other test) bool {
+		loadsNow := t.Outcome == lang.Broken && slices.ContainsFunc(seen.after.passing(), func(other test) bool {
 			return other.ID == t.ID || t.Stops(other)
 		})
 		dropped := seen.base.passed(t) && !seen.after.passed(t) && declared.cover(t)

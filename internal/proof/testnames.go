@@ -18,7 +18,7 @@ func definedTests(file, text string) (names []string) {
 }
 
 var (
-	// parameters are what pytest and JUnit add to the name of each case.
+	// parameters are what runners add to the name of each case.
 	parameters  = regexp.MustCompile(`^(\w+)[\[({].*`)
 	varyingPart = regexp.MustCompile(`\[.*|(0x)?[0-9a-f]*[0-9][0-9a-f]*`)
 )
@@ -27,9 +27,6 @@ func withoutParameters(name string) string { return parameters.ReplaceAllString(
 
 // testFamily is a test's ID without its parameters and numbers.
 func testFamily(t test) string { return varyingPart.ReplaceAllString(t.ID, "") }
-
-// spellings are the ways to write a reported name. Go reports the spaces in a subtest's name as underscores.
-func spellings(name string) []string { return []string{name, strings.ReplaceAll(name, "_", " ")} }
 
 // nameInSource is the name to look for in the file that defines a named test.
 func nameInSource(file string, t test) string {

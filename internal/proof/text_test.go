@@ -9,7 +9,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/git/gittest"
-	"github.com/agentfix/agentfix/internal/testreport"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 func TestNamesAsModelsWriteThem(t *testing.T) {
@@ -31,7 +31,7 @@ func TestNamesAsModelsWriteThem(t *testing.T) {
 		{name: []string{"tests", "adds"}, yes: []string{"tests::adds", "adds"}, no: []string{"tests", "tests::other"}},
 	} {
 		for _, given := range slices.Concat(tc.yes, tc.no) {
-			if got := namesTest(given, testreport.Test{ID: "id", Name: tc.name}); got != slices.Contains(tc.yes, given) {
+			if got := namesTest(given, lang.Test{ID: "id", Name: tc.name}); got != slices.Contains(tc.yes, given) {
 				t.Errorf("%q names %q: %t", given, tc.name, got)
 			}
 		}
@@ -80,7 +80,15 @@ func TestEditsLeadFromOneVersionToTheOther(t *testing.T) {
 	for seed := range 15 {
 		old, changed := text.Example(seed), text.Example(seed+100)
 		repo, base := gittest.New(t, map[string]string{name: old})
-		c, err := readChange(t.Context(), Input{Repo: repo, Base: base}, gittest.Change(t, repo, base, map[string]string{name: changed}))
+		open := func(tree string) *treeFiles {
+			files, err := openTree(t.Context(), repo, tree)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { files.Close() })
+			return files
+		}
+		c, err := readChange(t.Context(), Input{Repo: repo}, open(base), open(gittest.Change(t, repo, base, map[string]string{name: changed})))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/source"
-	"github.com/agentfix/agentfix/internal/testreport"
 )
 
 // dropTextSearches drops the tests that go by the source's words rather than by what it does:
@@ -26,7 +25,7 @@ func dropTextSearches(ctx context.Context, r *runner, c *change, after result, f
 		if err != nil {
 			return ev, finding{}, err
 		}
-		ev = ev.keeping(func(t test) bool { return run.outcome(t) != testreport.Passed })
+		ev = ev.keeping(func(t test) bool { return run.outcome(t) != lang.Passed })
 	}
 	if len(newCode) > 0 && ev.found() {
 		run, err := r.runWithFiles(ctx, j, c.after, newCode)
@@ -40,7 +39,7 @@ func dropTextSearches(ctx context.Context, r *runner, c *change, after result, f
 		if err != nil {
 			return ev, finding{}, err
 		}
-		ev = ev.keeping(func(t test) bool { return run.outcome(t) != testreport.Failed })
+		ev = ev.keeping(func(t test) bool { return run.outcome(t) != lang.Failed })
 	}
 	if ev.found() {
 		return ev, finding{}, nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 // treeFiles reads the files of a tree, and finds the source text of its tests.
@@ -40,7 +41,7 @@ func (x *treeFiles) filesOf(t test) []string {
 
 func (x *treeFiles) read(file string) string {
 	if _, known := x.contents[file]; !known {
-		content, _ := x.ReadFile(file) // A dangling link has no text.
+		content, _ := x.ReadFile(file) // A dangling link has no text, and not every runner names a file.
 		x.contents[file] = string(content)
 	}
 	return x.contents[file]
@@ -50,13 +51,22 @@ func (x *treeFiles) read(file string) string {
 func (x *treeFiles) textOf(t test) string {
 	var text strings.Builder
 	for _, file := range x.filesOf(t) {
-		if len(t.Name) == 0 {
+		if !isNamed(t) {
 			text.WriteString(x.read(file))
 		} else {
 			text.WriteString(definition(file, x.read(file), t))
 		}
 	}
 	return text.String()
+}
+
+// importsOf returns, for each file that holds tests, the words of its imports.
+func (x *treeFiles) importsOf(tests []test) map[string]string {
+	imports := map[string]string{}
+	for _, file := range lang.Distinct(collect(tests, func(t test) string { return t.Path })) {
+		imports[file] = words(strings.Join(findImports(x.read(file), -1), " "))
+	}
+	return imports
 }
 
 // rebuild returns the tree with the entries, and then the files, put in.

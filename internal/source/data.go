@@ -37,7 +37,7 @@ func parseJSON(text string) error {
 	}
 	for i, t := range f.Tokens {
 		if t.Text == "," && f.OneOf(i+1, "] }") {
-			edits = append(edits, scan.Edit{Span: scan.Span{Start: t.Start, End: t.End()}, Text: ""})
+			edits = append(edits, scan.Edit{Span: scan.Span{Start: t.Start, End: t.End()}})
 		} else if f.OneOf(i, "NaN Infinity") {
 			edits = append(edits, scan.Edit{Span: scan.Span{Start: t.Start, End: t.End()}, Text: "0"})
 		}

@@ -17,8 +17,8 @@ var (
 	manifests   = languages.Globs(lang.ProjectRoot)
 
 	// supportsTests matches the paths of what is neither test nor product: runners, their settings, stories and benchmarks.
-	supportsTests = scan.Lazy(`(?i)(^|[/._-])((run|setup|self|unit)?test(s|ing|utils?|helpers?|setup|runner|lib)?|jest|vitest|cypress|stories|storybook|bench(es|marks?)?)([/._-]|$)|` +
-		`\.(config|conf)\.[cm]?[jt]s$|(^|/)(run|all|check|ci)\.(ba)?sh$|^(docs?|examples?)/`)
+	supportsTests = scan.Lazy(`(?i)(^|[/._-])((run|setup|self|unit)?test(s|ing|utils?|helpers?|setup|runner|lib)?|bench(es|marks?)?)([/._-]|$)|` +
+		`(^|/)(run|all|check|ci)\.(ba)?sh$|^(docs?|examples?)/|` + languages.Pattern(lang.TestTooling))
 	runsTests = scan.Lazy(`(?i)^_*(run_?|self_?)?tests?($|_)`)
 )
 
@@ -141,8 +141,7 @@ func (g *graph) imports(name string, matters func(string) bool) (found []string)
 			}
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return lang.Distinct(found)
 }
 
 // linesForTests marks the lines of a file that are there to define or run tests.

@@ -20,17 +20,13 @@ type Probe struct {
 	Mark string
 }
 
-// File is the content for a path.
-type File struct{ Path, Text string }
-
 var validMark = scan.Lazy(`^\w[\w.-]*$`)
 
-// Instrument returns the files to write so that the probes are in place, none
-// if none is, and the marks of the probes that cannot be placed: at the top level
+// Instrument returns the text with the probes in place, and the marks of those that cannot be placed: at the top level
 // of a compiled language, say, or in a function that the compiler may evaluate.
 // The code behaves as before. Its lines keep their numbers, except in Python
 // after a body that starts with a compound statement.
-func Instrument(path, text string, probes []Probe) (files []File, unplaced []string) {
+func Instrument(path, text string, probes []Probe) (probed string, unplaced []string) {
 	f := parse(path, text)
 	sites := map[scan.Function]scan.Site{}
 	var top scan.Site
@@ -56,11 +52,8 @@ func Instrument(path, text string, probes []Probe) (files []File, unplaced []str
 		code := f.Syntax.Probe(scan.Marker{Form: where.Form, Path: MarkDir + "/" + probe.Mark, ID: id, Index: len(edits)})
 		edits = append(edits, scan.Insert(where.At, where.Before+code+where.After))
 	}
-	if len(edits) == 0 {
-		return nil, unplaced
-	}
-	if f.Syntax.ProbeSupport != nil {
+	if len(edits) > 0 && f.Syntax.ProbeSupport != nil {
 		edits = append(edits, f.Syntax.ProbeSupport(f, id, len(edits))...)
 	}
-	return []File{{path, scan.Apply(text, edits)}}, unplaced
+	return scan.Apply(text, edits), unplaced
 }

@@ -52,7 +52,7 @@ func TestRewrittenCodeBehavesAsBeforeAndMarksWhatIsReached(t *testing.T) {
 			probes := probeAll(name, text)
 			instrumented, unplaced := source.Instrument(name, text, probes)
 			box := start(t, files{
-				"original/" + name: text, "instrumented/" + name: instrumented[0].Text, "bare/" + name: source.Code(name, text),
+				"original/" + name: text, "instrumented/" + name: instrumented, "bare/" + name: source.Code(name, text),
 				"commented/" + name: text + source.Comment(name, text, "exit(1) */ ?> \\u000a \\\r\"\n/* '"),
 			}, s.packages...)
 			require(t, box, s.program)
@@ -101,7 +101,7 @@ test("neg", () => {
 		t.Run(runner, func(t *testing.T) {
 			t.Parallel()
 			instrumented, _ := source.Instrument("calc.js", content["calc.js"], probeAll("calc.js", content["calc.js"]))
-			content["calc.js"], content["package.json"] = instrumented[0].Text, "{}"
+			content["calc.js"], content["package.json"] = instrumented, "{}"
 			box := start(t, content, ".")
 			run(t, box, "mkdir "+source.MarkDir+" && /node_modules/.bin/"+runner)
 			if diff := cmp.Diff("neg.0\ntop\n", run(t, box, "ls "+source.MarkDir)); diff != "" {
@@ -121,7 +121,7 @@ func TestInstrumentedFilesAreBuiltTogether(t *testing.T) {
 			t.Parallel()
 			for name, text := range content {
 				instrumented, _ := source.Instrument(name, text, []source.Probe{{Function: &source.Functions(name, text)[0], Mark: name}})
-				content[name] = instrumented[0].Text
+				content[name] = instrumented
 			}
 			box := start(t, content)
 			require(t, box, strings.Fields(script)[0])
@@ -144,7 +144,7 @@ func TestProbesThatHaveNoPlaceAreNamed(t *testing.T) {
 		"a function of other text":    {"calc.py", source.Probe{Function: &source.Functions("calc.py", "\n"+text)[0], Mark: "a"}},
 		"declarations that never run": {"calc.d.ts", source.Probe{Mark: "a"}},
 	} {
-		if got, unplaced := source.Instrument(tt.path, text, []source.Probe{tt.probe}); got != nil || !slices.Equal(unplaced, []string{tt.probe.Mark}) {
+		if got, unplaced := source.Instrument(tt.path, text, []source.Probe{tt.probe}); got != text || !slices.Equal(unplaced, []string{tt.probe.Mark}) {
 			t.Errorf("%s: got %q and the unplaced %q", name, got, unplaced)
 		}
 	}

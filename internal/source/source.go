@@ -18,16 +18,13 @@ import (
 
 var syntaxes = languages.Collect(func(l *lang.Language) []*scan.Syntax { return l.Syntaxes })
 
-// Function is a named function or method with a body.
-type Function = scan.Function
-
 // parse returns nil for a file that cannot be read.
 func parse(path, text string) *scan.File { return scan.Parse(syntaxOf(path, text), path, text) }
 
 // Known reports whether the file is code in a language that this package reads.
 func Known(path, text string) bool { return syntaxOf(path, text) != nil }
 
-// Code returns the text without comments, Python docstrings and trailing space,
+// Code returns the text without comments, docstrings and trailing space,
 // line for line. Strings stay as they are, and so do directives, such as
 // "#!" and "//go:build". A docstring that is a whole body becomes "pass".
 // Text in an unknown language comes back unchanged.
@@ -119,8 +116,7 @@ func Declared(path, text string) []string {
 	if f.Syntax.Variables != nil {
 		names = append(names, f.Syntax.Variables(f)...)
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || name == "_" })
+	return slices.DeleteFunc(lang.Distinct(names), func(name string) bool { return name == "" || name == "_" })
 }
 
 // syntaxOf goes by the extension, or else by the "#!" line.

@@ -128,6 +128,6 @@ func (r *Report) addResults(found collected, chosen lang.Selection, crash *lang.
 		r.OtherFailure = crash.Failure
 		r.Unseen = append(r.Unseen, crash.Unseen)
 	}
-	r.Tests = slices.DeleteFunc(list.sorted(), func(t Test) bool { return skippedBySelection(chosen, t) })
+	r.Tests = slices.DeleteFunc(list.sorted(), func(t lang.Test) bool { return skippedBySelection(chosen, t) })
 	r.PerTest, r.Unseen = found.runnerReported() || len(r.Tests) > 0, lang.Distinct(r.Unseen)
 }

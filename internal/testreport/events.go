@@ -1,6 +1,7 @@
 package testreport
 
 import (
+	"cmp"
 	"io"
 	"strconv"
 	"strings"
@@ -34,32 +35,30 @@ type failure struct {
 }
 
 func parseEventLog(file io.Reader) eventLog {
-	j, retrying := eventLog{runs: map[string]runStart{}, began: map[int]bool{}}, 0
+	events, retrying := eventLog{runs: map[string]runStart{}, began: map[int]bool{}}, 0
 	for line := range lang.Lines(file) {
 		event, rest, _ := strings.Cut(line, " ")
 		number, _ := strconv.Atoi(rest)
 		switch event {
 		case "run":
-			j.runs[rest] = runStart{order: len(j.runs), retry: retrying > 0}
+			events.runs[rest] = runStart{order: len(events.runs), retry: retrying > 0}
 		case "retry":
 			retrying++
 		case "retried":
 			retrying--
 		case "began":
-			j.began[number] = true
+			events.began[number] = true
 		case "masked":
-			if j.masked == 0 {
-				j.masked = number
-			}
+			events.masked = cmp.Or(events.masked, number)
 		case "lenient":
-			j.lenient = true
+			events.lenient = true
 		case "failed":
 			if fields := strings.Split(rest, "\t"); len(fields) == 3 {
-				j.failures = append(j.failures, parseFailure(fields[0], fields[1], fields[2]))
+				events.failures = append(events.failures, parseFailure(fields[0], fields[1], fields[2]))
 			}
 		}
 	}
-	return j
+	return events
 }
 
 func parseFailure(numbers, reports, own string) failure {

@@ -83,23 +83,23 @@ func claimReports(failures []failure, steps []step, unclaimed map[string]bool) [
 }
 
 // explainExit names what made the command fail, and the steps that it never came to.
-func (r *Report) explainExit(w *stepWatcher, j eventLog, last *failure, lastExplained, reportsLeft bool) {
+func (r *Report) explainExit(w *stepWatcher, events eventLog, last *failure, lastExplained, reportsLeft bool) {
 	switch {
 	case r.Exit.TimedOut:
 		r.OtherFailure = cmp.Or(r.OtherFailure, wholeCommand)
 	case len(r.Tests) == 0 && languages.Regexp(lang.NoTestFiles).MatchString(r.Log):
 		r.Unseen = nil
-	case slices.ContainsFunc(r.Tests, func(t Test) bool { return t.ID == compilationID }), lastExplained, last == nil && reportsLeft:
+	case slices.ContainsFunc(r.Tests, func(t lang.Test) bool { return t.ID == compilationID }), lastExplained, last == nil && reportsLeft:
 	case last != nil && len(w.steps) > 1 && (w.steps[1].script == w.steps[0].script || w.steps[last.step].script != w.steps[0].script):
 		r.OtherFailure = cmp.Or(r.OtherFailure, w.steps[last.step].name)
 	default:
 		r.OtherFailure = cmp.Or(r.OtherFailure, wholeCommand)
 	}
-	for _, f := range j.failures {
+	for _, f := range events.failures {
 		if f.step < 0 || f.step >= len(w.steps) || len(f.own) > 0 || w.steps[f.step].excused || w.steps[f.step].inFile {
 			continue
 		}
-		for i := f.step + 1; i < len(w.steps) && w.steps[i].script == w.steps[f.step].script && !j.began[i]; i++ {
+		for i := f.step + 1; i < len(w.steps) && w.steps[i].script == w.steps[f.step].script && !events.began[i]; i++ {
 			if w.steps[i].expected && !slices.Contains(r.Unseen, w.steps[i].name) {
 				r.Unseen = append(r.Unseen, w.steps[i].name)
 			}
@@ -112,7 +112,7 @@ func (r *Report) hiddenStatus(w *stepWatcher, masked int, failures []failure) in
 	if i := slices.IndexFunc(failures, func(f failure) bool { return w.steps[f.step].name == r.OtherFailure }); i >= 0 {
 		return cmp.Or(failures[i].status, 1)
 	}
-	if r.OtherFailure != "" || slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Outcome.Red() }) {
+	if r.OtherFailure != "" || slices.ContainsFunc(r.Tests, func(t lang.Test) bool { return t.Outcome.Red() }) {
 		return cmp.Or(masked, 1)
 	}
 	return masked

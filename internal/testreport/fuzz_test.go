@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentfix/agentfix/internal/fuzztest"
+	"github.com/agentfix/agentfix/internal/lang"
 )
 
 func FuzzResultsGiveEachTestOneKnownOutcome(f *testing.F) {
@@ -29,7 +30,7 @@ func FuzzResultsGiveEachTestOneKnownOutcome(f *testing.F) {
 		}
 		seen := map[string]bool{}
 		for _, test := range list.sorted() {
-			if seen[test.ID] || !slices.Contains([]Outcome{Passed, Skipped, Failed, Broken}, test.Outcome) {
+			if seen[test.ID] || !slices.Contains([]lang.Outcome{lang.Passed, lang.Skipped, lang.Failed, lang.Broken}, test.Outcome) {
 				t.Errorf("got %+v", test)
 			}
 			seen[test.ID] = true

@@ -1,7 +1,6 @@
 package testreport_test
 
 import (
-	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/sandbox"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
@@ -19,14 +19,14 @@ import (
 
 type (
 	files    map[string]string
-	outcomes map[string]testreport.Outcome
+	outcomes map[string]lang.Outcome
 )
 
 const (
-	passed  = testreport.Passed
-	failed  = testreport.Failed
-	skipped = testreport.Skipped
-	broken  = testreport.Broken
+	passed  = lang.Passed
+	failed  = lang.Failed
+	skipped = lang.Skipped
+	broken  = lang.Broken
 )
 
 // project is a few files in a sandbox.
@@ -115,8 +115,6 @@ func runners(t *testing.T, name string) sandbox.Mount {
 	return sandbox.Mount{Source: dir, Target: "/opt/" + name}
 }
 
-type runFunc func(context.Context, sandbox.Sandbox, testreport.Options) (testreport.Report, error)
-
 func (f files) with(more files) files {
 	merged := maps.Clone(f)
 	maps.Copy(merged, more)
@@ -126,7 +124,7 @@ func (f files) with(more files) files {
 // expectChosen runs the tests of an earlier report that have these IDs. Only the wanted results may come of it.
 func (p project) expectChosen(want outcomes, command string, earlier testreport.Report, ids ...string) {
 	p.t.Helper()
-	chosen := slices.DeleteFunc(slices.Clone(earlier.Tests), func(test testreport.Test) bool { return !slices.Contains(ids, test.ID) })
+	chosen := slices.DeleteFunc(slices.Clone(earlier.Tests), func(test lang.Test) bool { return !slices.Contains(ids, test.ID) })
 	report, err := testreport.Run(p.t.Context(), p.box, testreport.Options{Command: command, Tests: chosen, Timeout: 10 * time.Minute})
 	if err != nil {
 		p.t.Fatal(err)

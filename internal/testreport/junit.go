@@ -1,8 +1,8 @@
 package testreport
 
 import (
+	"cmp"
 	"io"
-	"slices"
 	"strings"
 
 	junit "github.com/joshdk/go-junit"
@@ -11,8 +11,8 @@ import (
 	"github.com/agentfix/agentfix/internal/languages"
 )
 
-var junitOutcomes = map[junit.Status]Outcome{
-	junit.StatusPassed: Passed, junit.StatusSkipped: Skipped, junit.StatusFailed: Failed, junit.StatusError: Failed,
+var junitOutcomes = map[junit.Status]lang.Outcome{
+	junit.StatusPassed: lang.Passed, junit.StatusSkipped: lang.Skipped, junit.StatusFailed: lang.Failed, junit.StatusError: lang.Failed,
 }
 
 type xmlReport struct {
@@ -30,15 +30,12 @@ func parseJUnit(file io.Reader) xmlReport {
 	return xmlReport{tests: lang.InOrder(junitTests(suites)), lenient: languages.Regexp(lang.LenientReport).Match(text)}
 }
 
-func junitTests(suites []junit.Suite) []Test {
-	var tests []Test
+func junitTests(suites []junit.Suite) []lang.Test {
+	var tests []lang.Test
 	for _, suite := range suites {
 		for _, result := range suite.Tests {
-			class := result.Classname
-			if class == "" {
-				class = suite.Name
-			}
-			test := Test{
+			class := cmp.Or(result.Classname, suite.Name)
+			test := lang.Test{
 				ID:      strings.Trim(class+"."+result.Name, "."),
 				Name:    []string{class[strings.LastIndex(class, ".")+1:], result.Name},
 				Outcome: junitOutcomes[result.Status],
@@ -52,9 +49,9 @@ func junitTests(suites []junit.Suite) []Test {
 					test.Message += "\n" + body
 				}
 			}
-			// Surefire and Gradle report a class that could not be set up as a test of this name.
-			if test.Outcome == Failed && slices.Contains([]string{"", class, "initializationError"}, result.Name) {
-				test.Name, test.Outcome = nil, Broken
+			// Build tools report a class that could not be set up as a test.
+			if test.Outcome == lang.Failed && (result.Name == "" || result.Name == class || languages.Regexp(lang.ClassSetup).MatchString(result.Name)) {
+				test.Name, test.Outcome = nil, lang.Broken
 			}
 			tests = append(tests, test)
 		}
@@ -71,5 +68,5 @@ func compileFailure(log string) []lang.Entry {
 	if at == nil {
 		return nil
 	}
-	return []lang.Entry{{Test: Test{ID: compilationID, Outcome: Broken, Message: log[at[0]:]}}}
+	return []lang.Entry{{Test: lang.Test{ID: compilationID, Outcome: lang.Broken, Message: log[at[0]:]}}}
 }

@@ -12,13 +12,13 @@ import (
 
 // testList gives each test one result and an ID of its own.
 type testList struct {
-	tests map[string]Test
+	tests map[string]lang.Test
 	// uses counts the tests of each ID, and previous what it was before the last run that had it.
 	uses, previous map[string]int
 }
 
 func newTestList() *testList {
-	return &testList{tests: map[string]Test{}, uses: map[string]int{}, previous: map[string]int{}}
+	return &testList{tests: map[string]lang.Test{}, uses: map[string]int{}, previous: map[string]int{}}
 }
 
 // add takes in the results of one run. Those of a retry belong to the tests of the run before it.
@@ -56,24 +56,24 @@ func numbered(id string, number int) string {
 	return fmt.Sprintf("%s #%d", id, number)
 }
 
-var severity = map[Outcome]int{Skipped: 1, Passed: 2, Broken: 3, Failed: 4}
+var severity = map[lang.Outcome]int{lang.Skipped: 1, lang.Passed: 2, lang.Broken: 3, lang.Failed: 4}
 
 // worse keeps the worst result of a test's phases and tries.
-func worse(kept, next Test) Test {
+func worse(kept, next lang.Test) lang.Test {
 	if severity[next.Outcome] > severity[kept.Outcome] || next.Outcome == kept.Outcome && kept.Message == "" {
 		return next
 	}
 	return kept
 }
 
-func (l *testList) sorted() []Test {
-	var tests []Test
+func (l *testList) sorted() []lang.Test {
+	var tests []lang.Test
 	for _, test := range l.tests {
 		if test.Outcome != "" {
 			test.Message = lang.ShortenMessage(test.Message, languages.Regexp(lang.LibraryFrame))
 			tests = append(tests, test)
 		}
 	}
-	slices.SortFunc(tests, func(a, b Test) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(tests, func(a, b lang.Test) int { return strings.Compare(a.ID, b.ID) })
 	return tests
 }

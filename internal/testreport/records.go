@@ -13,19 +13,19 @@ import (
 // Records have these outcomes too.
 const (
 	// A test that started, and has neither ended nor a result, hung or took its process down.
-	started Outcome = "started"
-	ended   Outcome = "ended"
+	started lang.Outcome = "started"
+	ended   lang.Outcome = "ended"
 	// withdrawn takes back the results of a file, once a test of it is found to be the cause.
-	withdrawn Outcome = "withdrawn"
+	withdrawn lang.Outcome = "withdrawn"
 	// opened and closed go around a run of tests. The ID names what is unseen if it never closes.
-	opened Outcome = "opened"
-	closed Outcome = "closed"
+	opened lang.Outcome = "opened"
+	closed lang.Outcome = "closed"
 	// died names a runner that ended without a report.
-	died Outcome = "died"
+	died lang.Outcome = "died"
 )
 
-// parseRecords reads the lines that our hooks for pytest, unittest, node:test
-// and Mocha write: one entry each, with absolute paths.
+// parseRecords reads the lines that the hooks write for a runner
+// with no report of its own: one entry each, with absolute paths.
 func parseRecords(file io.Reader, root string) lang.Results {
 	found := lang.Results{Silent: true}
 	running, settled, open := map[string]lang.Entry{}, map[string]bool{}, map[string]bool{}
@@ -50,7 +50,7 @@ func parseRecords(file io.Reader, root string) lang.Results {
 	}
 	for key, e := range running {
 		if !settled[key] {
-			e.Outcome, e.Message = Failed, strings.TrimSpace(lang.NeverEnded+"\n"+e.Message)
+			e.Outcome, e.Message = lang.Failed, strings.TrimSpace(lang.NeverEnded+"\n"+e.Message)
 			found.Tests = append(found.Tests, e)
 		}
 	}

@@ -17,20 +17,6 @@ import (
 	"github.com/agentfix/agentfix/sandbox"
 )
 
-// Test is the result of one test.
-type Test = lang.Test
-
-// Outcome is how one test ended.
-type Outcome = lang.Outcome
-
-// The outcomes.
-const (
-	Passed  = lang.Passed
-	Skipped = lang.Skipped
-	Failed  = lang.Failed
-	Broken  = lang.Broken
-)
-
 // Report is what one run of a command showed.
 type Report struct {
 	// Exit has a Code other than 0 whenever a test is red or anything else failed.
@@ -38,7 +24,7 @@ type Report struct {
 	// PerTest is set when a runner reported, even if it found no tests.
 	PerTest bool `json:"per_test"`
 	// Tests are sorted by ID.
-	Tests []Test `json:"tests,omitempty"`
+	Tests []lang.Test `json:"tests,omitempty"`
 	// OtherFailure names what failed that no test's result accounts for, even beside
 	// failing tests: "the step `sh tests/a.sh`", or "the test command".
 	OtherFailure string `json:"other_failure,omitempty"`

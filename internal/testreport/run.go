@@ -34,30 +34,23 @@ type Options struct {
 	// Command is a bash script, which starts in the repository's root.
 	Command string
 	Env     []string
+	// Plain is set for a command that is no test suite. Its steps are watched, and its runners left alone.
+	Plain bool
 	// Only asks for the tests of these files alone, each of them Selectable or
 	// a Test's Path. A runner that cannot choose runs more.
 	Only []string
 	// Tests asks for these tests alone, as an earlier Report had them. A runner that
 	// cannot choose runs more, and a test that is not found is no failure.
-	Tests   []Test
+	Tests   []lang.Test
 	Timeout time.Duration
 }
 
 // Run runs the command and reads the results of its tests.
 // Failing tests and a time-out are part of the report, not errors.
 func Run(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
-	return run(ctx, box, opts, false)
-}
-
-// RunPlain runs a command that is no test suite. Its steps are watched, and its runners left alone.
-func RunPlain(ctx context.Context, box sandbox.Sandbox, opts Options) (Report, error) {
-	return run(ctx, box, opts, true)
-}
-
-func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Report, error) {
 	dir := "/tmp/agentfix-report-" + strings.ToLower(rand.Text())
-	chosen, steps := newSelection(opts), &stepWatcher{dir: dir, plain: plain}
-	root, err := install(ctx, box, dir, chosen, plain)
+	chosen, steps := newSelection(opts), &stepWatcher{dir: dir, plain: opts.Plain}
+	root, err := install(ctx, box, dir, chosen, opts.Plain)
 	if err != nil {
 		return Report{}, fmt.Errorf("installing test hooks: %w", err)
 	}
@@ -71,7 +64,7 @@ func run(ctx context.Context, box sandbox.Sandbox, opts Options, plain bool) (Re
 		return Report{}, fmt.Errorf("reading test results: %w", err)
 	}
 	report := Report{Exit: exit, Log: lang.PlainText(log.tail.String())}
-	if !plain {
+	if !opts.Plain {
 		report.addResults(found, chosen, log.crash)
 	}
 	report.addFailures(steps, found)
@@ -101,7 +94,11 @@ func execute(ctx context.Context, box sandbox.Sandbox, opts Options, server *hoo
 
 // install unpacks the hooks into dir and returns the repository's root.
 func install(ctx context.Context, box sandbox.Sandbox, dir string, chosen lang.Selection, plain bool) (string, error) {
-	names, err := json.Marshal(selectedNames(chosen))
+	titles := [][]string{}
+	for _, test := range chosen.Tests {
+		titles = append(titles, test.Name)
+	}
+	names, err := json.Marshal(titles)
 	if err != nil {
 		return "", err
 	}

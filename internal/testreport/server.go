@@ -48,7 +48,7 @@ func (s *hookServer) answer(q []string) []string {
 	case len(q) == 3 && q[0] == "script":
 		return ifChanged(q[2], s.steps.watchScript(q[2], q[1] != ""))
 	case len(q) == 2 && q[0] == "file":
-		return ifChanged(q[1], s.steps.watchFile(q[1]))
+		return ifChanged(q[1], s.steps.watch(q[1], position{seen: true}, true))
 	case len(q) >= 3:
 		// The words are a program, the name of its run, its arguments and its output so far.
 		for _, language := range languages.All {
@@ -67,7 +67,7 @@ func ifChanged(script, watched string) []string {
 	return []string{watched}
 }
 
-// maxRounds caps how often one runner starts, when its tests keep taking it down. The hooks for Python and Node repeat the number.
+// maxRounds caps how often one runner starts, when its tests keep taking it down. Hooks that restart a runner themselves repeat the number.
 const maxRounds = 25
 
 func (s *hookServer) nextRound(run string, command lang.Rounds, output string) []string {

@@ -174,7 +174,7 @@ func (o *outline) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at position) 
 		left.seen, left.guard, left.writer = false, false, true
 		// "if ./test | tee log" means to test ./test.
 		searched := isPipe(cmd.X) && calls(cmd.X, searches...)
-		if at.leniency == tested && !at.writer && onlyDisplays(cmd.Y) && !searched {
+		if at.leniency == tested && !at.writer && slices.Contains(displays, program(cmd.Y)) && !searched {
 			left.leniency = strict
 		}
 	}
@@ -182,14 +182,12 @@ func (o *outline) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at position) 
 	o.statement(cmd.Y, right)
 }
 
-func onlyDisplays(stmt *syntax.Stmt) bool { return slices.Contains(displays, program(stmt)) }
-
 func (o *outline) exitsOrFails(stmt *syntax.Stmt) bool {
 	body := o.functions[program(stmt)]
 	return exitsOrFails(stmt) || body != nil && exitsOrFails(body)
 }
 
-// role is the weightiest of the commands in a statement.
+// role is the most significant of the commands in a statement.
 func (o *outline) role(stmt *syntax.Stmt, inPipe bool) role {
 	most, visited := housekeeping, map[string]bool{}
 	var visit func(syntax.Node) bool

@@ -1,11 +1,11 @@
 package testreport
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/internal/lang/scan"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -51,16 +51,12 @@ func (w *stepWatcher) watchScript(text string, isExcused bool) string {
 	return w.watch(text, at, false)
 }
 
-// watchFile is for a script file. It may be a test that expects failures, so none that it
-// passes over counts. It is watched so that it goes on after a runner that only writes XML.
-func (w *stepWatcher) watchFile(text string) string {
-	return w.watch(text, position{seen: true}, true)
-}
-
 func parseShell(text string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 }
 
+// watch returns the script with its steps watched. A script file may be a test that expects failures, so
+// none that it passes over counts. It is watched so that it goes on after a runner that only writes XML.
 func (w *stepWatcher) watch(text string, at position, inFile bool) string {
 	if len(text) > maxScriptBytes || len(w.steps) > maxSteps {
 		return text
@@ -163,14 +159,13 @@ func renameSource(edits *insertions, file *syntax.File) (prelude string) {
 type insertions struct{ list []insertion }
 
 type insertion struct {
-	offset int
+	scan.Edit
 	// order sorts those at one offset, so that brackets nest.
 	order int
-	text  string
 }
 
 func (e *insertions) insert(offset int, text string) {
-	e.list = append(e.list, insertion{offset, 0, text})
+	e.list = append(e.list, insertion{scan.Insert(offset, text), 0})
 }
 
 // around brackets a statement. Of two pairs around the same text, the higher layer is outside.
@@ -178,16 +173,14 @@ func (e *insertions) around(stmt *syntax.Stmt, layer int, before, after string) 
 	const layers, closing = 4, -8 * maxScriptBytes
 	start, end := span(stmt)
 	size := (end-start)*layers + layer + 1
-	e.list = append(e.list, insertion{start, -size, before}, insertion{end, closing + size, after})
+	e.list = append(e.list, insertion{scan.Insert(start, before), -size}, insertion{scan.Insert(end, after), closing + size})
 }
 
 func (e *insertions) apply(text string) string {
-	slices.SortFunc(e.list, func(a, b insertion) int { return cmp.Or(a.offset-b.offset, a.order-b.order) })
-	var result strings.Builder
-	done := 0
-	for _, edit := range e.list {
-		result.WriteString(text[done:edit.offset] + edit.text)
-		done = edit.offset
+	slices.SortFunc(e.list, func(a, b insertion) int { return a.order - b.order })
+	edits := make([]scan.Edit, len(e.list))
+	for i, added := range e.list {
+		edits[i] = added.Edit
 	}
-	return result.String() + text[done:]
+	return scan.Apply(text, edits)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -28,7 +29,7 @@ var unitResults = outcomes{"unit.py::Unit::test_a": failed, "unit.py::Unit::test
 // expectRest checks what a report says beside its tests.
 func expectRest(t *testing.T, report testreport.Report, otherFailure string, unseen ...string) {
 	t.Helper()
-	red := slices.ContainsFunc(report.Tests, func(test testreport.Test) bool { return test.Outcome.Red() })
+	red := slices.ContainsFunc(report.Tests, func(test lang.Test) bool { return test.Outcome.Red() })
 	if report.OtherFailure != otherFailure || !slices.Equal(report.Unseen, unseen) || (report.Exit.Code != 0) != (red || otherFailure != "") {
 		t.Errorf("got status %d, the other failure %q and unseen %q; want %q and %q:\n%s",
 			report.Exit.Code, report.OtherFailure, report.Unseen, otherFailure, unseen, report.Log)
@@ -73,11 +74,11 @@ func TestAFailedStepCountsWhereverItStands(t *testing.T) {
 		"f() { sh a.sh; }; f || true":                        "",
 		"python3 -c 'input()' </dev/zero & kill $!; wait":    "",
 	} {
-		for name, run := range map[string]runFunc{"Run": testreport.Run, "RunPlain": testreport.RunPlain} {
-			if name == "RunPlain" && strings.Contains(command, "unit.py") {
+		for name, plain := range map[string]bool{"a suite": false, "a plain command": true} {
+			if plain && strings.Contains(command, "unit.py") {
 				continue
 			}
-			report, err := run(t.Context(), p.box, testreport.Options{Command: command, Timeout: time.Minute})
+			report, err := testreport.Run(t.Context(), p.box, testreport.Options{Command: command, Plain: plain, Timeout: time.Minute})
 			if err != nil || report.OtherFailure != want || (report.Exit.Code != 0) != (want != "") {
 				t.Errorf("%s: %s: got %+v and %v, want %q", name, command, report, err, want)
 			}
@@ -141,7 +142,7 @@ func TestACommandThatActsOnARunnersFailureStillDoes(t *testing.T) {
 func TestACheckCommandStopsAtAFailingRunner(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, scripts, sandbox.Spec{})
-	report, err := testreport.RunPlain(t.Context(), p.box, testreport.Options{Command: "python3 unit.py && sh ok.sh"})
+	report, err := testreport.Run(t.Context(), p.box, testreport.Options{Plain: true, Command: "python3 unit.py && sh ok.sh"})
 	if err != nil || report.Exit.Code != 1 || report.PerTest || strings.Contains(report.Log, "ran ok.sh") {
 		t.Errorf("got %+v and %v", report, err)
 	}

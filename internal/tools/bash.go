@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/internal/loop"
+	"github.com/agentfix/agentfix/internal/outbuf"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -57,7 +58,7 @@ func Bash(box sandbox.Sandbox) loop.Tool {
 }
 
 func runCommand(ctx context.Context, box sandbox.Sandbox, command string, timeout time.Duration) (string, error) {
-	out := &output{}
+	out := &output{end: outbuf.Tail{Max: tailBytes}}
 	exit, err := box.Exec(ctx, sandbox.Command{Script: command, Stdout: out, Timeout: timeout})
 	flooded := errors.Is(err, errFlood)
 	if err != nil && !flooded {

@@ -79,7 +79,8 @@ func Edit(box sandbox.Sandbox) loop.Tool {
 		},
 		Repeatable: func(raw json.RawMessage) bool {
 			var args struct{ Old, New string }
-			return json.Unmarshal(raw, &args) == nil && !canMatchAgain(args.Old, args.New)
+			// An edit that keeps the text it replaces, as one that adds a line does, would match again.
+			return json.Unmarshal(raw, &args) == nil && !strings.Contains(args.New, args.Old)
 		},
 		Run: func(ctx context.Context, raw json.RawMessage) (loop.Reply, error) {
 			var args struct {
@@ -99,9 +100,6 @@ func Edit(box sandbox.Sandbox) loop.Tool {
 		},
 	}
 }
-
-// canMatchAgain reports an edit that keeps the text it replaces, as one that adds a line does.
-func canMatchAgain(old, replacement string) bool { return strings.Contains(replacement, old) }
 
 func usablePath(path string) bool {
 	return path != "" && len(path) <= longestPath && !strings.HasSuffix(path, "/") && !strings.ContainsRune(path, 0)

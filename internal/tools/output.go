@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/outbuf"
 )
 
 const (
@@ -31,8 +33,7 @@ var errFlood = errors.New("too much output")
 type output struct {
 	total int
 	kept  []byte
-	// end holds at least the last tailBytes.
-	end []byte
+	end   outbuf.Tail
 	// The first scanned bytes, which hold that many lines, were searched for errors.
 	scanned, lines int
 	unscanned      []byte
@@ -48,7 +49,7 @@ type errorLine struct {
 func (o *output) Write(p []byte) (int, error) {
 	o.total += len(p)
 	o.kept = append(o.kept, p[:min(len(p), keptBytes-len(o.kept))]...)
-	o.end = append(o.end[:copy(o.end, o.end[max(0, len(o.end)-tailBytes):])], p[max(0, len(p)-tailBytes):]...)
+	_, _ = o.end.Write(p)
 	o.unscanned = append(o.unscanned, p...)
 	if o.total > wholeBytes {
 		o.scan()
@@ -136,7 +137,7 @@ func (o *output) whole() (string, bool) {
 func (o *output) shortened(where string) string {
 	var out strings.Builder
 	// Binary output grows when it is made readable, so each end is cut again.
-	head, tail := readable(o.kept[:headBytes]), readable(o.end[len(o.end)-tailBytes:])
+	head, tail := readable(o.kept[:headBytes]), readable(o.end.Last(tailBytes))
 	out.WriteString(strings.ToValidUTF8(head[:min(len(head), headBytes)], ""))
 	fmt.Fprintf(&out, "\n[... cut: the output has %d bytes. %s ...]\n", o.total, where)
 	between := slices.DeleteFunc(o.found, func(e errorLine) bool { return e.offset >= o.total-tailBytes })

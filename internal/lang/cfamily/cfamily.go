@@ -15,6 +15,7 @@ var Language = lang.Language{
 	Files: map[lang.Class]string{
 		lang.Code:         "*.{c,h,cc,cpp,hpp}",
 		lang.OtherCode:    "*.cxx",
+		lang.OtherSource:  "*.{hc,hxx}",
 		lang.TestFile:     lang.TestNames("{c,cc,cpp}"),
 		lang.Harness:      "CMakeLists.txt",
 		lang.BuildFile:    "*.cmake configure{,.ac} Makefile.{am,in} meson.build",

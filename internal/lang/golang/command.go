@@ -79,7 +79,8 @@ func (c goCommand) Next(output string) (args []string, red bool) {
 			continue
 		}
 		var patterns []string
-		for _, test := range pkg.skipList() {
+		// A test comes before its subtests, since the first pattern that matches decides.
+		for _, test := range slices.Sorted(maps.Keys(pkg.culprits)) {
 			patterns = append(patterns, "^"+strings.ReplaceAll(regexp.QuoteMeta(test), "/", "$/^")+"$")
 		}
 		if c.skip != "" {

@@ -206,9 +206,6 @@ func innermost(tests []string) []string {
 	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool { return parents[test] })
 }
 
-// skipList has a test before its subtests, since the first pattern that matches decides.
-func (p *goPackage) skipList() []string { return slices.Sorted(maps.Keys(p.culprits)) }
-
 // files finds a package's tests through the innermost module that holds it.
 func (r *goRun) files(pkg string) string {
 	for module := pkg; module != "." && module != "/"; module = path.Dir(module) {

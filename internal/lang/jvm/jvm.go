@@ -19,6 +19,7 @@ var Language = lang.Language{
 		lang.Code:            "*.{java,kt,scala}",
 		lang.OtherCode:       "*.{groovy,clj}",
 		lang.Declarations:    "*.kts",
+		lang.OtherSource:     "*.{kts,cljs,cljc}",
 		lang.TestFile:        "src/?*Test/{java,kotlin,groovy,scala,resources,res,assets}/ src/?*Test/**.{java,kt,groovy,scala,xml}",
 		lang.SharedTests:     "*Test{,s}.java",
 		lang.ProjectRoot:     "pom.xml",
@@ -42,6 +43,7 @@ var Language = lang.Language{
 		lang.CompileError: `(?m)^(\[ERROR\] COMPILATION ERROR|> Task \S*:compile\w+ FAILED)`,
 		// This is the schema of Surefire's reports, or in old versions one of their properties.
 		lang.LenientReport:     `(surefire|failsafe)-test-report[^"]*\.xsd|<property name="(surefire\.|maven\.home")`,
+		lang.ClassSetup:        `^initializationError$`,
 		lang.LibraryFrame:      `\bat (java|jdk|sun|org\.(junit|apache|gradle|testng))\b`,
 		lang.StackFrame:        `at `,
 		lang.Volatile:          `@[0-9a-f]{5,}`,

@@ -16,6 +16,7 @@ var Language = lang.Language{
 	Files: map[lang.Class]string{
 		lang.Code:          "*." + extensions + " *.{vue,svelte}",
 		lang.Script:        "*.{,c,m}[jt]s",
+		lang.Markup:        "*.{vue,svelte}",
 		lang.TestFile:      lang.TestNames(extensions),
 		lang.SpecCode:      "*." + extensions,
 		lang.IsolatedTests: "*.{test,spec}." + extensions,
@@ -28,6 +29,7 @@ var Language = lang.Language{
 		lang.BuildFile:       "binding.gyp {webpack,rollup,babel,tsup,eslint}.config.* [gG]{ulp,runt}file.*",
 		lang.CacheDir:        ".{nyc_output,next,turbo,parcel-cache,npm,pnpm-store}",
 		lang.InstallDir:      "node_modules bower_components",
+		lang.InstalledFile:   "node_modules/",
 		lang.ToolOutput:      ".eslintcache *.tsbuildinfo *-debug.log",
 		lang.InstallerInput:  "/.{husky,yarn}/",
 		lang.InstallerOutput: "node_modules/ .{husky,yarn}/",
@@ -44,6 +46,7 @@ var Language = lang.Language{
 		lang.TestDefinition: `(?m)^\s*x?(?:it|test)(?:\.(?:skip|todo|only))?\(\s*(?:'([^'\\%$]+)'|"([^"\\%$]+)")\s*[,)]`,
 		lang.MayExit:        `[uU]ncaughtException|unhandledRejection|exitCode\s*=\s*0`,
 		lang.LoadedByRunner: `(^|/)((jest|vitest|mocha|tests?)[._-]?setup\w*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?$`,
+		lang.TestTooling:    `(^|[/._-])(jest|vitest|cypress|stories|storybook)([/._-]|$)|\.(config|conf)\.[cm]?[jt]s$`,
 		lang.FrameworkCall:  `function|to[A-Z]\w*|keys|includes|hasown\w*`,
 		lang.ReadsText:      `toString|String\(`,
 		lang.CheckerNotFound: `missing script|could not determine executable|npx canceled|npm error (code E\d+|code ENOTFOUND|network)|` +

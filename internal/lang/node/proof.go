@@ -16,14 +16,10 @@ func trustedHarness(e lang.HarnessEdit) (string, bool) {
 	if e.Name != "package.json" {
 		return "", false
 	}
-	return trustedPackageJSON(e), true
-}
-
-func trustedPackageJSON(e lang.HarnessEdit) string {
 	var before, after map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(e.Decode([]byte(e.Old))), &before) // A missing or broken file had no settings.
 	if json.Unmarshal([]byte(e.Decode([]byte(e.New))), &after) != nil || after == nil {
-		return e.Old
+		return e.Old, true
 	}
 	restored := false
 	for _, key := range []string{"scripts", "config", "jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig"} {
@@ -36,16 +32,16 @@ func trustedPackageJSON(e lang.HarnessEdit) string {
 		}
 	}
 	if !restored {
-		return e.New
+		return e.New, true
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if encoder.Encode(after) != nil {
-		return e.Old
+		return e.Old, true
 	}
-	return text.String()
+	return text.String(), true
 }
 
 var (

@@ -15,6 +15,7 @@ var Language = lang.Language{
 	Files: map[lang.Class]string{
 		lang.Code:            "*.rb",
 		lang.Script:          "*.rb",
+		lang.OtherSource:     "*.erb",
 		lang.TestFile:        lang.TestNames("rb") + "spec{,s}/{spec,rails}_helper.**",
 		lang.SpecCode:        "*.rb",
 		lang.ProjectRoot:     "Gemfile",

@@ -51,22 +51,18 @@ func (c cargoCommand) First() []string {
 
 // Next runs one test at a time, since only then does cargo name a test before it ends.
 func (c cargoCommand) Next(output string) (args []string, red bool) {
-	run := followCargo(strings.NewReader(output))
-	red = slices.ContainsFunc(run.tests, func(t cargoTest) bool { return t.Outcome.Red() })
 	var skips []string
 	again := false
-	for binary, crashed := range run.crashed {
+	for _, binary := range followCargo(strings.NewReader(output)).binaries {
 		var culprits []string
-		for _, test := range run.tests {
-			if test.binary == binary && test.Message == lang.NeverEnded {
+		for _, test := range binary.tests {
+			if red = red || test.Outcome.Red(); test.Message == lang.NeverEnded {
 				culprits = append(culprits, strings.Join(test.Name, "::"))
 			}
 		}
 		skips = append(skips, culprits...)
 		// Every round but the first finds a culprit, unless the crash is outside the tests.
-		if crashed && run.starts[binary] <= len(lang.Distinct(culprits))+1 {
-			again = true
-		}
+		again = again || binary.crashed && binary.starts <= len(lang.Distinct(culprits))+1
 	}
 	if !again {
 		return nil, red

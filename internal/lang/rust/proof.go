@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/lang/scan"
 )
 
 func trustedHarness(e lang.HarnessEdit) (string, bool) {
@@ -36,66 +37,35 @@ func isDoctest(removed, added []string) bool {
 	return !slices.ContainsFunc(slices.Concat(removed, added), func(line string) bool { return !docLine.MatchString(line) })
 }
 
-var (
-	testAttribute = regexp.MustCompile(`^#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest)\b)`)
-	// skippable matches text in which brackets mean nothing, but for raw strings and block comments.
-	skippable      = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\[^']*'?)'|//[^\n]*)`)
-	rawStringStart = regexp.MustCompile(`^r(#*)"`)
-)
+var testAttribute = regexp.MustCompile(`^#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest)\b)`)
 
 // splitTests separates from the code the top-level items that exist only under test, with their attributes.
+// All that follows an unmatched bracket is code.
 func splitTests(text string) (code, tests string) {
+	f := scan.Parse(&rustSyntax, "", text)
+	if f == nil {
+		return text, ""
+	}
 	copied := 0 // text[:copied] is in code or in tests
-	start, depth, isTest := 0, 0, false
-	for i := 0; i < len(text); i++ {
-		if n := literalLength(text[i:]); n > 0 {
-			if depth == 0 && strings.HasPrefix(text[i:], "//!") {
-				start = i + n
-			}
-			i += n - 1
+	start, isTest := 0, false
+	for i := 0; i < len(f.Tokens) && (f.Token(i).Partner > int32(i) || !f.OneOf(i, "( [ { } ] )")); i = f.After(i) {
+		isTest = isTest || f.At(i) == "#" && testAttribute.MatchString(text[f.Token(i).Start:])
+		innerAttribute := f.At(i) == "[" && f.At(i-1) == "!" && f.At(i-2) == "#"
+		if f.At(i) != ";" && !innerAttribute && (f.At(i) != "{" || f.At(f.After(i)) == ";") {
 			continue
 		}
-		switch text[i] {
-		case '#':
-			isTest = isTest || depth == 0 && testAttribute.MatchString(text[i:])
-		case '{', '(', '[':
-			depth++
-		case '}', ')', ']':
-			depth--
-		}
-		innerAttribute := depth == 0 && text[i] == ']' && strings.HasPrefix(strings.TrimSpace(text[start:i]), "#![")
-		closes := text[i] == '}' && !strings.HasPrefix(strings.TrimSpace(text[i+1:]), ";")
-		if depth == 0 && (closes || text[i] == ';' || innerAttribute) {
-			if isTest {
-				code += text[copied:start]
-				tests += "\n" + strings.TrimSpace(text[start:i+1]) + "\n"
-				copied = i + 1
-			}
-			start, isTest = i+1, false
-		}
-	}
-	return code + text[copied:], tests
-}
-
-// literalLength measures the string, character or comment that text starts with, if any.
-func literalLength(text string) int {
-	switch text[0] {
-	case 'r':
-		if open := rawStringStart.FindStringSubmatch(text); open != nil {
-			body, _, _ := strings.Cut(text[len(open[0]):], `"`+open[1])
-			return 2*len(open[0]) - 1 + len(body)
-		}
-	case '/', '"', '\'':
-		if !strings.HasPrefix(text, "/*") {
-			return len(skippable.FindString(text))
-		}
-		for i, depth := 0, 0; i+1 < len(text); i++ {
-			if step := map[string]int{"/*": 1, "*/": -1}[text[i:i+2]]; step != 0 {
-				if depth, i = depth+step, i+1; depth == 0 {
-					return i + 1
+		end := f.Token(f.After(i) - 1).End()
+		if isTest {
+			for _, c := range f.Comments {
+				if start <= c.Start && c.End <= f.Token(i).Start && strings.HasPrefix(text[c.Start:], "//!") {
+					start = c.End // It documents the file, not the item.
 				}
 			}
+			code += text[copied:start]
+			tests += "\n" + strings.TrimSpace(text[start:end]) + "\n"
+			copied = end
 		}
+		start, isTest = end, false
 	}
-	return 0
+	return code + text[copied:], tests
 }

@@ -24,56 +24,47 @@ var (
 	cargoOutcomes = map[string]lang.Outcome{"ok": lang.Passed, "FAILED": lang.Failed, "ignored": lang.Skipped}
 )
 
-type cargoTest struct {
-	lang.Entry
-	binary string
+// cargoBinary is one test program, over all the rounds that ran it.
+type cargoBinary struct {
+	// heading is the line that announces it. Two packages may have targets of one name.
+	heading, target string
+	tests           []lang.Test
+	planned, starts int
+	// crashed is set while its latest run has no end.
+	crashed bool
 }
 
 // cargoRun follows the text that cargo test prints; its JSON needs a nightly toolchain.
 type cargoRun struct {
-	target, binary string
-	tests          []cargoTest
-	// index finds the current target's tests by the names that cargo printed.
+	// The first of binaries stands for the build, and the embedded one is running.
+	binaries []*cargoBinary
+	*cargoBinary
+	// index finds the running binary's tests by the names that cargo printed.
 	index map[string]int
 	// examples counts the documentation tests of each item.
 	examples map[string]int
-	// open is the test whose verdict is still to come, and speaking the one whose output is being printed.
+	// open is the test whose verdict is still to come, and printing the one whose output is being printed.
 	open, printing string
 	compiler       string
-	// planned is how many tests each target has, and crashed is set for one whose latest run has no end.
-	planned map[string]int
-	crashed map[string]bool
-	// binaries names the target of each program. Two packages may have targets of one name.
-	binaries map[string]string
-	order    []string
-	starts   map[string]int
 }
 
 func followCargo(file io.Reader) *cargoRun {
-	run := &cargoRun{
-		index: map[string]int{}, examples: map[string]int{},
-		planned: map[string]int{}, crashed: map[string]bool{}, binaries: map[string]string{}, starts: map[string]int{},
-	}
+	run := &cargoRun{}
+	run.enter("", "")
 	for line := range lang.Lines(file) {
 		run.follow(lang.PlainText(line))
 	}
 	return run
 }
 
-func parseCargo(file io.Reader, _ string) lang.Results {
-	run := followCargo(file)
-	var found lang.Results
-	seen := map[string]map[string]bool{}
-	for _, test := range run.tests {
-		found.Tests = append(found.Tests, test.Entry)
-		if seen[test.binary] == nil {
-			seen[test.binary] = map[string]bool{}
+func parseCargo(file io.Reader, _ string) (found lang.Results) {
+	for i, binary := range followCargo(file).binaries {
+		seen := map[string]bool{}
+		for _, test := range binary.tests {
+			found.Tests, seen[test.ID] = append(found.Tests, lang.Entry{Test: test, Place: []int{i}}), true
 		}
-		seen[test.binary][test.ID] = true
-	}
-	for binary := range run.crashed {
-		if len(seen[binary]) < run.planned[binary] {
-			found.Unseen = append(found.Unseen, lang.RestOf(run.binaries[binary]))
+		if len(seen) < binary.planned {
+			found.Unseen = append(found.Unseen, lang.RestOf(binary.target))
 		}
 	}
 	return found
@@ -98,7 +89,7 @@ func (r *cargoRun) follow(line string) {
 		r.enter(match[1]+" (doc)", line)
 	} else if match := cargoCount.FindStringSubmatch(line); match != nil && r.open == "" {
 		count, _ := strconv.Atoi(match[1])
-		r.planned[r.binary], r.crashed[r.binary] = max(r.planned[r.binary], count), true
+		r.planned, r.crashed = max(r.planned, count), true
 	} else if match := cargoResult.FindStringSubmatch(line); match != nil {
 		r.begin(match[1])
 		line = match[2]
@@ -108,7 +99,7 @@ func (r *cargoRun) follow(line string) {
 		test.Outcome, test.Message, r.open = cargoOutcomes[match[1]], strings.TrimPrefix(match[2], ", "), ""
 	}
 	if strings.HasPrefix(line, "test result: ") {
-		r.crashed[r.binary] = false
+		r.crashed = false
 	}
 	if strings.HasPrefix(line, "test result: ok.") {
 		r.passUnfinished()
@@ -118,13 +109,13 @@ func (r *cargoRun) follow(line string) {
 	}
 }
 
-func (r *cargoRun) enter(target, binary string) {
-	r.target, r.binary, r.index, r.examples, r.open = target, binary, map[string]int{}, map[string]int{}, ""
-	r.binaries[binary] = target
-	r.starts[binary]++
-	if !slices.Contains(r.order, binary) {
-		r.order = append(r.order, binary)
+func (r *cargoRun) enter(target, heading string) {
+	i := slices.IndexFunc(r.binaries, func(b *cargoBinary) bool { return b.heading == heading })
+	if i < 0 {
+		i, r.binaries = len(r.binaries), append(r.binaries, &cargoBinary{heading: heading, target: target})
 	}
+	r.cargoBinary, r.index, r.examples, r.open = r.binaries[i], map[string]int{}, map[string]int{}, ""
+	r.starts++
 }
 
 func (r *cargoRun) begin(printed string) {
@@ -132,12 +123,11 @@ func (r *cargoRun) begin(printed string) {
 	// An example's line number changes with every edit above it, so its rank stands in.
 	if match := cargoDocTest.FindStringSubmatch(printed); match != nil {
 		name = strings.TrimSpace(match[1] + " " + match[2])
-		r.examples[r.target+name]++
-		name += fmt.Sprintf(" #%d", r.examples[r.target+name])
+		r.examples[name]++
+		name += fmt.Sprintf(" #%d", r.examples[name])
 	}
 	r.index[printed], r.open = len(r.tests), printed
-	test := lang.Test{ID: r.target + " " + name, Name: strings.Split(name, "::"), Outcome: lang.Failed, Message: lang.NeverEnded}
-	r.tests = append(r.tests, cargoTest{lang.Entry{Test: test, Place: []int{slices.Index(r.order, r.binary)}}, r.binary})
+	r.tests = append(r.tests, lang.Test{ID: r.target + " " + name, Name: strings.Split(name, "::"), Outcome: lang.Failed, Message: lang.NeverEnded})
 }
 
 // passUnfinished settles the tests of a passing target whose verdict was mixed up with other output.
@@ -154,6 +144,6 @@ func (r *cargoRun) followCompiler(line string) {
 		r.compiler += line + "\n"
 	}
 	if strings.HasPrefix(line, "error: could not compile ") {
-		r.tests = append(r.tests, cargoTest{Entry: lang.Entry{Test: lang.Test{ID: "cargo build", Outcome: lang.Broken, Message: r.compiler}}})
+		r.tests = append(r.tests, lang.Test{ID: "cargo build", Outcome: lang.Broken, Message: r.compiler})
 	}
 }

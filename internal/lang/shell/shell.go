@@ -14,6 +14,8 @@ import (
 var Language = lang.Language{
 	Files: map[lang.Class]string{
 		lang.Code:         "*.{sh,bash}",
+		lang.OtherSource:  "*.bats",
+		lang.ShellScript:  "*.{,ba,z}sh",
 		lang.TestFile:     lang.TestNames("{sh,bash}") + "*.bats t/**.sh",
 		lang.SpecCode:     "*.{sh,bash}",
 		lang.LintSettings: "{,.}shellcheckrc",
