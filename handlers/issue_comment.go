@@ -2,47 +2,37 @@ package handlers
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentfix/agentfix/internal/command"
+	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
 )
 
+type issueCommentEvent struct {
+	envelope
+	Issue   github.Issue   `json:"issue"`
+	Comment github.Comment `json:"comment"`
+}
+
 // issueComment takes commands, answers to questions, and conversation on our pull requests.
-type issueComment struct{ intake }
-
-func (issueComment) Handles() []string { return []string{"issue_comment"} }
-
-func (h issueComment) Handle(ctx context.Context, _, delivery string, payload []byte) error {
-	var event struct {
-		envelope
-		Issue   issue `json:"issue"`
-		Comment struct {
-			ID        int64     `json:"id"`
-			Body      string    `json:"body"`
-			CreatedAt time.Time `json:"created_at"`
-		} `json:"comment"`
-	}
-	if err := decode(payload, &event); err != nil {
-		return err
-	}
+func (in intake) issueComment(ctx context.Context, d delivery, event issueCommentEvent) error {
 	if event.Action != "created" {
 		return nothingToDo("only a new comment counts")
 	}
-	r := event.request(run.Comment, delivery, payload)
-	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.Pull != nil, event.Comment.CreatedAt
+	r := event.request(run.Comment, d)
+	r.Number, r.OnPull, r.At = event.Issue.Number, event.Issue.IsPull(), event.Comment.CreatedAt
 	identifyByItem(&r, event.Comment.ID)
 
 	if r.Sender.Bot {
-		if !r.OnPull || event.Sender.isBotAuthor(event.Issue.User) {
+		if !r.OnPull || event.isFromBotAuthor(event.Issue) {
 			return nothingToDo("bots cannot start a run")
 		}
-		return h.addIfFollowed(ctx, r)
+		return in.addIfFollowed(ctx, r)
 	}
-	r.Body, r.Subject = event.Comment.Body, event.Issue.subject()
+	r.Body, r.Subject = event.Comment.Body, subjectOf(event.Issue)
 	if parsed, ok := command.Parse(r.Body); ok {
 		r.Command = &parsed
-		return h.add(ctx, r)
+		return in.add(ctx, r)
 	}
-	return h.addIfFollowed(ctx, r)
+	return in.addIfFollowed(ctx, r)
 }

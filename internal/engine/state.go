@@ -26,8 +26,8 @@ type state struct {
 	Dropped  []string `json:"dropped,omitempty"`
 	// Authored are those of Dropped that the model may have meant to keep.
 	Authored []string `json:"authored,omitempty"`
-	// Heard are the proof's warnings that the model has been given.
-	Heard []task.Warning `json:"heard,omitempty"`
+	// SentWarnings are the proof's warnings that the model has been given.
+	SentWarnings []task.Warning `json:"heard,omitempty"`
 	// Rejection is why the job's own change did not pass as it stood.
 	Rejection string         `json:"rejection,omitempty"`
 	Steering  []task.Comment `json:"steering,omitempty"`
@@ -55,7 +55,7 @@ func (s *state) dropChange() { s.Tree, s.ChangedFiles, s.Proof, s.Criteria = "",
 func (s *state) setClaim(claim task.Claim, asked task.Task) {
 	claim.Title = cmp.Or(claim.Title, s.Title)
 	claim.Draft = claim.Draft || s.Draft
-	claim.Replies = MergeReplies(claim.Replies, s.Replies)
+	claim.Replies = task.MergeReplies(claim.Replies, s.Replies)
 	claim.ChangedTests = union(claim.ChangedTests, asked.ChangedTests, func(c task.ChangedTest) string { return c.Name })
 	claim.Kind = cmp.Or(claim.Kind, asked.Kind, task.KindFix)
 	if asked.Kind != "" && asked.Kind.NeedsFailingTest() {
@@ -81,14 +81,14 @@ func (s *state) record(v Verdict) {
 	}
 }
 
-// unheardWarnings returns the proof's warnings that tell the model something new.
-func (s *state) unheardWarnings() []task.Warning {
-	if s.Proof == nil || len(s.Heard) >= maxWarnings {
+// newWarnings returns the proof's warnings that tell the model something new.
+func (s *state) newWarnings() []task.Warning {
+	if s.Proof == nil || len(s.SentWarnings) >= maxWarnings {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Proof.Warnings), func(w task.Warning) bool {
-		return slices.ContainsFunc(s.Heard, func(heard task.Warning) bool {
-			return heard.ID == w.ID && len(without(w.Names, heard.Names)) == 0
+		return slices.ContainsFunc(s.SentWarnings, func(sent task.Warning) bool {
+			return sent.ID == w.ID && len(without(w.Names, sent.Names)) == 0
 		})
 	})
 }

@@ -98,16 +98,16 @@ func (h *Hub) Revoke(login string) {
 	maps.DeleteFunc(h.oauthGrants, func(_ string, v oauthGrant) bool { return v.user == user })
 }
 
-func (c *call) getSelf() *answer {
+func getSelf(c *call) *response {
 	if c.token == nil {
 		return unauthenticated()
 	}
-	c.req.SetPathValue("login", c.actor())
-	return c.getUser()
+	c.account = c.token.user
+	return getUser(c)
 }
 
-func (c *call) listInstallations() *answer {
-	return page(c, c.sortedInstallations(), c.installationJSON, nil)
+func listInstallations(c *call) *response {
+	return page(c, c.sortedInstallations(), c.installationJSON)
 }
 
 func (h *Hub) sortedInstallations() []*installation {
@@ -121,12 +121,12 @@ func (c *call) reposWithRole(installationID int64) []*Repo {
 	})
 }
 
-func (c *call) listOwnInstallations() *answer {
+func listOwnInstallations(c *call) *response {
 	own := filter(c.sortedInstallations(), func(in *installation) bool { return len(c.reposWithRole(in.id)) > 0 })
-	return page(c, own, c.installationJSON, func(items []object) object { return object{"total_count": len(own), "installations": items} })
+	return pageIn(c, object{}, "installations", own, c.installationJSON)
 }
 
-func (c *call) listOwnRepositories() *answer {
+func listOwnRepositories(c *call) *response {
 	repos := c.reposWithRole(c.id("id"))
 	switch {
 	case len(repos) == 0:
@@ -134,5 +134,5 @@ func (c *call) listOwnRepositories() *answer {
 	case repos[0].installation.suspended:
 		return suspended()
 	}
-	return page(c, repos, c.repoJSON, func(items []object) object { return object{"total_count": len(repos), "repositories": items} })
+	return pageIn(c, object{}, "repositories", repos, c.repoJSON)
 }

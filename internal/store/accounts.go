@@ -65,29 +65,18 @@ func (s Accounts) SetOpensPulls(ctx context.Context, userID int64, opens bool) e
 
 // SetGrants replaces a person's grants. It writes only those that differ, since thousands may be read again every few minutes.
 func (s Accounts) SetGrants(ctx context.Context, userID int64, grants []Grant) error {
-	return s.db.write(ctx, func(tx *sql.Tx) error {
+	return s.db.write(ctx, func(tx *txn) {
 		// This also locks the account, so that two checks cannot mix their grants.
-		if _, err := tx.ExecContext(ctx, `UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now()); err != nil {
-			return err
-		}
-		stored, err := all(ctx, tx, scanGrant, selectGrants, userID)
-		if err != nil {
-			return err
-		}
+		tx.exec(`UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now())
+		stored := allIn(tx, scanGrant, selectGrants, userID)
 		for _, g := range without(stored, grants) {
-			if _, err := tx.ExecContext(ctx, `DELETE FROM grants WHERE user_id = $1 AND repo_id = $2`, userID, g.Repo.ID); err != nil {
-				return err
-			}
+			tx.exec(`DELETE FROM grants WHERE user_id = $1 AND repo_id = $2`, userID, g.Repo.ID)
 		}
 		for _, g := range without(grants, stored) {
-			_, err := tx.ExecContext(ctx, `INSERT INTO grants (user_id, repo_id, repo_owner, repo_name, installation_id, can_write)
+			tx.exec(`INSERT INTO grants (user_id, repo_id, repo_owner, repo_name, installation_id, can_write)
 				VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 				userID, g.Repo.ID, g.Repo.Owner, g.Repo.Name, g.Repo.InstallationID, g.CanWrite)
-			if err != nil {
-				return err
-			}
 		}
-		return nil
 	})
 }
 
@@ -108,4 +97,32 @@ var scanGrant = into(func(g *Grant) []any {
 // Grants returns a person's grants, by repository name.
 func (s Accounts) Grants(ctx context.Context, userID int64) ([]Grant, error) {
 	return all(ctx, s.db.reads, scanGrant, selectGrants+`ORDER BY repo_owner, repo_name`, userID)
+}
+
+// Sessions are the browsers that have signed in to the dashboard.
+type Sessions struct{ db *database }
+
+// Add stores a session under the digest of its cookie, and drops those that have expired.
+// A userID of zero is the operator.
+func (s Sessions) Add(ctx context.Context, digest string, userID int64, expires time.Time) error {
+	return s.db.write(ctx, func(tx *txn) {
+		tx.exec(`DELETE FROM sessions WHERE expires_at < $1`, now())
+		tx.exec(`INSERT INTO sessions (digest, user_id, expires_at) VALUES ($1, $2, $3)`,
+			digest, sql.Null[int64]{V: userID, Valid: userID != 0}, millis(expires))
+	})
+}
+
+// User returns the user of a session that has not expired.
+func (s Sessions) User(ctx context.Context, digest string) (userID int64, err error) {
+	return one[int64](ctx, s.db.reads, `SELECT COALESCE(user_id, 0) FROM sessions WHERE digest = $1 AND expires_at > $2`, digest, now())
+}
+
+// Drop ends a session.
+func (s Sessions) Drop(ctx context.Context, digest string) error {
+	return s.db.exec(ctx, `DELETE FROM sessions WHERE digest = $1`, digest)
+}
+
+// DropAllOf ends all of a person's sessions.
+func (s Sessions) DropAllOf(ctx context.Context, userID int64) error {
+	return s.db.exec(ctx, `DELETE FROM sessions WHERE user_id = $1`, userID)
 }
