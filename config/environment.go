@@ -22,19 +22,6 @@ type Toolchain struct {
 	Optional bool
 }
 
-// Service is a database that runs inside each sandbox. What is empty has the default of its usual container image.
-type Service struct {
-	// Name is "postgres", "mysql", "mariadb" or "redis".
-	Name    string
-	Version string
-	Port    int
-	// Host is a name by which the tests reach it, beside localhost.
-	Host                     string
-	User, Password, Database string
-	// RootPassword is for MySQL and MariaDB, which have a root user beside User.
-	RootPassword string
-}
-
 var (
 	toolchainName    = regexp.MustCompile(`^[a-z0-9][a-z0-9_.+-]{0,99}$`)
 	toolchainVersion = regexp.MustCompile(`^(\d+(\.\d+)*|[a-z]+(-[\d-]+)?)?$`)

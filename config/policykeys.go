@@ -35,6 +35,7 @@ func (p *Policy) keys(f *policyFile) map[string]key {
 		"setup_command":     scalar(&p.SetupCommand, verbatim, "npm ci"),
 		"service_command":   scalar(&p.ServiceCommand, verbatim, "./start-db"),
 		"toolchains":        {read: p.readToolchains, example: `{python: "3.12"}`},
+		"services":          {read: p.readServices, example: "[postgres:16, redis]"},
 		"env":               {read: p.readEnv, example: "{TZ: UTC}"},
 		"check_commands":    safeguard(f.commands(&p.CheckCommands, "[npm run lint]")),
 		"test_timeout":      scalar(&p.TestTimeout, timeout, "30m"),

@@ -58,7 +58,7 @@ func (d *docker) containerOptions(b *box, image string) (client.ContainerCreateO
 }
 
 func (d *docker) mounts(b *box) (mounts []mount.Mount, err error) {
-	for i, file := range slices.Concat(identityFiles(d.owner), b.files) {
+	for i, file := range slices.Concat(identityFiles(d.owner, b.spec.Hostnames), b.files) {
 		source := filepath.Join(b.dir, "file-"+strconv.Itoa(i))
 		err = errors.Join(err, os.WriteFile(source, file.content, 0o600), d.owner.chown(source))
 		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: file.path, ReadOnly: true})

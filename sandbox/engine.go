@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
@@ -80,7 +81,7 @@ func (e *engine) start(ctx context.Context, b *box) error {
 }
 
 func checkSpec(spec Spec) error {
-	targets := []string{spec.Dir}
+	targets := append([]string{spec.Dir}, spec.TempDirs...)
 	for _, v := range spec.Volumes {
 		if v.Changes == "" {
 			return fmt.Errorf("the volume at %s has no Changes directory", v.Target)
@@ -93,6 +94,11 @@ func checkSpec(spec Spec) error {
 	for _, target := range targets {
 		if !path.IsAbs(target) {
 			return fmt.Errorf("%q is not an absolute path", target)
+		}
+	}
+	for _, name := range spec.Hostnames {
+		if strings.ContainsAny(name, " \t\r\n#\x00") {
+			return fmt.Errorf("%q is not a host name", name)
 		}
 	}
 	return checkEnv(spec.Env)
@@ -126,7 +132,7 @@ func (e *engine) mounts(wanted []Mount) ([]Mount, error) {
 
 func (e *engine) prepareVolumes(b *box) error {
 	volumes := slices.Clone(b.spec.Volumes)
-	for _, target := range []string{"/tmp", "/var/tmp", Home} {
+	for _, target := range append([]string{"/tmp", "/var/tmp", Home}, b.spec.TempDirs...) {
 		if !slices.ContainsFunc(volumes, func(v Volume) bool { return v.Target == target }) {
 			volumes = append(volumes, Volume{Target: target, Changes: filepath.Join(b.dir, "volumes", target)})
 		}

@@ -43,7 +43,7 @@ func (w *bubblewrap) addConfinement(line *commandLine, b *box, fifos string) {
 		line.add("--size", strconv.Itoa(sharedMemorySize))
 	}
 	line.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
-	for _, file := range slices.Concat(identityFiles(owner{1000, 1000}), b.files) {
+	for _, file := range slices.Concat(identityFiles(owner{1000, 1000}, b.spec.Hostnames), b.files) {
 		line.add("--perms", "0644", "--file", line.passData(file.content), file.path)
 	}
 	addMounts(line, b)

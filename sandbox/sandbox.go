@@ -49,6 +49,8 @@ type Spec struct {
 	// Dir is where commands start.
 	Dir     string
 	Volumes []Volume
+	// TempDirs are further writable directories, which start empty and last as long as /tmp does.
+	TempDirs []string
 	// Mounts are read-only. They come on top of the system's own programs and libraries.
 	Mounts []Mount
 	// Env holds NAME=value pairs, which override the sandbox's own defaults.
@@ -56,6 +58,8 @@ type Spec struct {
 	Env []string
 	// AllowHosts are public hosts that the repository adds to the operator's list.
 	AllowHosts []string
+	// Hostnames are further names for the sandbox's own loopback.
+	Hostnames []string
 	// Image overrides the operator's image, for engines that use one.
 	Image string
 }

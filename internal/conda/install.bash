@@ -6,8 +6,9 @@ shopt -s nullglob
 
 # create [OPTION] SPEC...
 create() {
-	"$micromamba" create --yes --quiet --no-rc --root-prefix /tmp/mamba --prefix "$prefix" --always-copy \
-		--override-channels --channel conda-forge --ssl-verify "$SSL_CERT_FILE" "$@" >&2
+	"$micromamba" create --yes --no-rc --root-prefix /tmp/mamba --prefix "$prefix" --always-copy \
+		--override-channels --channel "${CONDA_CHANNEL_ALIAS:+${CONDA_CHANNEL_ALIAS%/}/}conda-forge" \
+		--ssl-verify "$SSL_CERT_FILE" "$@" >/dev/null
 }
 
 # files_of DIR SPEC... prints the names in a directory that belong to the packages, or to their parts, such as NAME-base.

@@ -70,6 +70,7 @@ func Run(ctx context.Context, options Options) (healthy bool) {
 	if c.record("sandbox", c.checkSandbox(ctx)) {
 		defer c.engine.Close()
 	}
+	c.record("toolchains", checkMicromamba())
 	c.checkModels(ctx)
 	if c.Name != "" {
 		c.checkRepository(ctx)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,7 +21,7 @@ import (
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
-var checks = strings.Fields("settings key clock permissions events installations webhook database sandbox model repository setup tests")
+var checks = strings.Fields("settings key clock permissions events installations webhook database sandbox toolchains model repository setup tests")
 
 // patient is a working installation, until a case spoils it.
 type patient struct {
@@ -161,6 +162,9 @@ func TestEachFaultGetsItsLineAndTheOtherChecksGoOn(t *testing.T) {
 				if !named {
 					// A busy machine is slow to read GitHub's time.
 					pattern = "(ok|warn +clock)"
+				}
+				if _, err := exec.LookPath("micromamba"); err != nil && check == "toolchains" {
+					pattern = "warn .*Put `micromamba` on the PATH"
 				}
 				if strings.Fields(lines[i])[1] != check || !regexp.MustCompile("^"+pattern).MatchString(lines[i]) {
 					t.Errorf("the line for %s should match %q", check, pattern)

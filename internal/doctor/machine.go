@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/config"
+	"github.com/agentfix/agentfix/internal/conda"
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -52,6 +53,14 @@ func (c *checker) checkSandbox(ctx context.Context) Finding {
 	}
 	c.engine = engine
 	return pass("A command ran under %s.", engine.Name())
+}
+
+func checkMicromamba() Finding {
+	program, err := conda.Micromamba()
+	if err != nil {
+		return warn("Without micromamba, a repository gets only the toolchains, libraries and services that are installed already. %s", conda.HowToGet)
+	}
+	return pass("%s gets what is missing from conda-forge.", program)
 }
 
 func (c *checker) checkModels(ctx context.Context) {

@@ -32,6 +32,9 @@ func (p *Project) workPrompt(ctx context.Context, start, rejection string, setup
 	if p.env.SetupBuilds() {
 		work.BuildCommand = p.env.Plan.Setup
 	}
+	for _, service := range p.env.Services() {
+		work.Services = append(work.Services, service.String())
+	}
 	if setupErr != nil {
 		work.SetupFailure = setupErr.Reason + "\n" + setupErr.Log
 	}

@@ -36,6 +36,8 @@ type Work struct {
 	TestCommand string
 	// BuildCommand is the setup, if it builds the sources.
 	BuildCommand string
+	// Services say how to reach each database that runs in the sandbox.
+	Services []string
 	// Criteria are those that people added to the usual ones.
 	Criteria []Criterion
 	// Diff is the change that the turn starts from.

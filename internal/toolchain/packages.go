@@ -43,7 +43,7 @@ func condaNames(name string) []string {
 	if isDev {
 		first = stem + "-devel"
 	}
-	return appendNew([]string{first}, stem, bare, "xorg-"+bare, strings.TrimPrefix(stem, "lib"), strings.TrimPrefix(bare, "lib"))
+	return appendNew([]string{first}, stem, "xorg-"+stem, bare, strings.TrimPrefix(stem, "lib"), strings.TrimPrefix(bare, "lib"))
 }
 
 // packageVersion looks for a package under its own name, and a library under those of its pkg-config file too.

@@ -36,8 +36,8 @@ func (r resolver) resolveServer(ctx context.Context, server Server) (program str
 	var first *shortage
 	for i, kind := range server.Kinds {
 		wishes := []wish{{}}
-		if i == 0 {
-			wishes = appendNew([]wish{{version: server.Version}}, wish{})
+		if major, _, _ := strings.Cut(server.Version, "."); i == 0 {
+			wishes = appendNew([]wish{{version: server.Version}}, wish{version: major}, wish{})
 		}
 		for _, w := range wishes {
 			program, found, err := r.obtainServer(ctx, kind, w)

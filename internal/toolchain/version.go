@@ -13,8 +13,8 @@ var (
 	dottedNumber = regexp.MustCompile(`\d+(\.\d+)*`)
 	// versionWord has a release channel, if there is one: 1.90.0-nightly.
 	versionWord = regexp.MustCompile(`\d+(\.\d+)*(-(nightly|beta))?`)
-	// notice matches what a JVM or a shell may print first.
-	notice = regexp.MustCompile(`(?im)^.*(picked up|warning).*$`)
+	// notice matches what a JVM or a shell may print first, and colour codes.
+	notice = regexp.MustCompile(`(?im)^.*(picked up|warning).*$|\x1b\[[\d;]*m`)
 )
 
 // numbers returns the parts of the first version number in text.

@@ -36,7 +36,7 @@ type build struct {
 func (l *launcher) setupKey(inputs string) string {
 	return digest(l.Key) + "-" + digest( // Purge goes by the first part.
 		buildFormat, string(l.data), l.BaseBranch, inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
-		l.engine.Name(), l.toolchain.Fingerprint, digest(l.Policy.Env...),
+		l.engine.Name(), l.toolchain.Fingerprint, digest(l.Policy.Env...), fmt.Sprintf("%#v", l.services),
 	)
 }
 

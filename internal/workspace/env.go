@@ -10,6 +10,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
 )
 
@@ -53,7 +54,7 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (_ *Env, err error
 	e := &Env{Source: source, manager: m}
 	l := &launcher{Source: &e.Source, engine: m.engine, data: m.data}
 	e.sandboxes, e.reruns.sandboxes = l, l
-	if l.toolchain, e.releasePackages, err = m.supply(ctx, &e.Source); err != nil {
+	if e.releasePackages, err = m.supply(ctx, l); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -118,6 +119,9 @@ func (e *Env) Notes() []string {
 
 // Supplied describes each toolchain, package and service that the policy or the plan asked for and the sandboxes have.
 func (e *Env) Supplied() []toolchain.Supplied { return e.sandboxes.toolchain.Supplied }
+
+// Services lists those that run in every sandbox.
+func (e *Env) Services() service.Group { return e.sandboxes.services }
 
 // Image names the sandboxes' container image, if they have one.
 func (e *Env) Image() string { return e.sandboxes.toolchain.Image }

@@ -63,7 +63,9 @@ func (w *Workspace) setUp(ctx context.Context, commit string, plan ecosystem.Pla
 }
 
 func (w *Workspace) install(ctx context.Context, plan ecosystem.Plan, how setupOptions, env []string) (err error) {
-	run := func() error { return w.runSetup(ctx, plan.Setup, env) }
+	run := func() error {
+		return w.withServices(ctx, how.clean, func() error { return w.runSetup(ctx, plan.Setup, env) })
+	}
 	if how.watch {
 		w.state.Usage, err = w.watch(ctx, plan, run)
 	} else {

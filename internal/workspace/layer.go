@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -43,6 +44,7 @@ type launcher struct {
 	engine    sandbox.Engine
 	data      dataDir
 	toolchain toolchain.Set
+	services  service.Group
 
 	mu    sync.Mutex
 	boxes []sandbox.Sandbox
@@ -98,6 +100,8 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 			{Target: Dir, Layers: below.Files, Changes: filepath.Join(dir, "files"), Copy: copied.files},
 			{Target: sandbox.Home, Layers: below.Home, Changes: filepath.Join(dir, "home"), Copy: copied.home},
 		},
+		TempDirs:   l.services.SocketDirs(),
+		Hostnames:  l.services.Hostnames(),
 		Mounts:     append(slices.Clip(l.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
 		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env, expandEnv(l.Policy.Env)),
 		AllowHosts: l.Policy.AllowHosts,
@@ -109,7 +113,7 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.boxes = append(l.boxes, box)
-	return &Workspace{Sandbox: box, source: l.Source, supplyNotes: l.toolchain.Notes, data: l.data, state: below, release: func() error { return nil }}, nil
+	return &Workspace{Sandbox: box, source: l.Source, supplyNotes: l.toolchain.Notes, services: l.services, data: l.data, state: below, release: func() error { return nil }}, nil
 }
 
 // addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.

@@ -1,10 +1,13 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
 )
 
 // Open returns a throwaway sandbox that holds a tree or commit, set up and with
@@ -110,6 +113,13 @@ func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
 	w.Reattached = true
 	w.release = func() error { release(); return nil }
 	// The model has been at the files, so a service that fails is its to fix.
+	if err := w.services.Start(ctx, w.Sandbox); err != nil {
+		problem, ok := errors.AsType[*task.Problem](err)
+		if !ok {
+			return nil, errors.Join(err, w.Close())
+		}
+		w.SetupErr = &SetupError{*problem}
+	}
 	if err := w.startService(ctx); err != nil && !errors.As(target{changed: true}.attributeFailure(err), &w.SetupErr) {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -145,6 +155,9 @@ func (e *Env) launch(ctx context.Context, to target, dir string) (*Workspace, er
 		return nil, err
 	}
 	err = w.bringTo(ctx, to, setupOptions{})
+	if err == nil || isCommandFailure(err) { // The model needs them to repair setup.
+		err = cmp.Or(w.services.Start(ctx, w.Sandbox), err)
+	}
 	if err == nil && e.Policy.ServiceCommand != "" {
 		err = errors.Join(w.startService(ctx), w.recordServiceFiles(ctx))
 	}

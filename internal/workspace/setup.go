@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -22,6 +23,22 @@ func (w *Workspace) runSetup(ctx context.Context, script string, env []string) e
 		return nil
 	}
 	return w.runConfigured(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env})
+}
+
+// withServices has the services run during setup, and leaves their data fit to be copied.
+func (w *Workspace) withServices(ctx context.Context, empty bool, setUp func() error) error {
+	start := w.services.Start
+	if empty {
+		start = w.services.StartEmpty
+	}
+	if err := start(ctx, w.Sandbox); err != nil {
+		return err
+	}
+	err := setUp()
+	if err != nil && !isCommandFailure(err) {
+		return err
+	}
+	return cmp.Or(w.services.Stop(ctx, w.Sandbox), err)
 }
 
 func (w *Workspace) startService(ctx context.Context) error {

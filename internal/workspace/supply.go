@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/internal/conda"
+	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -29,17 +30,32 @@ const (
 )
 
 // supply gets the toolchains and the services' programs, which are kept until release is called.
-func (m *Manager) supply(ctx context.Context, source *Source) (set toolchain.Set, release func(), err error) {
-	cache := &packageCache{manager: m, source: source}
-	request := toolchain.Request{Declared: source.Policy.Toolchains, Needed: source.Plan.Tools, Wanted: source.Plan.WantedTools, Image: source.Policy.Image}
-	if m.engine.Abilities().StablePaths { // Packages have their path built in, and their scripts must not run on the host.
+func (m *Manager) supply(ctx context.Context, l *launcher) (release func(), err error) {
+	cache := &packageCache{manager: m, source: l.Source}
+	request := toolchain.Request{Declared: l.Policy.Toolchains, Needed: l.Plan.Tools, Wanted: l.Plan.WantedTools, Image: l.Policy.Image}
+	// With no sandbox, the packages' scripts would run on the host, and the services would take its ports.
+	isolated := m.engine.Abilities().StablePaths
+	if isolated {
 		request.Install = cache.install
+		for _, declared := range l.Policy.Services {
+			server, err := service.Server(declared)
+			if err != nil {
+				return nil, err
+			}
+			request.Servers = append(request.Servers, server)
+		}
 	}
-	if set, err = m.supplier.Supply(ctx, request); err != nil {
+	if l.toolchain, err = m.supplier.Supply(ctx, request); err != nil {
 		cache.release()
-		return toolchain.Set{}, nil, err
+		return nil, err
 	}
-	return set, cache.release, nil
+	for i, program := range l.toolchain.Servers {
+		l.services = append(l.services, service.Service{Service: l.Policy.Services[i], Program: program})
+	}
+	if !isolated && len(l.Policy.Services) > 0 {
+		l.toolchain.Notes = append(l.toolchain.Notes, "The repository's services are not started, since they need the bubblewrap or Docker sandbox.")
+	}
+	return cache.release, nil
 }
 
 // installedPackages is what came of a request to conda-forge.

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
 )
@@ -50,6 +51,7 @@ type Workspace struct {
 	source *Source
 	// supplyNotes may explain why setup fails.
 	supplyNotes []string
+	services    service.Group
 	data        dataDir
 	testOutput  *testOutput
 	// state describes the files as they were handed to the workspace's user.

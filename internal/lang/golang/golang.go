@@ -50,7 +50,7 @@ var Language = lang.Language{
 		Name: "go", Title: "Go", Programs: []string{"go"}, Marker: "pkg/tool", RootArgs: []string{"env", "GOROOT"},
 		Parts:   []string{"VERSION", "go.env", "api", "bin", "lib", "misc", "pkg", "src"},
 		HostEnv: func(string) []string { return []string{"GOTOOLCHAIN=local"} },
-		Aliases: "golang", VersionArgs: "version", Conda: "go-nocgo", CompilerEnv: []string{"CGO_ENABLED=1"},
+		Aliases: "golang", VersionArgs: "version", Conda: "go-nocgo", CompilerEnv: []string{"CGO_ENABLED=1", "CC=gcc", "CXX=g++"},
 		Image: "golang:", ImageEnv: []string{"GOPATH=~/go"},
 	}},
 	Bins:  "sdk/go*/bin /usr/local/go/bin",
