@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -71,7 +73,7 @@ func serveChannel(t *testing.T, programs map[string]string) (address string, req
 		Version     string `json:"version"`
 		Build       string `json:"build"`
 		BuildNumber int    `json:"build_number"`
-		Size        int64  `json:"size,omitempty"`
+		SHA256      string `json:"sha256,omitempty"`
 	}
 	channel, records := t.TempDir(), map[string]record{}
 	for name, program := range programs {
@@ -85,7 +87,7 @@ func serveChannel(t *testing.T, programs map[string]string) (address string, req
 			check(t, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o755))
 		}
 		check(t, exec.CommandContext(t.Context(), "tar", "-C", dir, "-cjf", filepath.Join(channel, file), "info", "bin").Run())
-		r.Size = must(os.Stat(filepath.Join(channel, file))).Size()
+		r.SHA256 = fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(filepath.Join(channel, file)))))
 		records[file] = r
 	}
 	check(t, os.WriteFile(filepath.Join(channel, "repodata.json"), must(json.Marshal(map[string]map[string]record{"packages": records})), 0o644))
