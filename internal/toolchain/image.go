@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -39,8 +40,15 @@ func (i image) extra(tool lang.Tool) installation {
 	for _, pair := range tool.ImageEnv {
 		env = append(env, strings.ReplaceAll(pair, "=~", "="+sandbox.Home))
 	}
-	return installation{env: env, stamp: parseVersion(tool, i.found.said[tool.Name])}
+	found := installation{env: env, stamp: parseVersion(tool, i.found.said[tool.Name])}
+	// A version manager would try to download what the repository pins into the read-only root.
+	if root := strings.TrimSpace(i.found.said[rootKey(tool)]); path.IsAbs(root) && root != "/usr" {
+		found.bin = path.Join(root, "bin")
+	}
+	return found
 }
+
+func rootKey(tool lang.Tool) string { return tool.Name + "-root" }
 
 func (i image) find(tool lang.Tool, w wish) (installation, error) {
 	output, ok := i.found.said[tool.Name]
@@ -101,6 +109,9 @@ func (c *imageCache) survey(ctx context.Context, engine sandbox.Engine, name str
 	script.WriteString(survey(servers))
 	for _, tool := range tools {
 		fmt.Fprintln(&script, "ask", tool.Name, tool.Programs[0], strings.Join(versionArgs(tool), " "))
+		if tool.Shim != "" {
+			fmt.Fprintln(&script, "ask", rootKey(tool), tool.Programs[0], strings.Join(tool.RootArgs, " "))
+		}
 	}
 	key := name + "\n" + script.String()
 	c.mu.Lock()

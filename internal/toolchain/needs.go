@@ -96,6 +96,13 @@ func (all *needs) declare(declared config.Toolchain) {
 	for _, version := range append([]string{version}, declared.Fallbacks...) {
 		n.declared = append(n.declared, wish{version: strings.TrimPrefix(version, tool.OldPrefix)})
 	}
+	// For want of 22.11.0, any 22 is closer than what the system happens to have.
+	for near := n.declared[0].version; declared.Optional && strings.Contains(near, "."); {
+		near = near[:strings.LastIndex(near, ".")]
+		if len(numbers(near)) >= len(numbers(tool.Usual)) {
+			n.declared = appendNew(n.declared, wish{version: near})
+		}
+	}
 }
 
 // named returns the need for a name, and the version that the name holds.

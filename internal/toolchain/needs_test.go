@@ -29,6 +29,7 @@ func TestAnotherVersionIsNeverUsedInSilence(t *testing.T) {
 		"a detected exact version": {Request{Wanted: []string{"python=3.9"}}, "3.9.18", ""},
 		"a fallback":               {Request{Declared: declare("3.5", false, "3.6", "3.12")}, "3.12.1", "asks for Python 3.5, but the machine that runs agentfix has 3.11.7"},
 		"optional":                 {Request{Declared: declare("3.5", true), Needed: []string{"python@3.12"}}, "3.12.1", "has Python 3.12.1 instead"},
+		"optional, and near":       {Request{Declared: declare("3.9.7", true)}, "3.9.18", "asks for Python 3.9.7"},
 		"a minimum out of reach":   {Request{Needed: []string{"python@3.99"}}, "3.11.7", "Python 3.99 or later"},
 		"projects that disagree":   {Request{Needed: []string{"python=3.9", "python@3.12"}}, "3.9.18", "another part"},
 	} {

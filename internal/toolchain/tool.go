@@ -40,7 +40,7 @@ func (r resolver) problem(what string, s *shortage, install string) *task.Proble
 	case s.conda.Lasting:
 		remedy = "Check its name and version, which `.ai/config.yaml` can set. " + remedy
 	case s.conda.Log != "":
-		remedy = "Check that the machine can reach conda-forge, and try again in a few minutes. Otherwise: " + remedy
+		remedy = "Fix what the log shows, and try again in a few minutes. Otherwise: " + remedy
 	}
 	return &task.Problem{Reason: fmt.Sprintf("%s is needed to test this repository, but %v.", what, s), Remedy: remedy, Log: s.conda.Log}
 }
@@ -111,16 +111,10 @@ func (r resolver) obtain(ctx context.Context, tool lang.Tool, w wish) (installat
 	if len(tool.CompilerEnv) > 0 && r.system.inventory().has("gcc") {
 		found.env = append(found.env, tool.CompilerEnv...)
 	}
-	// What lets an image's own installation work also suits this one.
-	found.env = append(found.env, r.imageEnv(tool)...)
-	return found, nil
-}
-
-func (r resolver) imageEnv(tool lang.Tool) []string {
-	if r.system.origin() != Image {
-		return nil
+	if r.system.origin() == Image { // The image's variables apply to this installation too.
+		found.env = append(found.env, r.system.extra(tool).env...)
 	}
-	return r.system.extra(tool).env
+	return found, nil
 }
 
 // otherVersion is the error of a system that has a tool, but not in the version that was asked for.

@@ -25,7 +25,7 @@ const (
 	packagesFormat = "1"
 
 	// A failure is remembered for one of these times, by whether the channel lacked the packages.
-	lackRemembered    = 6 * time.Hour
+	lackRemembered    = time.Hour
 	failureRemembered = 2 * time.Minute
 )
 

@@ -24,6 +24,7 @@ var Language = lang.Language{
 	Tools: []lang.Tool{{
 		Name: "php", Title: "PHP", Programs: []string{"php"}, Marker: "include/php",
 		RootArgs: []string{"-r", "echo PHP_PREFIX;"}, Parts: []string{"bin", "include", "lib"},
+		Conda: "php php>=8.5", // Older builds lack extensions that test runners need, such as mbstring.
 	}},
 	Syntaxes: []*scan.Syntax{&phpSyntax},
 }

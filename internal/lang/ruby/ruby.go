@@ -31,7 +31,7 @@ var Language = lang.Language{
 	Tools: []lang.Tool{{
 		Name: "ruby", Title: "Ruby", Programs: []string{"ruby", "gem", "bundle", "rake"}, Marker: "lib*/ruby/*/rubygems.rb",
 		RootArgs: []string{"-e", "puts RbConfig::CONFIG['prefix']"}, Parts: []string{"bin", "include", "lib", "lib64"},
-		Usual: "3.4", Image: "ruby:",
+		Usual: "3.4", Image: "ruby:", ImageEnv: []string{"GEM_HOME=~/.gem", "BUNDLE_APP_CONFIG=.bundle"},
 	}},
 	Bins:     ".rbenv/shims .rbenv/versions/*/bin .rubies/*/bin .rvm/rubies/*/bin /opt/rubies/*/bin",
 	Home:     lang.Home{Downloads: ".bundle/cache"},
