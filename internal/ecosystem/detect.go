@@ -20,27 +20,50 @@ import (
 // repository has to say what it needs.
 const maxSetups = 100
 
-// Detect reads a tree and returns its plan. A tree in which nothing is
-// recognised gives an empty plan, not an error.
-func Detect(files fs.FS, policy config.Policy) (Plan, error) {
+// ReadTree lists a tree's files for detection.
+func ReadTree(files fs.FS) (*lang.Tree, error) {
 	paths, err := listPaths(files)
 	if err != nil {
-		return Plan{}, fmt.Errorf("listing the repository's files: %w", err)
+		return nil, fmt.Errorf("listing the repository's files: %w", err)
 	}
 	slices.Sort(paths)
-	t := &lang.Tree{Files: files, Paths: paths, Decode: config.Text, IsTest: conventionalTest, Dir: workspaceDir, Home: sandbox.Home}
-	plan := Plan{command: strings.TrimSpace(policy.TestCommand), testPaths: policy.TestPaths, hasChecks: len(policy.CheckCommands) > 0}
-	projects := findProjects(t, plan.command)
-	if plan.command == "" && !slices.ContainsFunc(projects, testsRoot) {
+	return &lang.Tree{Files: files, Paths: paths, Decode: config.Text, IsTest: conventionalTest, Dir: workspaceDir, Home: sandbox.Home}, nil
+}
+
+// Detect reads a tree and returns its plan. A tree in which nothing is
+// recognised gives an empty plan, not an error.
+func Detect(files fs.FS, policy config.Policy, recipes ...Recipe) (Plan, error) {
+	t, err := ReadTree(files)
+	if err != nil {
+		return Plan{}, err
+	}
+	return PlanFor(t, policy, recipes)
+}
+
+// PlanFor is Detect for a tree that has been read. The policy's commands win over the recipes, and those over what is detected.
+func PlanFor(t *lang.Tree, policy config.Policy, recipes []Recipe) (Plan, error) {
+	plan := Plan{Recipes: recipes, command: strings.TrimSpace(policy.TestCommand), testPaths: policy.TestPaths, hasChecks: len(policy.CheckCommands) > 0}
+	commands := []string{plan.command}
+	for _, recipe := range recipes {
+		commands = append(commands, recipe.Test.Render(".", "\n"))
+	}
+	own := strings.TrimSpace(strings.Join(commands, "\n"))
+	projects := findProjects(t, own)
+	if own == "" && !slices.ContainsFunc(projects, testsRoot) {
 		if plan.command = cmp.Or(makeCommand(t), scriptCommand(t)); plan.command != "" {
 			projects = findProjects(t, plan.command)
 		}
+	}
+	for _, recipe := range recipes {
+		var dir string
+		projects, dir = recipe.applyTo(t, projects)
+		plan.recipeDirs = append(plan.recipeDirs, dir)
 	}
 	if plan.command == "" {
 		projects = dropIncidental(projects)
 	}
 	plan.addProjects(t, projects)
-	plan.scripts = harnessScripts(t, append([]string{plan.command, policy.ServiceCommand}, policy.CheckCommands...), projects)
+	plan.scripts = harnessScripts(t, append([]string{plan.command, own, policy.ServiceCommand}, policy.CheckCommands...), projects)
 
 	if setup := strings.TrimSpace(policy.SetupCommand); setup != "" {
 		plan.Setup = setup
@@ -52,7 +75,7 @@ func Detect(files fs.FS, policy config.Policy) (Plan, error) {
 		}
 		return plan, nil
 	}
-	plan.Tools = lang.Distinct(append(plan.Tools, toolsRunBy(plan.command)...))
+	plan.Tools = lang.Distinct(append(plan.Tools, toolsRunBy(cmp.Or(plan.command, own))...))
 	if setups := countSetups(projects); setups > maxSetups {
 		return Plan{}, &task.Problem{
 			Reason: fmt.Sprintf("The repository holds %d projects with dependencies of their own, and at most %d are set up without being told how.", setups, maxSetups),
@@ -91,7 +114,9 @@ func dropIncidental(projects []lang.Project) []lang.Project {
 			return p.NoTestsYet || len(p.Manifests) == 0
 		}
 		// A workspace's root installs for its members, and a library serves its neighbours.
-		serves := func(other lang.Project) bool { return declared(other) && other.Language == p.Language }
+		serves := func(other lang.Project) bool {
+			return declared(other) && (other.Language == p.Language || other.Language < 0)
+		}
 		return p.Test == "" && !slices.ContainsFunc(projects, serves)
 	})
 }

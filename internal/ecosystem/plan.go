@@ -39,11 +39,14 @@ type Plan struct {
 	WantedTools []string
 	// Env holds NAME=value pairs for every command. PATH is never among them.
 	Env []string
+	// Recipes are those that the plan was made with. They come from the base, whatever the tree.
+	Recipes []Recipe
 
 	// command tests the whole repository. When it is empty, projects do.
-	command   string
-	projects  []lang.Project
-	testPaths []string
+	command    string
+	projects   []lang.Project
+	testPaths  []string
+	recipeDirs []string
 	// scripts are the files through which the test command reaches its runner.
 	scripts []string
 	// hasChecks is set when the repository has check commands, which a linter's settings steer.
@@ -69,6 +72,15 @@ func (p Plan) TestCommand(changed []string) string {
 		steps = append(steps, "("+inDir(project.Dir, project.Test)+") || status=$?")
 	}
 	return strings.Join(append(steps, "exit $status"), "; ")
+}
+
+// TrialCommand is the test command by which to judge the plan. In a monorepo it covers
+// only the projects that have recipes, since another's suite may be slow and is seldom needed.
+func (p Plan) TrialCommand() string {
+	if len(p.recipeDirs) == 0 && !p.HasOneTestCommand() {
+		return ""
+	}
+	return p.TestCommand(p.recipeDirs)
 }
 
 // HasOneTestCommand reports whether TestCommand gives the same answer for every change.

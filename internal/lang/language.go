@@ -36,6 +36,7 @@ type Language struct {
 	// ProxyEnv returns the variables for tools that ignore the usual ones for a proxy and its certificate.
 	ProxyEnv func(Proxy) []string
 
+	CI       CI
 	Runner   Runner
 	Proof    Proof
 	Syntaxes []*scan.Syntax

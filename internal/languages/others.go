@@ -23,6 +23,7 @@ var others = lang.Language{
 
 // common holds what belongs to no one language.
 var common = lang.Language{
+	CI: commonCI,
 	Files: map[lang.Class]string{
 		lang.TestFile:     "*.{snap,golden,expected} expected{,[._-]*}.{txt,out,json}",
 		lang.Markup:       "*.{html,xml}",

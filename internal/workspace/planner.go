@@ -91,7 +91,7 @@ func (p *planner) redetect(ctx context.Context, to *target, changes []git.Change
 		return err
 	}
 	defer files.Close()
-	to.plan, err = ecosystem.Detect(files, p.Policy)
+	to.plan, err = ecosystem.Detect(files, p.Policy, p.Plan.Recipes...)
 	if _, undetectable := errors.AsType[*task.Problem](err); undetectable {
 		to.plan = p.Plan
 	} else if err != nil {

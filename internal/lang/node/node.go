@@ -13,6 +13,7 @@ var hooks embed.FS
 
 // Language is the entry in package languages.
 var Language = lang.Language{
+	CI: ciRules,
 	Files: map[lang.Class]string{
 		lang.Code:          "*." + extensions + " *.{vue,svelte}",
 		lang.Script:        "*.{,c,m}[jt]s",

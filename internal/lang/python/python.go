@@ -16,6 +16,7 @@ var hooks embed.FS
 
 // Language is the entry in package languages.
 var Language = lang.Language{
+	CI: ciRules,
 	Files: map[lang.Class]string{
 		lang.Code:            "*.py",
 		lang.OtherCode:       "*.pyx",

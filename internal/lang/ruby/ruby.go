@@ -12,6 +12,7 @@ import (
 
 // Language is the entry in package languages.
 var Language = lang.Language{
+	CI: ciRules,
 	Files: map[lang.Class]string{
 		lang.Code:            "*.rb",
 		lang.Script:          "*.rb",
