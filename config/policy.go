@@ -1,6 +1,7 @@
 package config
 
 import (
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -91,6 +92,13 @@ func DefaultPolicy() Policy {
 // LoadPolicy reads a repository's configuration and guidance. files must not
 // follow links out of the repository. The error is a *task.Problem.
 func LoadPolicy(files fs.FS) (Policy, error) { return loadPolicy(DefaultPolicy(), files) }
+
+// ParsePolicy reads text as a .ai/config.yaml. The error is a *task.Problem that calls it by name.
+func ParsePolicy(name, text string) (Policy, error) {
+	var p Policy
+	err := p.decode(name, text, embed.FS{})
+	return p, err
+}
 
 // loadPolicy reads the files on top of p.
 func loadPolicy(p Policy, files fs.FS) (Policy, error) {

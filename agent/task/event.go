@@ -34,7 +34,7 @@ const (
 // Event is one step of a turn's timeline.
 type Event struct {
 	Kind EventKind `json:"kind"`
-	// Actor is "worker" or "grader" for model and tool events.
+	// Actor is "worker", "grader" or "installer" for model and tool events.
 	Actor string `json:"actor,omitempty"`
 	Tool  string `json:"tool,omitempty"`
 	Text  string `json:"text,omitempty"`

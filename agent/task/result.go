@@ -62,6 +62,9 @@ type Result struct {
 	// conflict markers. It is never published, but a later turn can start from it.
 	UnresolvedTree string `json:"unresolved_tree,omitempty"`
 
+	// Environment says how the repository was set up and tested.
+	Environment *Environment `json:"environment,omitempty"`
+
 	// PatchFile is where the command line and the library saved a change that they did not deliver.
 	PatchFile string `json:"patch_file,omitempty"`
 	// WithheldPatch holds changes to protected paths, which Tree leaves out.

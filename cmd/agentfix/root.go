@@ -30,7 +30,7 @@ func newRootCommand(stdout, stderr io.Writer) *cobra.Command {
 	})
 
 	root.AddCommand(newDemoCommand(), newServeCommand(), newDoctorCommand(), newDBCommand(), newRunsCommand())
-	root.AddCommand(newListCommand(), newRunCommand(), newWorkIssueCommand())
+	root.AddCommand(newInitCommand(), newListCommand(), newRunCommand(), newWorkIssueCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	return root

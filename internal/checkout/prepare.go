@@ -60,10 +60,15 @@ func (r *run) prepare(ctx context.Context, workflow string, options Options) (er
 		r.pull, pull.history = pull, history{checkout: r.source.checkout, mirror: r.source.mirror, notes: r.notes}
 		return pull.findBase(ctx, settings, options, &r.job)
 	}
-	if origin, sure, _ := pickRepository(r.source.checkout.Origin, repoName{}, settings.GitHub.ServerURL); sure {
-		r.job.RemoteURL = origin.client(settings.GitHub).GitURL() // for submodules
-	}
+	r.useOrigin(settings)
 	return nil
+}
+
+// useOrigin says where the checkout's submodules are.
+func (r *run) useOrigin(settings config.Settings) {
+	if origin, sure, _ := pickRepository(r.source.checkout.Origin, repoName{}, settings.GitHub.ServerURL); sure {
+		r.job.RemoteURL = origin.client(settings.GitHub).GitURL()
+	}
 }
 
 func findCheckout(ctx context.Context, path string) (git.Checkout, error) {

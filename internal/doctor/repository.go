@@ -1,21 +1,22 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
-	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/environment"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/repository"
 	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
-	"github.com/agentfix/agentfix/internal/testreport"
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
@@ -41,19 +42,32 @@ func (c *checker) checkRepository(ctx context.Context) {
 	}
 
 	began := time.Now()
-	env, err := workspace.New(c.Settings.DataDir, c.engine).Prepare(ctx, source)
+	ready, err := environment.Prepare(ctx, environment.Request{Workspaces: workspace.New(c.Settings.DataDir, c.engine), Source: source})
 	if err != nil {
 		c.record("setup", c.failure(err, dataDirRemedy))
 		c.skip("They need setup.", "tests")
 		return
 	}
-	defer env.Close()
-	if source.Plan.Setup == "" {
+	defer ready.Close()
+	if ready.Env.Plan.Setup == "" {
 		c.record("setup", pass("There is nothing to install."))
 	} else {
 		c.record("setup", pass("It is done after %s, and cached.", since(began)))
 	}
-	c.record("tests", c.checkTests(ctx, env))
+	c.record("environment", environmentFinding(ready))
+	c.record("tests", c.checkTests(ctx, ready))
+}
+
+func environmentFinding(ready *environment.Ready) Finding {
+	var sentences []string
+	for _, part := range ready.Report().Parts {
+		sentences = append(sentences, part.String()+".")
+	}
+	notes := slices.Concat(ready.Notes, ready.Env.Notes())
+	if len(notes) > 0 {
+		return warn("%s", strings.Join(slices.Concat(sentences, notes), " "))
+	}
+	return pass("%s", cmp.Or(strings.Join(sentences, " "), "Nothing is needed."))
 }
 
 // connect fills in what GitHub's API knows, and returns the client that a turn would have.
@@ -105,9 +119,7 @@ func (c *checker) readRepository(ctx context.Context, client *repository.Client,
 		return err
 	}
 	defer files.Close()
-	if source.Policy, err = inherited.LoadPolicy(files); err == nil {
-		source.Plan, err = ecosystem.Detect(files, source.Policy)
-	}
+	source.Policy, err = inherited.LoadPolicy(files)
 	return err
 }
 
@@ -121,32 +133,26 @@ func (c *checker) repositoryFinding(source workspace.Source, err error) Finding 
 	return pass("%s/%s is fetched and read at %s.", c.Owner, c.Name, source.BaseBranch)
 }
 
-func (c *checker) checkTests(ctx context.Context, env *workspace.Env) Finding {
-	command := env.Plan.TestCommand(nil)
+func (c *checker) checkTests(ctx context.Context, ready *environment.Ready) Finding {
+	command := ready.Env.Plan.TestCommand(nil)
 	if command == "" {
 		return fail("No test command was found, so nothing can be proven. Set test_command in .ai/config.yaml.")
 	}
-	box, err := env.OpenForTests(ctx, env.Base)
-	if err != nil {
-		return c.failure(err, dataDirRemedy)
-	}
-	defer box.Close()
-	began := time.Now()
-	report, err := testreport.Run(ctx, box, testreport.Options{Command: command, Timeout: env.Policy.TestTimeout})
-	exit, problem := report.Exit, &task.Problem{Log: report.Log}
+	base, err := ready.Prover.Survey(ctx, command)
+	problem := &task.Problem{Log: base.Log}
 	switch named := markup.Code(markup.Head(command, 100)); {
 	case err != nil:
 		return c.failure(err, dataDirRemedy)
-	case exit.TimedOut:
-		problem.Reason, problem.Remedy = fmt.Sprintf("%s took more than %s.", named, env.Policy.TestTimeout), "Raise test_timeout in .ai/config.yaml."
-	case exit.Code != 0:
-		problem.Reason = fmt.Sprintf("%s exits with %d on %s. %s", named, exit.Code, env.BaseBranch, exit.Limit)
-		problem.Remedy = "Mend the tests, or set test_command, setup_command or service_command in .ai/config.yaml."
+	case base.Green:
+		return pass("%s passed in %s.", named, base.Took.Round(100*time.Millisecond))
+	case base.TimedOut:
+		problem.Reason, problem.Remedy = fmt.Sprintf("%s %s.", named, base.Ending), "Raise test_timeout in .ai/config.yaml, or the sandbox's limits."
 	default:
-		return pass("%s passed in %s.", named, since(began))
+		problem.Reason = fmt.Sprintf("%s %s on %s.", named, base.Ending, ready.Env.BaseBranch)
+		problem.Remedy = "Mend the tests, or set test_command, setup_command or service_command in .ai/config.yaml."
 	}
-	if blocked := box.BlockedHosts(); len(blocked) > 0 {
-		problem.Remedy += " If they need " + strings.Join(blocked, ", ") + ", add that to allow_hosts."
+	if len(base.BlockedHosts) > 0 {
+		problem.Remedy += " If they need " + strings.Join(base.BlockedHosts, ", ") + ", add that to allow_hosts."
 	}
 	return c.failure(problem, "")
 }

@@ -83,6 +83,11 @@ func (p Plan) TrialCommand() string {
 	return p.TestCommand(p.recipeDirs)
 }
 
+// TestsWith reports whether a file lies in a project that a command of this plan tests.
+func (p Plan) TestsWith(command, file string) bool {
+	return command == p.TestCommand(nil) || lang.WithinAny(p.recipeDirs, file)
+}
+
 // HasOneTestCommand reports whether TestCommand gives the same answer for every change.
 func (p Plan) HasOneTestCommand() bool { return p.command != "" || len(p.affected(nil)) <= 1 }
 

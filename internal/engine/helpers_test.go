@@ -110,7 +110,7 @@ func (r *rig) engine() *engine.Engine {
 func (r *rig) setUp() *engine.Project {
 	r.Helper()
 	r.settings.Models = config.Models{}
-	p, err := r.engine().SetUp(r.Context(), r.job, nil)
+	p, err := r.engine().SetUp(r.Context(), r.job, engine.SetUpOptions{})
 	if err != nil {
 		r.Fatal(err)
 	}

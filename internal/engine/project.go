@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
-	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/environment"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/grader"
 	"github.com/agentfix/agentfix/internal/loop"
 	"github.com/agentfix/agentfix/internal/prompt"
-	"github.com/agentfix/agentfix/internal/proof"
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
@@ -31,18 +31,28 @@ type Project struct {
 	brief       prompt.Brief
 	// criteria are those that people added for the grader.
 	criteria []prompt.Criterion
+	ready    *environment.Ready
 	env      *workspace.Env
-	prover   *proof.Prover
 	budget   *loop.Budget
 }
 
+// SetUpOptions are the optional parts of setting a repository up.
+type SetUpOptions struct {
+	// Abort is called from the background when the base's test run shows that no change can be proven.
+	Abort func(error)
+	// Installer is asked for an environment if no other works, and Journal keeps its conversation.
+	Installer llm.Model
+	Journal   task.Journal
+	// Budget is charged for that, also when SetUp fails.
+	Budget *loop.Budget
+}
+
 // SetUp pins the commands from the job's base, runs setup, and starts the base's test run. It needs no model.
-// Abort, if set, is called from the background when that test run shows that no change can be proven.
-func (e *Engine) SetUp(ctx context.Context, job Job, abort func(error)) (_ *Project, err error) {
+func (e *Engine) SetUp(ctx context.Context, job Job, options SetUpOptions) (_ *Project, err error) {
 	job.Head = cmp.Or(job.Head, job.Base)
 	p := &Project{
 		engine: e, job: job, repo: git.Open(job.GitDir), maxAttempts: job.maxAttempts(e.settings.Limits),
-		brief: prompt.Brief{Task: job.Task, Policy: job.Policy, Base: job.Base},
+		brief: prompt.Brief{Task: job.Task, Policy: job.Policy, Base: job.Base}, budget: cmp.Or(options.Budget, e.newBudget(job)),
 	}
 	if p.brief.Workflow, err = FindWorkflow(job.Policy, job.Task.Workflow); err != nil {
 		return nil, err
@@ -56,39 +66,46 @@ func (e *Engine) SetUp(ctx context.Context, job Job, abort func(error)) (_ *Proj
 			Remedy: "Resolve that conflict yourself, push, and ask again.",
 		}
 	}
-	files, err := p.repo.Files(ctx, job.Base)
-	if err != nil {
-		return nil, fmt.Errorf("reading the base: %w", err)
+	request := environment.Request{
+		Workspaces: e.workspaces, NoTests: job.Task.PlanOnly, Abort: options.Abort,
+		Source: workspace.Source{
+			Key: job.Key, Repo: p.repo, Base: job.Base, BaseBranch: job.BaseBranch, Head: job.Head,
+			Policy: job.Policy, Remote: git.Remote{URL: job.RemoteURL, Token: job.Token}, Emit: job.Observer,
+		},
 	}
-	defer files.Close()
-	plan, err := ecosystem.Detect(files, job.Policy)
-	if err != nil {
+	if options.Installer != nil {
+		request.Installer = &environment.Installer{Model: options.Installer, Budget: p.budget, Journal: options.Journal, Untried: e.Attended}
+	}
+	defer p.budget.Pause()() // Setup is not on the clock.
+	if p.ready, err = environment.Prepare(ctx, request); err != nil {
 		return nil, err
 	}
-	p.env, err = e.workspaces.Prepare(ctx, workspace.Source{
-		Key: job.Key, Repo: p.repo, Base: job.Base, BaseBranch: job.BaseBranch, Head: job.Head,
-		Plan: plan, Policy: job.Policy, Remote: git.Remote{URL: job.RemoteURL, Token: job.Token}, Emit: job.Observer,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if !job.Task.PlanOnly {
-		p.prover = proof.Start(ctx, proof.Input{
-			Env: p.env, Repo: p.repo, Base: job.Base, Plan: plan, Policy: job.Policy, Emit: job.Observer, Abort: abort,
-		})
-	}
-	p.budget = loop.NewBudget(e.settings.Limits, e.settings.Models.Prices) // Only now, since setup is not on the clock.
-	p.budget.Add(job.Spent)
+	p.env, p.brief.Policy = p.ready.Env, p.ready.Env.Policy
 	return p, nil
 }
 
-// Close stops the test runs and releases the caches. Close the project's Coder first.
-func (p *Project) Close() {
-	if p.prover != nil {
-		p.prover.Close()
+// SetUpAlone is SetUp outside a turn, with the installer if a model is configured. It also returns what that used.
+func (e *Engine) SetUpAlone(ctx context.Context, job Job) (*Project, task.Usage, error) {
+	options := SetUpOptions{Budget: e.newBudget(job)}
+	if model, _, err := e.models(job.Policy); err == nil {
+		options.Installer = model
 	}
-	p.env.Close()
+	job.Observer.Emit(task.Event{Kind: task.EventPhase, Text: task.PhaseSetup})
+	p, err := e.SetUp(ctx, job, options)
+	return p, options.Budget.Usage(), err
 }
+
+func (e *Engine) newBudget(job Job) *loop.Budget {
+	budget := loop.NewBudget(e.settings.Limits, e.settings.Models.Prices)
+	budget.Add(job.Spent)
+	return budget
+}
+
+// Environment is what the project was set up with.
+func (p *Project) Environment() *environment.Ready { return p.ready }
+
+// Close stops the test runs and releases the caches. Close the project's Coder first.
+func (p *Project) Close() { p.ready.Close() }
 
 // phase announces a phase of the attempt that follows those spent.
 func (p *Project) phase(name string, spent int) {

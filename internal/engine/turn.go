@@ -9,15 +9,17 @@ import (
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/loop"
 )
 
 // turn is one Run. It decides what each attempt and each verdict means for the result.
 type turn struct {
-	job   Job
-	repo  *git.Repo
-	state *state
-	log   *stateLog
-	coder *Coder
+	job    Job
+	repo   *git.Repo
+	state  *state
+	log    *stateLog
+	coder  *Coder
+	budget *loop.Budget
 	// project and grader are nil until setUp has succeeded.
 	project *Project
 	grader  llm.Model
@@ -29,7 +31,7 @@ func (e *Engine) Run(ctx context.Context, job Job) (task.Result, error) {
 	if err := job.validate(); err != nil {
 		return task.Result{}, err
 	}
-	t := &turn{job: job, repo: git.Open(job.GitDir), state: newState(job), coder: &Coder{}}
+	t := &turn{job: job, repo: git.Open(job.GitDir), state: newState(job), coder: &Coder{}, budget: e.newBudget(job)}
 	t.log = &stateLog{state: t.state, inbox: job.Inbox}
 	if job.Journal != nil {
 		t.coder.backup = newBackup(job.Journal)
@@ -101,7 +103,7 @@ func (t *turn) setUp(ctx context.Context, e *Engine, abort func(error)) (err err
 	if coder.Model, t.grader, err = e.models(job.Policy); err != nil {
 		return err
 	}
-	t.project, err = e.SetUp(ctx, job, abort)
+	t.project, err = e.SetUp(ctx, job, SetUpOptions{Abort: abort, Installer: coder.Model, Journal: t.log, Budget: t.budget})
 	coder.Project = t.project
 	return err
 }
@@ -148,7 +150,7 @@ func (t *turn) hasEdits() bool {
 
 func (t *turn) result() task.Result {
 	result := t.state.Result
-	result.Usage = t.job.Spent
+	result.Usage = t.budget.Usage()
 	result.ChangedFiles = append([]string{}, result.ChangedFiles...) // a list in JSON, never null
 	result.TestsPassed = result.Proof != nil && slices.ContainsFunc(result.Proof.Checks, func(c task.Check) bool {
 		return c.ID == task.CheckPassesAfter && c.Status == task.Pass
@@ -158,8 +160,8 @@ func (t *turn) result() task.Result {
 		result.Notes = append(result.Notes, "Left out as ignored files, scratch files or build output: "+ShortList(dropped)+".")
 	}
 	if p := t.project; p != nil {
-		result.Usage, result.BlockedHosts = p.budget.Usage(), p.env.BlockedHosts()
-		result.Notes = append(result.Notes, p.env.Notes()...)
+		result.Environment, result.BlockedHosts = p.ready.Report(), p.env.BlockedHosts()
+		result.Notes = slices.Concat(result.Notes, p.ready.Notes, p.env.Notes())
 	}
 	return result
 }

@@ -66,7 +66,7 @@ var workflowKinds = map[string]task.Kind{"fix-bug": task.KindFix, "add-feature":
 func (p *Project) Verify(ctx context.Context, change Change, g *Grader) (Verdict, error) {
 	p.phase(task.PhaseProof, change.Attempts)
 	resume := p.budget.Pause()
-	proven, err := p.prover.Prove(ctx, proof.Request{
+	proven, err := p.ready.Prover.Prove(ctx, proof.Request{
 		Tree: change.Tree, Claim: change.Claim, LeftOut: change.LeftOut,
 		Expected: cmp.Or(workflowKinds[p.job.Task.Workflow], change.StrictKind),
 	})

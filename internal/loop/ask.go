@@ -71,7 +71,7 @@ func (s *Session) complete(ctx context.Context, req llm.Request, step bool) (llm
 	if err == nil && len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" {
 		err = errEmptyReply
 	}
-	bill := &charge{ID: rand.Text(), Usage: s.Budget.price(s.Model.ID(), req, resp), Step: step && s.Actor != Grader}
+	bill := &charge{ID: rand.Text(), Usage: s.Budget.price(s.Model.ID(), req, resp), Step: step && !s.hasOwnSteps()}
 	rec := record{Charge: bill}
 	if step {
 		s.steps++

@@ -20,8 +20,9 @@ import (
 const (
 	// Coder has the name that events were released with.
 	Coder = "worker"
-	// Grader has a step allowance of its own.
-	Grader = "grader"
+	// Grader and Installer each have a step allowance of their own.
+	Grader    = "grader"
+	Installer = "installer"
 )
 
 // ErrStuck means that the model kept repeating itself, or would not call a tool.

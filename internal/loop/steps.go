@@ -8,13 +8,15 @@ import (
 const (
 	// lastStepsWarned is how many steps before the cap the model is told of it.
 	lastStepsWarned = 5
-	graderSteps     = 30
+	ownSteps        = 30
 )
+
+func (s *Session) hasOwnSteps() bool { return s.Actor == Grader || s.Actor == Installer }
 
 // stepsLeft is how many more model calls this actor may make.
 func (s *Session) stepsLeft() int {
-	if s.Actor == Grader {
-		return graderSteps - s.steps
+	if s.hasOwnSteps() {
+		return ownSteps - s.steps
 	}
 	return s.Budget.stepsLeft()
 }
@@ -23,8 +25,8 @@ func (s *Session) withinLimits() error {
 	switch {
 	case s.stepsLeft() > 0:
 		return s.Budget.check()
-	case s.Actor == Grader:
-		return fmt.Errorf("%w: it gave no verdict in %d steps", ErrStuck, graderSteps)
+	case s.hasOwnSteps():
+		return fmt.Errorf("%w: it gave no %s in %d steps", ErrStuck, s.endingTool(), ownSteps)
 	default:
 		return s.Budget.stepLimit()
 	}

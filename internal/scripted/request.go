@@ -13,7 +13,7 @@ import (
 
 // Request is what the model was sent, in the same form for every API.
 type Request struct {
-	// Actor is "grader" when verdict is offered, "summary" when no tool is, and else "coder".
+	// Actor is "grader" when verdict is offered, "installer" when environment is, "summary" when no tool is, and else "coder".
 	Actor string
 	Model string
 	// Messages start with the system prompt.
@@ -113,6 +113,9 @@ func readRequest(r *http.Request) (Request, error) {
 	for _, tool := range body.Tools {
 		tool := cmp.Or(tool.Function, &tool)
 		req.Tools = append(req.Tools, tool.Name)
+		if tool.Name == "environment" {
+			req.Actor = "installer"
+		}
 		if tool.Name == "verdict" {
 			req.Actor, req.Criteria = "grader", cmp.Or(tool.Parameters, tool.InputSchema, &schema{}).Properties.Criteria.Items.Properties.ID.Enum
 		}

@@ -13,8 +13,8 @@ import (
 )
 
 // Server is an http.Handler that answers under any base URL. Steps are used up
-// in order, across conversations. With none left, the grader passes everything
-// and the coder gets an error.
+// in order, across conversations. With none left, the grader passes everything,
+// the installer gives up, and the coder gets an error.
 type Server struct {
 	mu       sync.Mutex
 	script   Script
@@ -33,6 +33,7 @@ func (s *Server) Append(more Script) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.script.Coder = extend(s.script.Coder, more.Coder)
+	s.script.Installer = extend(s.script.Installer, more.Installer)
 	s.script.Grader = extend(s.script.Grader, more.Grader)
 }
 
@@ -110,6 +111,8 @@ func (s *Server) next(req Request) (Step, int) {
 	switch req.Actor {
 	case "coder":
 		step = take(&s.script.Coder, Status(http.StatusBadRequest, "scripted model: the coder's script has run out"))
+	case "installer":
+		step = take(&s.script.Installer, Tool("environment", `{"gave_up":"The scripted model has no proposal."}`))
 	case "grader":
 		step = take(&s.script.Grader, Pass())
 	}

@@ -12,8 +12,9 @@ import (
 
 // Script lists what each actor answers, in order.
 type Script struct {
-	Coder  []Step
-	Grader []Step
+	Coder     []Step
+	Grader    []Step
+	Installer []Step
 }
 
 // Step is one answer of the model.

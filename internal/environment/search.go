@@ -1,0 +1,158 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/ci"
+	"github.com/agentfix/agentfix/internal/lang"
+	"github.com/agentfix/agentfix/internal/languages"
+	"github.com/agentfix/agentfix/internal/markup"
+)
+
+// search tries candidates on one base. Only the best so far stays set up.
+type search struct {
+	Request
+	tree       *lang.Tree
+	declared   ci.Declared
+	candidates []candidate
+
+	tried []*trial
+	best  *trial
+}
+
+// find returns the trial to go on with.
+func (s *search) find(ctx context.Context) (_ *trial, err error) {
+	defer func() {
+		if err != nil && s.best != nil {
+			s.best.close()
+		}
+	}()
+	for _, c := range s.candidates {
+		if s.best != nil && s.best.health == sound {
+			break
+		}
+		if _, err := s.try(ctx, c, 0); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.widen(ctx); err != nil {
+		return nil, err
+	}
+	gaveUp := ""
+	if s.needsInstaller() {
+		if gaveUp, err = s.install(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.best == nil || s.best.health == unusable || s.best.health == idle && s.hasTests() && s.Source.Policy.TestCommand == "" && !s.best.noCommand {
+		return nil, s.failure(gaveUp)
+	}
+	if first := s.tried[0]; first != s.best && first.problem != nil && !reflect.DeepEqual(first.candidate, s.best.candidate) {
+		s.best.ready.Notes = append(s.best.ready.Notes, fmt.Sprintf("agentfix uses %s, since it could not use %s. %s", s.best.candidate, first.candidate, first.problem.Reason))
+	}
+	return s.best, nil
+}
+
+// try sets a candidate up and runs its tests, within patience if that is not zero. It returns nil if that is known to be pointless.
+func (s *search) try(ctx context.Context, c candidate, patience time.Duration) (*trial, error) {
+	t := &trial{candidate: c}
+	source, err := s.sourceFor(c)
+	if err == nil {
+		t.setup, t.command = fmt.Sprint(c.Needs, source.Plan.Setup, source.Plan.Env, c.ServiceCommand), source.Plan.TrialCommand()
+		if at := slices.IndexFunc(s.tried, t.repeats); at >= 0 {
+			return s.tried[at], nil
+		}
+		if len(s.candidates) > 1 || c.byInstaller() {
+			s.note("Trying " + c.String() + ".")
+		}
+		// A configured command that nothing competes with need not hold up the coder.
+		if len(s.candidates) == 1 && s.Source.Policy.TestCommand != "" && !c.byInstaller() || s.NoTests {
+			t.command = ""
+			t.ready, err = s.setUp(ctx, c, s.Abort)
+		} else {
+			t.ready, err = s.setUp(ctx, c, nil)
+			t.noCommand = source.Plan.TestCommand(nil) == ""
+		}
+	}
+	if err == nil {
+		err = t.runTests(ctx, patience)
+	}
+	if problem, ok := errors.AsType[*task.Problem](err); ok && ctx.Err() == nil {
+		t.health, t.problem, t.setupFailed = unusable, problem, true
+	} else if err != nil {
+		t.close()
+		return nil, err
+	}
+	s.tried = append(s.tried, t)
+	if t.problem != nil && len(s.candidates) > 1 && !c.byInstaller() {
+		s.note(t.problem.Reason)
+	}
+	if s.best == nil || t.beats(s.best) {
+		if s.best != nil {
+			s.best.close()
+		}
+		s.best = t
+	} else {
+		t.close()
+	}
+	return t, nil
+}
+
+// widen tries the detected test command when CI's leaves many test files out, as one of several jobs does.
+// A suite that CI leaves out because it is slow is not waited for.
+func (s *search) widen(ctx context.Context) error {
+	best := s.best
+	if best.health != sound || s.Source.Policy.TestCommand != "" || len(best.candidate.From.Tests) == 0 || 10*best.survey.FilesRun >= 9*best.survey.TestFiles || best.survey.Passed == 0 {
+		return nil
+	}
+	wider := fromCI(s.declared, s.Source.Policy.SetupCommand == "" && len(best.candidate.From.Setup) > 0, false).under(s.Source.Policy, configFile)
+	_, err := s.try(ctx, wider, 3*best.survey.Took+30*time.Second)
+	return err
+}
+
+func (s *search) hasTests() bool {
+	return slices.ContainsFunc(s.tree.Paths, func(file string) bool {
+		return s.tree.IsTest(file) && languages.Is(file, lang.Code, lang.OtherCode)
+	})
+}
+
+// needsInstaller reports whether the sandbox is at fault, and the configuration leaves room to mend that.
+func (s *search) needsInstaller() bool {
+	switch policy, best := s.Source.Policy, s.best; {
+	case policy.SetupCommand != "" && (policy.TestCommand != "" || best.setupFailed):
+		return false
+	case best.health == idle:
+		return s.hasTests()
+	default:
+		return best.health == unusable || best.health == failing && best.survey.Lacking > best.survey.Passed
+	}
+}
+
+// failure explains why nothing works. Its cause is that of the way that came furthest, or else of the first.
+func (s *search) failure(gaveUp string) *task.Problem {
+	problem := *s.best.problem
+	var others []string
+	for _, t := range s.tried {
+		if t != s.best && t.problem != nil && !t.candidate.byInstaller() && t.problem.Reason != problem.Reason {
+			others = append(others, fmt.Sprintf("With %s: %s", t.candidate, t.problem.Reason))
+		}
+	}
+	if len(s.candidates) > 1 {
+		problem.Reason = fmt.Sprintf("No way was found to run the tests. With %s: %s", s.best.candidate, problem.Reason)
+	}
+	problem.Reason = strings.TrimSpace(strings.Join(slices.Concat([]string{problem.Reason}, others, []string{gaveUp}), " "))
+	problem.Remedy = cmp.Or(problem.Remedy, "Set `setup_command` and `test_command` in `.ai/config.yaml`.")
+	return &problem
+}
+
+func (s *search) note(text string) {
+	s.Source.Emit.Emit(task.Event{Kind: task.EventNote, Text: markup.Head(text, 1000)})
+}
