@@ -21,14 +21,9 @@ var (
 
 // parseContainer returns the service that an image gives, with the settings in its variables or in an action's inputs.
 func parseContainer(name, image string, settings []string, ports string) (config.Service, error) {
-	image, _, _ = strings.Cut(image, "@")
-	image, tag, _ := strings.Cut(path.Base(image), ":")
-	service, err := config.ParseService(image, "")
+	service, err := config.ParseService(strings.TrimSuffix(image, ":"), "")
 	if err != nil {
 		return service, err
-	}
-	if version := numbers(tag); len(version) > 0 {
-		service.Version = strconv.Itoa(version[0])
 	}
 	if hostName.MatchString(name) {
 		service.Host = name
