@@ -46,6 +46,10 @@ func (j *job) addAction(uses string, inputs []string, s scope, in stepContext, d
 		program = match[1] + match[2]
 	}
 	switch {
+	case name == "checkout":
+		if input("repository") == "" && inWorkspace(input("path")) != "." {
+			j.checkedOutAt = inWorkspace(input("path"))
+		}
 	case serviceName.MatchString(action):
 		service := serviceName.FindString(action)
 		j.addContainer("", service+":"+input(service+"-version", service+"ql version", service+" version", "version"), inputs, "")
@@ -143,7 +147,7 @@ func (j *job) addLanguage(language, version string, entry value) {
 
 // needlessPackage matches what a sandbox has anyway, and what serves other platforms or a linter.
 var needlessPackage = regexp.MustCompile(`^(sudo|git|curl|ca-certificates|gnupg|locales|tzdata|apt-.*|software-properties-common|valgrind|lcov|gcovr|ccache|doxygen|` +
-	`(clang|llvm|lld|gcc|g\+\+|libc6|binutils|qemu|python3?|docker|texlive|musl)([\d.-].*)?)$`)
+	`(clang|llvm|lld|gcc|g\+\+|libc6|binutils|qemu|(lib)?python3?|locales|docker|texlive|musl)([\d.-].*)?)$`)
 
 func (j *job) addPackages(names []string) {
 	for _, name := range names {

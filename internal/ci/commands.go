@@ -38,13 +38,19 @@ type rule struct {
 }
 
 var rules = sync.OnceValue(func() (all []rule) {
-	launchers := strings.Join(languages.Collect(func(l *lang.Language) []string {
-		return slices.DeleteFunc([]string{l.CI.Launchers}, lang.Named(""))
-	}), "|")
+	// A language's launchers start its own programs, and scripts or task runners, which belong to none.
+	launchers := func(of *lang.Language) string {
+		return strings.Join(languages.Collect(func(l *lang.Language) []string {
+			if l.CI.Launchers == "" || l != of && l != languages.Common && of != languages.Common {
+				return nil
+			}
+			return []string{l.CI.Launchers}
+		}), "|")
+	}
 	add := func(r role, pattern func(lang.CI) string) {
 		for _, language := range languages.All {
 			if p := pattern(language.CI); p != "" {
-				start := `^(?:(?:` + launchers + `)(?: -\S+(?: [^-\s]\S*)?)* )*(?:\S*/)?`
+				start := `^(?:(?:` + launchers(language) + `)(?: -\S+(?: [^-\s]\S*)?)* )*(?:\S*/)?`
 				all = append(all, rule{r, regexp.MustCompile(start + `(?:` + p + `)(?: |$)`), language})
 			}
 		}

@@ -16,12 +16,16 @@ import (
 
 var (
 	portMapping = regexp.MustCompile(`(?:^|[ :])(\d+):\d+(?:/tcp)?(?: |$)|published (\d+)`)
+	notAServer  = regexp.MustCompile(`admin|exporter|commander|insight|cluster|sentinel|postgrest|proxy`)
 	hostName    = regexp.MustCompile(`^[a-zA-Z][\w-]{0,62}$`)
 )
 
 // parseContainer returns the service that an image gives, with the settings in its variables or in an action's inputs.
 func parseContainer(name, image string, settings []string, ports string) (config.Service, error) {
 	service, err := config.ParseService(strings.TrimSuffix(image, ":"), "")
+	if family := serviceName.FindString(path.Base(image)); err != nil && family != "" && !notAServer.MatchString(image) {
+		service, err = config.ParseService(family, "")
+	}
 	if err != nil {
 		return service, err
 	}

@@ -135,7 +135,7 @@ type scope struct {
 
 var (
 	embedded     = regexp.MustCompile(`(?s)\$\{\{(.*?\}\})`)
-	runnerValues = object("os=Linux", "arch=X64", "temp=/tmp", "tool_cache=/tmp")
+	runnerValues = object("os=Linux", "arch=X64", "temp=/tmp", "workspace=/workspace", "tool_cache=/tmp")
 	githubValues = object("workspace=/workspace", "event_name=pull_request", "ref=refs/pull/1/merge", "sha=0000000", "token="+tokenMark)
 )
 

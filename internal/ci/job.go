@@ -26,6 +26,8 @@ type job struct {
 	// score says how likely this is to be the plain run of the tests.
 	score     int
 	stepsRead int
+	// checkedOutAt is set when the job has the repository in a subdirectory.
+	checkedOutAt string
 
 	needs Needs
 	// offered are programs that actions install, and withheld the variables whose values no sandbox has.
@@ -70,9 +72,14 @@ func (j *job) addVariables(pairs []string) {
 	}
 }
 
+func inWorkspace(dir string) string { return path.Join(".", strings.TrimPrefix(dir, "/workspace")) }
+
 // addScript sorts the statements of a step. One that is given a secret is left out whole.
 func (j *job) addScript(in stepContext, script string) {
-	dir := path.Join(".", strings.TrimPrefix(in.dir, "/workspace"))
+	dir := inWorkspace(in.dir)
+	if j.checkedOutAt != "" && lang.Within(j.checkedOutAt, dir) {
+		dir = path.Join(".", strings.TrimPrefix(dir, j.checkedOutAt))
+	}
 	current := statement{stepDir: dir, dir: dir, context: slices.Clone(j.exports)}
 	withheld := slices.Clone(j.withheld)
 	for _, pair := range in.env {
@@ -83,7 +90,7 @@ func (j *job) addScript(in stepContext, script string) {
 		case anyMark.MatchString(content):
 			withheld = append(withheld, name)
 		case isUsable(pair):
-			current.context = append(current.context, "export "+name+"="+lang.Quote(content))
+			current.context = append(current.context, rewrite("export "+name+"="+lang.Quote(content)))
 		}
 	}
 	mentions := func(name string) bool {
@@ -97,10 +104,11 @@ func (j *job) addScript(in stepContext, script string) {
 }
 
 var (
-	setsVariable = regexp.MustCompile(`^echo (.*?) ?>> ?"?\$\{?GITHUB_(ENV|PATH)\}?"?$`)
-	entersDir    = regexp.MustCompile(`^(?:cd|pushd) ["']?([\w./-]+)["']?$`)
+	setsVariable  = regexp.MustCompile(`^echo (.*?) ?>> ?"?\$\{?GITHUB_(ENV|PATH)\}?"?$`)
+	localVariable = regexp.MustCompile(`\$\{?[a-z]`)
+	entersDir     = regexp.MustCompile(`^(?:cd|pushd) ["']?([\w./-]+)["']?$`)
 	// machineSetting would hide a failure, or reaches for a file of CI's machine.
-	machineSetting = regexp.MustCompile(`^set [+-]|^(source|\.) ["']?(~|\$|/)`)
+	machineSetting = regexp.MustCompile(`^set [+-]|^(source|\.) ["']?(~|\$|/)|[ =>]/etc/`)
 )
 
 func (j *job) addStatements(current *statement, in stepContext, script string, mayExpand bool) {
@@ -141,14 +149,19 @@ func (j *job) expand(dir, line string, in stepContext) string {
 	return line
 }
 
+func rewrite(line string) string {
+	for _, language := range languages.All {
+		line = language.CI.Rewrites.Apply(line)
+	}
+	return line
+}
+
 func (j *job) addStatement(current *statement, in stepContext, line string) {
 	before, err := parseStatements(line)
 	if err != nil || len(before) != 1 {
 		return
 	}
-	for _, language := range languages.All {
-		line = language.CI.Rewrites.Apply(line)
-	}
+	line = rewrite(line)
 	after, err := parseStatements(line)
 	if err != nil || len(after) != 1 {
 		return
@@ -186,7 +199,7 @@ func (j *job) addExport(word string, extendsPath bool) {
 		j.exports = append(j.exports, `export PATH=`+word+`:"$PATH"`)
 	case !strings.ContainsAny(word, "$`"):
 		j.addVariables([]string{strings.Join(plain, " ")})
-	case isUsable(strings.Trim(word, `"'`)):
+	case isUsable(strings.Trim(word, `"'`)) && !localVariable.MatchString(word):
 		j.exports = append(j.exports, "export "+word)
 	}
 }
@@ -207,7 +220,7 @@ func (j *job) addNeeds(dir string, stmt *syntax.Stmt) {
 		case "systemctl", "service":
 			if name := serviceName.FindString(strings.Join(args, " ")); name != "" && slices.Contains(args, "start") {
 				// GitHub's machines give MySQL's root this password.
-				j.addContainer("", name, []string{"root password=root"}, "")
+				j.addContainer("", name, map[string][]string{"mysql": {"root password=root"}}[name], "")
 			}
 		}
 	}

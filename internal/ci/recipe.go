@@ -30,8 +30,11 @@ func (j *job) kept() (kept []statement, first statement) {
 			same := func(old statement) bool {
 				return old.text == s.text && slices.Equal(old.context, s.context) && old.dir == s.dir
 			}
-			if count == maxTestCommands || slices.ContainsFunc(kept, same) {
-				end = min(end, len(kept))
+			if count == maxTestCommands {
+				break
+			}
+			if slices.ContainsFunc(kept, same) {
+				end = len(kept)
 				continue
 			}
 			count++
@@ -64,7 +67,7 @@ func (j *job) recipe() ecosystem.Recipe {
 				s.addTo(&recipe.Warm, warm)
 			}
 			recipe.Tools = append(recipe.Tools, toolsOf(s.language)...)
-		case s.role == builds && !usedBySetup && j.runsTests():
+		case s.role == builds && !usedBySetup && j.runsTests() && slices.ContainsFunc(j.tree.Paths, isCompiled):
 			s.addTo(&recipe.Test, s.text)
 			s.addTo(&recipe.Warm, s.text)
 		case s.role == usualInstall && lang.Within(s.dir, first.dir):
@@ -98,6 +101,8 @@ func (j *job) provide(recipe *ecosystem.Recipe, script string) {
 	j.needs.Toolchains = append(j.needs.Toolchains, j.wantedPrograms(script)...)
 }
 
+func isCompiled(file string) bool { return languages.Is(file, lang.CompiledUnit) }
+
 func warming(s statement) string {
 	if s.language == nil {
 		return s.text
@@ -107,7 +112,7 @@ func warming(s statement) string {
 
 // toolsOf returns none for a script or a Makefile, which may test any language.
 func toolsOf(language *lang.Language) (names []string) {
-	if language.Detect != nil {
+	if language != languages.Common {
 		for _, tool := range language.Tools {
 			names = append(names, tool.Name)
 		}

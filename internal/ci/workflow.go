@@ -30,6 +30,8 @@ var (
 		`\b(kubectl|terraform|aws|gcloud|az|flyctl|vercel|netlify|heroku|ssh|scp) `)
 	otherSystem = regexp.MustCompile(`(?i)windows|macos|-arm\b|arm64`)
 	plainJob    = regexp.MustCompile(`(?i)\b(unit|tests?|testing|ci|specs?)\b`)
+	nameWord    = regexp.MustCompile(`[A-Za-z\d]+`)
+	neutralWord = regexp.MustCompile(`(?i)^(ya?ml|build|main|run|and|all|checks?|linux|ubuntu|unix|matrix|stable|pr|python|package|node(js)?|js|go|rust|java|maven|ruby|php|cmake)$`)
 	specialJob  = regexp.MustCompile(`(?i)lint|docs|e2e|end-to-end|integration|bench|perf|fuzz|release|nightly|cov|msrv|\bmin|lowest|oldest|legacy|external|downstream|` +
 		`browser|playwright|cypress|docker|codeql|sonar|wasm|miri|cross|compat|example|smoke|sanitiz|no.?std|types|bun\b|deno|alpine|32|experimental|upstream|latest.dep`)
 )
@@ -78,7 +80,6 @@ func checksChanges(triggers value) bool {
 func (r *reader) testJobs(file string, workflow, given value, depth int) (jobs []*job) {
 	outer := scope{inputs: withDefaults(given, get(workflow, "on", "workflow_call", "inputs"))}
 	for _, f := range fields(get(workflow, "jobs")) {
-		names := strings.NewReplacer("_", " ", ".", " ").Replace(f.name + " " + path.Base(file))
 		if publishes.MatchString(f.name) || words(get(f.value, "if")) == "false" {
 			continue
 		}
@@ -89,7 +90,7 @@ func (r *reader) testJobs(file string, workflow, given value, depth int) (jobs [
 		for _, entry := range onLinux[:min(len(onLinux), maxTries)] {
 			found := r.entryJobs(file, workflow, f.value, scope{matrix: entry, inputs: outer.inputs}, onLinux, depth)
 			for _, j := range found {
-				j.score += len(plainJob.FindAllString(names, 2)) - 3*len(specialJob.FindAllString(names, -1))
+				j.score += rankNames(f.name, path.Base(file))
 			}
 			if jobs = append(jobs, found...); len(found) > 0 {
 				break
@@ -97,6 +98,21 @@ func (r *reader) testJobs(file string, workflow, given value, depth int) (jobs [
 		}
 	}
 	return jobs
+}
+
+// rankNames prefers names that have only the usual words, since any other marks a special case.
+func rankNames(names ...string) (score int) {
+	for _, word := range nameWord.FindAllString(strings.Join(names, " "), -1) {
+		switch {
+		case plainJob.MatchString(word):
+			score++
+		case specialJob.MatchString(word):
+			score -= 3
+		case !neutralWord.MatchString(word):
+			score -= 2
+		}
+	}
+	return score
 }
 
 // entryJobs returns the jobs that run tests for one entry of a matrix. There may be several behind a call to another workflow.

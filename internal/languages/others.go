@@ -21,6 +21,9 @@ var others = lang.Language{
 	Home:    lang.Home{Downloads: ".nuget/packages .hex/packages .pub-cache"},
 }
 
+// Common is the entry for scripts and task runners.
+var Common = &common
+
 // common holds what belongs to no one language.
 var common = lang.Language{
 	CI: commonCI,

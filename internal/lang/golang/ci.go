@@ -8,6 +8,7 @@ var ciRules = lang.CI{
 	UsualInstall: `go (mod download|get( -\w+)* \.(/\.\.\.)?$)`,
 	Needless: `go (vet|fmt|version|env|list|mod (tidy|verify)|tool (cover|covdata)|build( -[^o]\S*)*( \.(/\.\.\.)?)?$)|` +
 		`go (install|get|run|tool) .*(lint|staticcheck|vuln|cover|gotestsum|junit|tparse|gofumpt|goimports).*|gofmt|goimports|golangci-lint|staticcheck|govulncheck|goveralls`,
+	NeedlessEnv: `GO(PATH|ROOT|BIN|CACHE|MODCACHE|TOOLCHAIN|OS|ARCH)=`,
 	Rewrites: lang.Rewrites{
 		lang.Replace(``, `\b(go (run|tool) \S*)?gotestsum(@\S+)?( .*)? -- `, `go test `),
 		lang.Replace(``, `^gotestsum( -.*)?$`, `go test ./...`),

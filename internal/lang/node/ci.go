@@ -17,8 +17,9 @@ var ciRules = lang.CI{
 	UsualInstall: `(npm (ci|clean-install|install|i)|pnpm (install|i)|yarn( install)?)( -\S+( (false|true|\d+))?)*$`,
 	Needless: runScript + `(\S*[:_-])?(lint|eslint|format|fmt|prettier|(check-?)?types?|type-?check|tsd|docs?|size|audit|knip|spell\w*|bench\w*|e2e|browser|playwright|cypress|publint|attw)([:_-]\S*)?|` +
 		`eslint|prettier|biome|oxlint|tsc .*--noEmit|playwright|cypress|corepack|(npm|pnpm|yarn) (audit|ls|list|outdated|dedupe|cache|store|why|set version|(config|c) get)|` +
-		`npm (i|install) (-g|--global)( -\S+)* (npm|pnpm|yarn|corepack)(@\S+)?$|(c8|nyc) (report|check-coverage)`,
-	Provide: provideManager,
+		`npm (i|install)( -\S+)+ (npm|pnpm|yarn|corepack)(@\S+)?$|(c8|nyc) (report|check-coverage)`,
+	Rewrites: lang.Rewrites{lang.Replace(`\b(jest|vitest|test) `, ` --coverage(\.\S+|=true)?( |$)`, `$2`)},
+	Provide:  provideManager,
 }
 
 var callsManager = regexp.MustCompile(`\b(pnpm|yarn)\b`)

@@ -20,12 +20,13 @@ var ciRules = lang.CI{
 	Needless: `(pip3?|pipx|uv tool) install( -\S+| ['"]?` + tools + `(\[\S+\])?([<>=~!]\S*|['"])?)+$|pip3? (list|freeze|check|cache|debug|show)|` +
 		`uv (python|venv|cache|lock|tree|build)|poetry (config|env|check|lock|self|show|build)|coverage|twine|build$|tox|nox|` +
 		`ruff|mypy|pyright|flake8|pylint|black|isort|bandit|codespell|pycodestyle|pydocstyle|sphinx-build|mkdocs|check-manifest`,
-	NeedlessEnv: `UV_(SYSTEM_PYTHON|PYTHON|CACHE_DIR|FROZEN|LOCKED)=|PIP_CACHE_DIR=|POETRY_VIRTUALENVS_|COVERAGE_`,
+	NeedlessEnv: `UV_(SYSTEM_PYTHON|PYTHON|CACHE_DIR|FROZEN|LOCKED)=|PIP_CACHE_DIR=|POETRY_VIRTUALENVS_|COVERAGE_|TOX_?ENV=`,
 	Expand:      expandTaskRunner,
 	Rewrites: lang.Rewrites{
 		lang.Replace(``, `( -m)(pip|pytest|tox|coverage|unittest)\b`, `$1 $2`),
 		lang.Replace(``, `\b(python3? -m )?coverage run( --(source|rcfile|omit|include|context) \S+| -[^m]\S*)*`, `python3`),
 		lang.Replace(`\bpy\.?test `, ` --cov(-[\w-]+)?(=\S*| [^-\s]\S*)?`, ``),
+		lang.Replace(`\bpy\.?test `, ` --basetemp[= ]\S+`, ``),
 		lang.Replace(pipInstalls, ` --(user|system|break-system-packages)\b`, ``),
 		// Installed by link, the package follows each edit.
 		lang.Replace(pipInstalls, ` (-e |--editable )?(['"]?\.(\[[^\]]*\])?['"]?( |$))`, ` -e $2`),
@@ -69,11 +70,12 @@ func expandTaskRunner(t *lang.Tree, dir, command string) string {
 }
 
 var (
-	noxSession = regexp.MustCompile(`(?m)^def (\w+)\(\s*session\b(?s:.*?):\n((?:[ \t].*\n|\n)+)`)
-	noxCall    = regexp.MustCompile(`(?m)^(?: {4}|\t)session\.(install|run|run_install|run_always)\(((?:[^()]|\([^()]*\))*)\)`)
-	noxChoice  = regexp.MustCompile(` (?:-s|-e|--sessions?)[ =]['"]?([a-z_]\w*)`)
-	// noxArgument matches a string, or the start of the arguments that are passed by name.
-	noxArgument = regexp.MustCompile(`(?:^|,)\s*(?:"([^"]*)"|'([^']*)'|(\w+\s*=))`)
+	noxSession  = regexp.MustCompile(`(?m)^def (\w+)\(\s*session\b(?s:.*?):\n((?:[ \t].*\n|\n)+)`)
+	noxCall     = regexp.MustCompile(`(?m)^(?: {4}|\t)session\.(install|run|run_install|run_always)\(((?:[^()]|\([^()]*\))*)\)`)
+	noxChoice   = regexp.MustCompile(` (?:-s|-e|--sessions?)[ =]['"]?([a-z_]\w*)`)
+	noxArgument = regexp.MustCompile(`(?:^|,)\s*(?:"([^"]*)"|'([^']*)')`)
+	noxNamed    = regexp.MustCompile(`(?s),\s*\w+\s*=.*`)
+	noxNested   = regexp.MustCompile(`\([^()]*\)`)
 )
 
 // noxScript reads the calls with which a session installs and runs, as far as their arguments are plain text.
@@ -86,21 +88,25 @@ func noxScript(noxfile, args string) string {
 		if !wanted(session[1]) {
 			continue
 		}
-		var script strings.Builder
+		var installs, runs strings.Builder
+		plain := true
 		for _, call := range noxCall.FindAllStringSubmatch(session[2], -1) {
+			args := noxNamed.ReplaceAllString(call[2], "")
 			var words []string
-			for _, argument := range noxArgument.FindAllStringSubmatch(call[2], -1) {
-				if argument[3] != "" {
-					break
-				}
+			for _, argument := range noxArgument.FindAllStringSubmatch(noxNested.ReplaceAllString(args, ""), -1) {
 				words = append(words, argument[1]+argument[2])
 			}
-			if call[1] == "install" && len(words) > 0 {
-				script.WriteString("pip install")
+			if call[1] != "install" {
+				runs.WriteString(flags("", words) + "\n")
+				continue
 			}
-			script.WriteString(flags("", words) + "\n")
+			installs.WriteString("pip install" + flags("", words) + "\n")
+			plain = plain && strings.Trim(noxArgument.ReplaceAllString(args, ""), ", \n") == ""
 		}
-		return script.String()
+		if !plain { // A part of a computed list could name quite another package.
+			return runs.String()
+		}
+		return installs.String() + runs.String()
 	}
 	return ""
 }

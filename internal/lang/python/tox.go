@@ -16,6 +16,9 @@ import (
 // Tox would build a new environment for every test run, and hide our hooks from it. So its
 // settings are read, and stand for plain commands.
 
+// toxScratch stands for the directories that tox makes.
+const toxScratch = "/tmp"
+
 var (
 	toxChoice    = regexp.MustCompile(` -e[ =]?['"]?([\w.-]+)`)
 	iniSection   = regexp.MustCompile(`(?m)^\[(.+)\]\s*$((?:\n(?:[^\[\n].*)?)*)`)
@@ -181,7 +184,7 @@ func (e toxEnv) substitute(reference string) string {
 	case "envname":
 		return e.name
 	case "envtmpdir", "envlogdir", "tempdir", "toxworkdir", "workdir", "envdir":
-		return "/tmp"
+		return toxScratch
 	case "/", ":":
 		return name
 	}
@@ -220,7 +223,7 @@ func toxScript(t *lang.Tree, dir, args string) string {
 		script = append(script, "pip install -e "+lang.Quote(strings.TrimSuffix(".["+strings.Join(e.words("extras"), ",")+"]", "[]")))
 	}
 	script = append(script, e.lines("commandspre")...)
-	if changed := cmp.Or(e.lines("changedir")...); changed != "" && changed != "/tmp" {
+	if changed := cmp.Or(e.lines("changedir")...); changed != "" && changed != toxScratch {
 		script = append(script, "cd "+lang.Quote(changed))
 	}
 	for _, command := range e.lines("commands") {
