@@ -85,7 +85,7 @@ func (in Installer) Install(ctx context.Context, request Request) (prefix Prefix
 	if err := copyMicromamba(program); err != nil {
 		return Prefix{}, err
 	}
-	defer os.Remove(program) //nolint:errcheck // It only takes space.
+	defer os.Remove(program)
 	box, err := in.Engine.Start(ctx, sandbox.Spec{
 		Volumes:    []sandbox.Volume{{Target: in.Target, Changes: files}},
 		Mounts:     []sandbox.Mount{{Source: program, Target: programPath}},
