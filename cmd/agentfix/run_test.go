@@ -125,6 +125,7 @@ func TestCommandsOnACheckout(t *testing.T) {
 		"a closed pipe loses no work":         closedPipeLosesNoWork,
 		"own secrets stay out of the sandbox": ownSecretsStayOutOfTheSandbox,
 		"a check that fails shows its output": failedCheckShowsItsOutput,
+		"init writes what it has tried":       initWritesWhatItHasTried,
 		"bad input is one line":               badInputIsOneLine,
 		"keys go nowhere else":                keysGoNowhereElse,
 		"workflows are listed and completed":  workflowsAreListedAndCompleted,

@@ -94,7 +94,7 @@ func parseVersion(language, version string) string {
 	}
 	version = lines[len(lines)-1]
 	if language == "java" {
-		version = strings.TrimPrefix(version[strings.LastIndexAny(strings.TrimRight(version, "0123456789.+_"), "-")+1:], "1.")
+		version = digits.FindString(strings.TrimPrefix(strings.TrimLeft(version, "abcdefghijklmnopqrstuvwxyz-"), "1.")) // A vendor may come first.
 	}
 	match := plainVersion.FindStringSubmatch(version)
 	if match == nil {

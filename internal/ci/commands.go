@@ -135,7 +135,7 @@ func roleOf(stmt *syntax.Stmt) (highest role, language *lang.Language) {
 			if !writesFile.MatchString(line) {
 				r = needless
 			}
-		case publishes.MatchString(command) && (at < 0 || rules()[at].role != tests || publishesToo.MatchString(command)):
+		case publishesToo.MatchString(command), publishes.MatchString(command) && (at < 0 || rules()[at].role != tests):
 			r = forbidden
 		case at >= 0:
 			if r = rules()[at].role; r == tests {
@@ -153,7 +153,7 @@ func roleOf(stmt *syntax.Stmt) (highest role, language *lang.Language) {
 var (
 	writesFile = regexp.MustCompile(`(>>?|\btee( -a)?) ?"?[\w./~]|> ?"?\$\{?(HOME|PWD|GITHUB_WORKSPACE)`)
 	// publishesToo tells "make test deploy" from "pytest tests/deploy".
-	publishesToo = regexp.MustCompile(`(?i) (\S+:)?(deploy|publish|release|upload)\w*( |$)`)
+	publishesToo = regexp.MustCompile(`(^| )[^-\s]\S* (\S+:)?(deploy|publish|release|upload)\w*( |$)`)
 )
 
 var needlessEnv = sync.OnceValue(func() *regexp.Regexp {

@@ -60,7 +60,7 @@ func (j *job) addContainer(name, image string, settings []string, ports string) 
 	service, err := parseContainer(name, image, settings, ports)
 	if err == nil {
 		j.needs.Services = append(j.needs.Services, service)
-	} else if image != "" {
+	} else if image != "" && !anyMark.MatchString(image) {
 		j.note("starts %s, which agentfix cannot. Tests that need it will fail.", image)
 	}
 }

@@ -28,11 +28,12 @@ var (
 	publishes = regexp.MustCompile(`(?i)(^|[^a-z-])(deploy|publish|upload)|(^|[/:_ -])(deploy|publish)($|[^a-z])|\b(git|docker|gem|helm|nuget) push\b|` +
 		`semantic-release|goreleaser|(run|make|yarn|pnpm|cargo|gh|rake|just|task) release\b|\brelease[\w-]*\.(sh|js|py)\b|` +
 		`\b(kubectl|terraform|aws|gcloud|az|flyctl|vercel|netlify|heroku|ssh|scp) `)
-	otherSystem = regexp.MustCompile(`(?i)windows|macos|-arm\b|arm64`)
-	plainJob    = regexp.MustCompile(`(?i)\b(unit|tests?|testing|ci|specs?)\b`)
-	nameWord    = regexp.MustCompile(`[A-Za-z\d]+`)
-	neutralWord = regexp.MustCompile(`(?i)^(ya?ml|build|main|run|and|all|checks?|linux|ubuntu|unix|matrix|stable|pr|python|package|node(js)?|js|go|rust|java|maven|ruby|php|cmake)$`)
-	specialJob  = regexp.MustCompile(`(?i)lint|docs|e2e|end-to-end|integration|bench|perf|fuzz|release|nightly|cov|msrv|\bmin|lowest|oldest|legacy|external|downstream|` +
+	publishingStep = regexp.MustCompile(`(?i)(^\W*|\b(and|&|then) )(deploy|publish|upload|release|push)\b`)
+	otherSystem    = regexp.MustCompile(`(?i)windows|macos|-arm\b|arm64`)
+	plainJob       = regexp.MustCompile(`(?i)\b(unit|tests?|testing|ci|specs?)\b`)
+	nameWord       = regexp.MustCompile(`[A-Za-z\d]+`)
+	neutralWord    = regexp.MustCompile(`(?i)^(ya?ml|build|main|run|and|all|checks?|linux|ubuntu|unix|matrix|stable|pr|python|package|node(js)?|js|go|rust|java|maven|ruby|php|cmake)$`)
+	specialJob     = regexp.MustCompile(`(?i)lint|docs|e2e|end-to-end|integration|bench|perf|fuzz|release|nightly|cov|msrv|\bmin|lowest|oldest|legacy|external|downstream|` +
 		`browser|playwright|cypress|docker|codeql|sonar|wasm|miri|cross|compat|example|smoke|sanitiz|no.?std|types|bun\b|deno|alpine|32|experimental|upstream|latest.dep`)
 )
 
@@ -201,7 +202,7 @@ func (j *job) addSteps(steps value, outer scope, inherited stepContext, depth in
 		s.env = slices.Concat(outer.env, j.needs.Env)
 		own := s.variables(get(step, "env"))
 		s.env, in.env = append(s.env, own...), slices.Concat(in.env, own)
-		if !s.holds(get(step, "if")) || publishes.MatchString(words(get(step, "name"))) && !plainJob.MatchString(words(get(step, "name"))) {
+		if !s.holds(get(step, "if")) || publishingStep.MatchString(words(get(step, "name"))) {
 			continue
 		}
 		in.dir = s.render(firstOf(get(step, "working-directory"), text(in.dir)))

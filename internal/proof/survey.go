@@ -81,7 +81,7 @@ func (p *Prover) RunsOwnTests(ctx context.Context, command string, base Survey) 
 		return false, err
 	}
 	defer files.Close()
-	targets := filter(files.paths, func(file string) bool { return p.Plan.IsTest(file) && !p.Plan.IsHarness(file) })
+	targets := filter(files.paths, p.Plan.IsTest)
 	if !slices.ContainsFunc(targets, isProgramText) { // The tests may lie among the code.
 		targets = append(targets, filter(files.paths, func(file string) bool { return isProgramText(file) && !p.Plan.IsHarness(file) })...)
 	}

@@ -22,7 +22,10 @@ var ciRules = lang.CI{
 	Provide:  provideManager,
 }
 
-var callsManager = regexp.MustCompile(`\b(pnpm|yarn)\b`)
+var (
+	callsManager     = regexp.MustCompile(`\b(pnpm|yarn)\b`)
+	installsGlobally = regexp.MustCompile(`\bnpm (link|.* (-g|--global)\b)`)
+)
 
 // provideManager lets global installs go to the home directory. The detected setup brings the project's own package manager.
 func provideManager(t *lang.Tree, dir, script string) (setup string, env []string) {
@@ -30,5 +33,8 @@ func provideManager(t *lang.Tree, dir, script string) (setup string, env []strin
 	if manager := callsManager.FindString(script); manager != "" && manager != own {
 		setup = installManager(manager, manager, map[string]string{"pnpm": "10", "yarn": "1"}[manager])
 	}
-	return setup, []string{"npm_config_prefix=" + t.Home + "/.local"}
+	if installsGlobally.MatchString(script) {
+		env = []string{"npm_config_prefix=" + t.Home + "/.local"}
+	}
+	return setup, env
 }
