@@ -13,8 +13,9 @@ x-agentfix: &agentfix
 # The trade-off: bubblewrap cannot make its namespaces under Docker's default seccomp, AppArmor and
 # /proc rules, so these switch them off for the server. It still runs as an ordinary user with no
 # capabilities and no Docker socket, and untrusted code still runs only inside bubblewrap.
+# On Ubuntu 24.04 and later, load deploy/agentfix.apparmor and put APPARMOR_PROFILE=agentfix in .env.
 x-sandbox: &sandbox
-  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined, no-new-privileges]
+  security_opt: [seccomp=unconfined, "apparmor=${APPARMOR_PROFILE:-unconfined}", systempaths=unconfined, no-new-privileges]
 
 x-inside: &inside
   AGENTFIX_LISTEN: ":8080"

@@ -11,6 +11,9 @@ import (
 	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
+// systemBundle is where most systems keep the certificates for programs that no variable can point elsewhere.
+const systemBundle = "/etc/ssl/certs/ca-certificates.crt"
+
 // box is a sandbox of any engine.
 type box struct {
 	spec   Spec
@@ -21,6 +24,8 @@ type box struct {
 	// files and env hold what the proxy needs, and env the operator's variables too.
 	files []generatedFile
 	env   []string
+	// authority is the proxy's certificate, which takes the place of the systemBundle.
+	authority []byte
 	// egress serves the connections to ports, on the sandbox's loopback.
 	egress *egress.Session
 	ports  []int

@@ -32,7 +32,7 @@ func (d *docker) containerOptions(b *box, image string) (client.ContainerCreateO
 		Config: &container.Config{
 			Image: image, User: d.owner.String(), Hostname: "sandbox", WorkingDir: b.spec.Dir,
 			// A bare name unsets. An image's settings for shells are for its commands, which are given them again.
-			Env: []string{"BASH_ENV", "TMOUT"},
+			Env: append([]string{"BASH_ENV", "TMOUT"}, homeVariableNames()...),
 			// A limit set by ulimit would count the user's processes in all containers.
 			Entrypoint: slices.Concat([]string{"/bin/bash", "-c", containerEntry}, supervisorCommand("hard", d.settings.MaxDisk)),
 			// The supervisor's input ends with our connection, and the container with it.
@@ -58,7 +58,7 @@ func (d *docker) containerOptions(b *box, image string) (client.ContainerCreateO
 }
 
 func (d *docker) mounts(b *box) (mounts []mount.Mount, err error) {
-	for i, file := range slices.Concat(identityFiles(d.owner, b.spec.Hostnames), b.files) {
+	for i, file := range slices.Concat(identityFiles(d.owner, b.spec.Hostnames), b.files, []generatedFile{{systemBundle, b.authority}}) {
 		source := filepath.Join(b.dir, "file-"+strconv.Itoa(i))
 		err = errors.Join(err, os.WriteFile(source, file.content, 0o600), d.owner.chown(source))
 		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: file.path, ReadOnly: true})

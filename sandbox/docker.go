@@ -94,7 +94,7 @@ func (d *docker) launch(ctx context.Context, b *box) error {
 	}
 	if err == nil {
 		const ownTasks = 2 // the supervisor and the relay
-		err = b.supervise(control.Conn, control.stdout, files, mergeEnv([]string{"PATH=" + SystemPath}, imageEnv), ownTasks)
+		err = b.supervise(control.Conn, control.stdout, files, moveIntoHome(mergeEnv([]string{"PATH=" + SystemPath}, imageEnv)), ownTasks)
 	}
 	if err != nil {
 		return &task.Problem{

@@ -36,6 +36,8 @@ type engine struct {
 	driver   driver
 	owner    owner
 	overlays bool
+	// passedOver is why bubblewrap is not the driver, when the choice was ours.
+	passedOver *task.Problem
 
 	mu sync.Mutex
 	// boxes is nil once the engine is closed.
@@ -44,7 +46,11 @@ type engine struct {
 
 func (e *engine) Name() string { return e.driver.name() }
 
-func (e *engine) Abilities() Abilities { return e.driver.abilities() }
+func (e *engine) Abilities() Abilities {
+	abilities := e.driver.abilities()
+	abilities.PassedOver = e.passedOver
+	return abilities
+}
 
 func (e *engine) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	b := &box{spec: spec, limits: e.settings}
@@ -149,13 +155,14 @@ func (e *engine) prepareVolumes(b *box) error {
 }
 
 func (e *engine) openEgress(b *box) error {
-	files, err := e.proxy.TrustFiles()
+	files, err := e.proxy.TrustFiles(controlDir)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
 		b.files = append(b.files, generatedFile{path.Join(controlDir, file.Name), file.Content})
 	}
+	b.authority = e.proxy.Certificate()
 	// The host's own proxy and certificates would be of no use inside, so ours come last.
 	b.env, b.ports = mergeEnv(passedEnv(e.settings.Env), e.proxy.Env(controlDir)), e.proxy.Ports()
 	if b.egress, err = e.proxy.Open(b.spec.AllowHosts); err != nil {

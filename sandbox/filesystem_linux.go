@@ -38,6 +38,7 @@ func (w *bubblewrap) addConfinement(line *commandLine, b *box, fifos string) {
 		line.add("--seccomp", line.passData(filter))
 	}
 	addSystem(line)
+	cover(line, systemBundle, b.authority)
 	line.add("--proc", "/proc", "--dev", "/dev")
 	if w.hasFlag("--size") {
 		line.add("--size", strconv.Itoa(sharedMemorySize))
@@ -64,9 +65,14 @@ func addSystem(line *commandLine) {
 		}
 	}
 	for _, path := range hiddenFiles {
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-			line.add("--ro-bind-data", line.passData(nil), path)
-		}
+		cover(line, path, nil)
+	}
+}
+
+// cover shows other content in place of one of the system's files, if there is such a file.
+func cover(line *commandLine, path string, content []byte) {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		line.add("--ro-bind-data", line.passData(content), path)
 	}
 }
 

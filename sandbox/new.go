@@ -61,6 +61,7 @@ func useBestEngine(ctx context.Context, e *engine) error {
 	if !ok {
 		return err
 	}
+	e.passedOver = first
 	err = useDocker(ctx, e)
 	second, ok := errors.AsType[*task.Problem](err)
 	if !ok || *first == *second {

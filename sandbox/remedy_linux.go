@@ -13,8 +13,9 @@ func namespaceRemedy(root fs.FS) string {
 	}
 	switch {
 	case is("kernel/apparmor_restrict_unprivileged_userns", "1"):
-		return "AppArmor restricts user namespaces, as on Ubuntu 24.04 and later. Give bwrap a profile that allows them " +
-			"(see docs/sandbox.md), or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+		return "AppArmor restricts user namespaces, as on Ubuntu 24.04 and later. Load deploy/agentfix.apparmor on the host, " +
+			"and for compose put APPARMOR_PROFILE=agentfix in .env (see docs/sandbox.md). " +
+			"Or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
 	case is("kernel/unprivileged_userns_clone", "0"):
 		return "Allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1"
 	case is("user/max_user_namespaces", "0"):

@@ -7,6 +7,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/agentfix/agentfix/agent/task"
 )
 
 // Engine starts sandboxes of one kind. It is safe for concurrent use.
@@ -30,6 +32,8 @@ type Abilities struct {
 	StablePaths bool
 	// Image is the one that the operator named, for an engine that uses images.
 	Image string
+	// PassedOver says why bubblewrap is not used, if it was tried first.
+	PassedOver *task.Problem
 }
 
 // Sandbox is one isolated environment. Its /tmp and its background processes last until Close.

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -62,24 +65,63 @@ func TestTMOUTDoesNotInterruptReadingALongScript(t *testing.T) {
 	})
 }
 
+// imageWith returns the tests' image with further variables.
+func imageWith(t *testing.T, k kind, env ...string) string {
+	t.Helper()
+	settings, later := k.settings(t, config.Sandbox{}), context.WithoutCancel(t.Context())
+	api, err := client.New(client.FromEnv)
+	must(t, err)
+	t.Cleanup(func() { _ = api.Close() })
+	created, err := api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Config: &container.Config{
+		Image: settings.Image, Cmd: []string{"true"}, Env: env,
+	}})
+	must(t, err)
+	t.Cleanup(func() { _, _ = api.ContainerRemove(later, created.ID, client.ContainerRemoveOptions{}) })
+	image, err := api.ContainerCommit(t.Context(), created.ID, client.ContainerCommitOptions{})
+	must(t, err)
+	t.Cleanup(func() { _, _ = api.ImageRemove(later, image.ID, client.ImageRemoveOptions{}) })
+	return image.ID
+}
+
+func TestAnImagesToolsWriteInTheHomeDirectory(t *testing.T) {
+	forKinds(t, func(t *testing.T, k kind) {
+		image := imageWith(t, k, "GOPATH=/go", "CARGO_HOME=/usr/local/cargo", "RUSTUP_HOME=/usr/local/rustup", "GEM_HOME=/usr/local/bundle",
+			"MAVEN_CONFIG=/root/.m2", "PATH=/go/bin:/usr/local/cargo/bin:/usr/bin:/bin")
+		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Image: image})
+		expect(t, box, `mkdir "$GOPATH" "$CARGO_HOME" "$GEM_HOME" && echo $RUSTUP_HOME $GEM_PATH ${MAVEN_CONFIG-unset} ${GOCACHE-unset}`,
+			"/usr/local/rustup /usr/local/bundle: unset unset")
+		expect(t, box, "echo $PATH", "/home/agent/go/bin:/go/bin:/home/agent/.cargo/bin:/usr/local/cargo/bin:/usr/bin:/bin")
+		expect(t, box, `[[ $(<"$SSL_CERT_FILE") == "$(</etc/ssl/certs/ca-certificates.crt)" ]] && echo same`, "same")
+	}, "docker")
+}
+
+func TestCommonClientsTrustTheProxy(t *testing.T) {
+	forKinds(t, func(t *testing.T, k kind) {
+		// The proxy cannot verify this server, and says so to any client that trusts the proxy itself.
+		server := httptest.NewUnstartedServer(nil)
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.StartTLS()
+		defer server.Close()
+		engine := k.engine(t, config.Sandbox{AllowHosts: []string{server.Listener.Addr().String()}})
+		box := start(t, engine, sandbox.Spec{Env: []string{"URL=" + server.URL, "no_proxy=", "NO_PROXY="}})
+		for _, client := range []string{
+			`wget -t1 -O- $URL`, `curl -fsS $URL`, `env -u CURL_CA_BUNDLE -u SSL_CERT_FILE curl -fsS $URL`, `git ls-remote $URL`,
+			`ruby -ropen-uri -e 'URI.open(ENV["URL"])'`, `php -d display_errors=1 -r 'file_get_contents(getenv("URL"));'`,
+		} {
+			output, exit := run(t, box, sandbox.Command{Script: client})
+			if missing := exit.Code == 127 && os.Getenv("CI") != "true"; !missing && !regexp.MustCompile(`[ /]502\b`).MatchString(output) {
+				t.Errorf("%s printed:\n%s", client, output)
+			}
+		}
+	}, "bubblewrap")
+}
+
 func TestAnImagesStartupFileIsForItsCommandsAlone(t *testing.T) {
 	forKinds(t, func(t *testing.T, k kind) {
-		settings, later := k.settings(t, config.Sandbox{}), context.WithoutCancel(t.Context())
-		api, err := client.New(client.FromEnv)
-		must(t, err)
-		t.Cleanup(func() { _ = api.Close() })
-		created, err := api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Config: &container.Config{
-			Image: settings.Image, Cmd: []string{"true"}, Env: []string{"BASH_ENV=/startup/file"},
-		}})
-		must(t, err)
-		t.Cleanup(func() { _, _ = api.ContainerRemove(later, created.ID, client.ContainerRemoveOptions{}) })
-		image, err := api.ContainerCommit(t.Context(), created.ID, client.ContainerCommitOptions{})
-		must(t, err)
-		t.Cleanup(func() { _, _ = api.ImageRemove(later, image.ID, client.ImageRemoveOptions{}) })
-
+		image := imageWith(t, k, "BASH_ENV=/startup/file")
 		files := privateDir(t, map[string]string{"file": "echo welcome\n"})
 		must(t, errors.Join(os.Chmod(files, 0o755), os.Chmod(files+"/file", 0o644)))
-		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Image: image.ID, Mounts: []sandbox.Mount{{Source: files, Target: "/startup"}}})
+		box := start(t, k.engine(t, config.Sandbox{}), sandbox.Spec{Image: image, Mounts: []sandbox.Mount{{Source: files, Target: "/startup"}}})
 		for range 2 {
 			expect(t, box, "echo $BASH_ENV", "welcome\n/startup/file")
 		}
@@ -98,4 +140,13 @@ func TestASandboxStartsWhenTheSharedSupervisorCannotRun(t *testing.T) {
 		must(t, os.Chmod(shared[0], 0))
 		expect(t, start(t, engine, sandbox.Spec{}), "cat /proc/1/comm; [[ ! -r /run/agentfix/bin/supervisor ]]", "supervisor")
 	}, "bubblewrap")
+}
+
+func TestDockerIsChosenWithTheReasonThatBubblewrapWasNot(t *testing.T) {
+	_, image := sandboxtest.Docker(t)
+	t.Setenv("PATH", t.TempDir())
+	engine := sandboxtest.EngineWith(t, config.Sandbox{Image: image})
+	if why := engine.Abilities().PassedOver; engine.Name() != "docker" || why == nil || !strings.Contains(why.Reason, "not installed") {
+		t.Errorf("got %s, because %v", engine.Name(), why)
+	}
 }

@@ -52,6 +52,9 @@ func (c *checker) checkSandbox(ctx context.Context) Finding {
 		return c.failure(err, dataDirRemedy)
 	}
 	c.engine = engine
+	if why := engine.Abilities().PassedOver; why != nil {
+		return pass("A command ran under %s. %s %s", engine.Name(), why.Reason, why.Remedy)
+	}
 	return pass("A command ran under %s.", engine.Name())
 }
 

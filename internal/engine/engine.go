@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/agentfix/agentfix/agent/llm"
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/internal/workspace"
@@ -42,6 +43,11 @@ func New(ctx context.Context, settings config.Settings) (*Engine, error) {
 		go toolchain.FromHost(context.WithoutCancel(ctx)) //nolint:errcheck // With none needed, it cannot fail.
 	}
 	return &Engine{settings: settings, sandboxes: sandboxes, workspaces: workspace.New(settings.DataDir, sandboxes)}, nil
+}
+
+// Sandbox names the kind of sandbox, and says why bubblewrap was passed over, if it was.
+func (e *Engine) Sandbox() (name string, passedOver *task.Problem) {
+	return e.sandboxes.Name(), e.sandboxes.Abilities().PassedOver
 }
 
 // Close releases the sandbox engine. No Run may be under way.

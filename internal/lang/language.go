@@ -52,6 +52,18 @@ type Home struct {
 	Uninstall string
 	// ReuseEnv lists variables that make setup prefer earlier downloads.
 	ReuseEnv string
+	// Variables are those that container images set to a directory in their root, which a sandbox cannot write.
+	Variables []HomeVariable
+}
+
+// HomeVariable names a directory that a tool writes in.
+type HomeVariable struct {
+	Name string
+	// Dir replaces an image's value. With none, the variable is unset.
+	Dir string
+	// SearchPath, if set, is the variable through which the tool still finds what the image installed.
+	// An empty entry in it must stand for the tool's defaults.
+	SearchPath string
 }
 
 // Proxy says how programs in a sandbox reach the network.

@@ -113,6 +113,9 @@ func (s *Server) addWorker(ctx context.Context, w *worker.Worker) (err error) {
 	if w.Engine, err = engine.New(ctx, w.Settings); err != nil {
 		return err
 	}
+	if name, why := w.Engine.Sandbox(); why != nil {
+		s.log.Warn().Str("sandbox", name).Msg("passed over bubblewrap: " + why.Reason + " " + why.Remedy)
+	}
 	s.tasks, s.closers = append(s.tasks, w.Run), append(s.closers, w.Engine)
 	return nil
 }

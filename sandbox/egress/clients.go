@@ -21,6 +21,7 @@ const Port = 31280
 const (
 	pemFile  = "authority.pem"
 	javaFile = "authority.jks"
+	wgetFile = "wgetrc"
 	// javaPassword is Java's customary one. The store holds no secret.
 	javaPassword = "changeit"
 	// firstOpenPort is the lowest that an unprivileged process can listen on.
@@ -33,8 +34,13 @@ type File struct {
 	Content []byte
 }
 
-// TrustFiles returns the authority's certificate in each form that toolchains read.
-func (p *Proxy) TrustFiles() ([]File, error) {
+// Certificate returns the authority's certificate as PEM.
+func (p *Proxy) Certificate() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.authority.certificate.Raw})
+}
+
+// TrustFiles returns the authority's certificate in each form that toolchains read, for a sandbox to have in dir.
+func (p *Proxy) TrustFiles(dir string) ([]File, error) {
 	certificate := p.authority.certificate
 	store, java := keystore.New(), new(bytes.Buffer)
 	err := store.SetTrustedCertificateEntry("agentfix", keystore.TrustedCertificateEntry{
@@ -43,8 +49,9 @@ func (p *Proxy) TrustFiles() ([]File, error) {
 	})
 	err = errors.Join(err, store.Store(java, []byte(javaPassword)))
 	return []File{
-		{pemFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})},
+		{pemFile, p.Certificate()},
 		{javaFile, java.Bytes()},
+		{wgetFile, []byte("ca_certificate = " + path.Join(dir, pemFile) + "\n")},
 	}, err
 }
 
@@ -63,6 +70,7 @@ func (p *Proxy) Env(dir string) []string {
 	set("http://"+proxy.Host+":"+proxy.Port, "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 	set(strings.Join(proxy.Direct, ","), "no_proxy", "NO_PROXY")
 	set(proxy.PEMFile, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+	set(path.Join(dir, wgetFile), "SYSTEM_WGETRC", "SYSTEM_WGET2RC")
 	for _, language := range languages.All {
 		if language.ProxyEnv != nil {
 			env = append(env, language.ProxyEnv(proxy)...)

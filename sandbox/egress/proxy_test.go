@@ -232,7 +232,7 @@ func TestGitClonesButCannotPush(t *testing.T) {
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=anyone"}}
 	server, options := origin(t, backend.ServeHTTP)
 	proxy := newProxy(t, options)
-	files, err := proxy.TrustFiles()
+	files, err := proxy.TrustFiles(dir)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, files[0].Name), files[0].Content, 0o600))
 

@@ -54,8 +54,14 @@ var Language = lang.Language{
 		Aliases: "golang", VersionArgs: "version", Conda: "go-nocgo", CompilerEnv: []string{"CGO_ENABLED=1", "CC=gcc", "CXX=g++"},
 		Image: "golang:", ImageEnv: []string{"GOPATH=~/go"},
 	}},
-	Bins:  "sdk/go*/bin /usr/local/go/bin",
-	Home:  lang.Home{Downloads: "go/pkg/mod go/pkg/sumdb .cache/go-build"},
+	Bins: "sdk/go*/bin /usr/local/go/bin",
+	Home: lang.Home{
+		Downloads: "go/pkg/mod go/pkg/sumdb .cache/go-build",
+		Variables: []lang.HomeVariable{
+			{Name: "GOPATH", Dir: "go"}, {Name: "GOBIN", Dir: "go/bin"},
+			{Name: "GOMODCACHE", Dir: "go/pkg/mod"}, {Name: "GOCACHE", Dir: ".cache/go-build"},
+		},
+	},
 	Hosts: "proxy.golang.org sum.golang.org",
 	Runner: lang.Runner{
 		Hooks: hooks, Shims: "go:go",

@@ -69,8 +69,14 @@ var Language = lang.Language{
 		},
 		{Name: "gradle", Title: "Gradle", Programs: []string{"gradle"}, Marker: "lib/gradle-launcher-*.jar", Parts: []string{"bin", "lib"}},
 	},
-	Bins:     ".sdkman/candidates/*/current/bin /usr/lib/jvm/*/bin",
-	Home:     lang.Home{Downloads: ".m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .ivy2/cache .cache/coursier"},
+	Bins: ".sdkman/candidates/*/current/bin /usr/lib/jvm/*/bin",
+	Home: lang.Home{
+		Downloads: ".m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .ivy2/cache .cache/coursier",
+		Variables: []lang.HomeVariable{
+			{Name: "GRADLE_USER_HOME", Dir: ".gradle"},
+			{Name: "MAVEN_CONFIG"}, // Maven uses ~/.m2 anyway, and older wrappers take the value for an argument.
+		},
+	},
 	Hosts:    "repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org downloads.gradle.org",
 	ProxyEnv: proxyEnv,
 	Runner: lang.Runner{

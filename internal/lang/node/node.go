@@ -67,12 +67,17 @@ var Language = lang.Language{
 		Downloads: `.npm .cache/yarn .yarn/berry .cache/pnpm .local/share/pnpm/store .bun/install/cache
 			.cache/node .cache/node-gyp .cache/ms-playwright .cache/puppeteer .cache/Cypress`,
 		ReuseEnv: "npm_config_prefer_offline=true",
+		Variables: []lang.HomeVariable{
+			{Name: "NPM_CONFIG_CACHE", Dir: ".npm"}, {Name: "YARN_CACHE_FOLDER", Dir: ".cache/yarn"}, {Name: "PNPM_HOME", Dir: ".local/share/pnpm"},
+			{Name: "BUN_INSTALL", Dir: ".bun"}, {Name: "BUN_INSTALL_BIN", Dir: ".bun/bin"}, {Name: "DENO_DIR", Dir: ".cache/deno"}, {Name: "DENO_INSTALL_ROOT", Dir: ".deno"},
+		},
 	},
 	Hosts: "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org",
 	ProxyEnv: func(p lang.Proxy) []string {
 		url := "http://" + p.Host + ":" + p.Port
 		return []string{
 			"YARN_HTTP_PROXY=" + url, "YARN_HTTPS_PROXY=" + url, "NODE_USE_ENV_PROXY=1", "NODE_EXTRA_CA_CERTS=" + p.PEMFile, "npm_config_cafile=" + p.PEMFile,
+			"DENO_CERT=" + p.PEMFile,
 			"npm_config_audit=false", // an audit is a POST, which would only be refused
 		}
 	},

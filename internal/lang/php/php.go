@@ -21,7 +21,12 @@ var Language = lang.Language{
 		lang.Lockfile:    "composer.lock",
 	},
 	Phrases: map[lang.Phrase]string{lang.CheckProgram: `composer|php`},
-	Home:    lang.Home{Downloads: ".cache/composer .composer/cache"},
+	Home: lang.Home{
+		Downloads: ".cache/composer .composer/cache",
+		Variables: []lang.HomeVariable{
+			{Name: "COMPOSER_HOME", Dir: ".composer"}, {Name: "COMPOSER_CACHE_DIR", Dir: ".cache/composer"},
+		},
+	},
 	Tools: []lang.Tool{{
 		Name: "php", Title: "PHP", Programs: []string{"php"}, Marker: "include/php",
 		RootArgs: []string{"-r", "echo PHP_PREFIX;"}, Parts: []string{"bin", "include", "lib"},

@@ -70,6 +70,10 @@ var Language = lang.Language{
 	Home: lang.Home{
 		Downloads: ".cache/pip .cache/uv .cache/pypoetry/cache .cache/pypoetry/artifacts .cache/pipenv .cache/pdm",
 		Prefix:    ".venv", Uninstall: uninstall,
+		Variables: []lang.HomeVariable{
+			{Name: "PIP_CACHE_DIR", Dir: ".cache/pip"}, {Name: "UV_CACHE_DIR", Dir: ".cache/uv"},
+			{Name: "UV_TOOL_BIN_DIR", Dir: ".local/bin"}, {Name: "POETRY_CACHE_DIR", Dir: ".cache/pypoetry"},
+		},
 	},
 	Hosts: "pypi.org pypi.python.org files.pythonhosted.org",
 	ProxyEnv: func(p lang.Proxy) []string {

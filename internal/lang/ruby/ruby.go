@@ -34,8 +34,14 @@ var Language = lang.Language{
 		RootArgs: []string{"-e", "puts RbConfig::CONFIG['prefix']"}, Parts: []string{"bin", "include", "lib", "lib64"},
 		Usual: "3.4", Image: "ruby:", ImageEnv: []string{"GEM_HOME=~/.gem", "BUNDLE_APP_CONFIG=.bundle"},
 	}},
-	Bins:     ".rbenv/shims .rbenv/versions/*/bin .rubies/*/bin .rvm/rubies/*/bin /opt/rubies/*/bin",
-	Home:     lang.Home{Downloads: ".bundle/cache"},
+	Bins: ".rbenv/shims .rbenv/versions/*/bin .rubies/*/bin .rvm/rubies/*/bin /opt/rubies/*/bin",
+	Home: lang.Home{
+		Downloads: ".bundle/cache",
+		Variables: []lang.HomeVariable{
+			{Name: "GEM_HOME", Dir: ".gem", SearchPath: "GEM_PATH"},
+			{Name: "BUNDLE_APP_CONFIG", Dir: ".bundle"}, {Name: "BUNDLE_PATH", Dir: ".gem"}, {Name: "BUNDLE_BIN", Dir: ".gem/bin"},
+		},
+	},
 	Proof:    lang.Proof{Tripwires: map[string]string{".rb": "exit 97"}},
 	Syntaxes: []*scan.Syntax{&rubySyntax},
 }

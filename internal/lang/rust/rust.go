@@ -49,8 +49,13 @@ var Language = lang.Language{
 		Parts: []string{"bin", "lib", "libexec"}, Shim: "rustup", HostEnv: rustupEnv,
 		Aliases: "rustc cargo", Image: "rust:", ImageEnv: []string{"CARGO_HOME=~/.cargo"},
 	}},
-	Bins:     ".cargo/bin /usr/local/cargo/bin",
-	Home:     lang.Home{Downloads: ".cargo/registry .cargo/git"},
+	Bins: ".cargo/bin /usr/local/cargo/bin",
+	Home: lang.Home{
+		Downloads: ".cargo/registry .cargo/git",
+		Variables: []lang.HomeVariable{
+			{Name: "CARGO_HOME", Dir: ".cargo"}, // RUSTUP_HOME holds the image's toolchain, and stays.
+		},
+	},
 	Hosts:    "crates.io index.crates.io static.crates.io",
 	ProxyEnv: func(p lang.Proxy) []string { return []string{"CARGO_HTTP_CAINFO=" + p.PEMFile} },
 	Runner: lang.Runner{
