@@ -36,7 +36,13 @@ type box struct {
 	cleanups []func() error
 }
 
-func (b *box) Exec(ctx context.Context, cmd Command) (Exit, error) { return b.exec(ctx, cmd) }
+func (b *box) Exec(ctx context.Context, cmd Command) (Exit, error) {
+	if cmd.Grant != nil {
+		defer b.egress.Admit(cmd.Grant)()
+		cmd.Env = append(b.egress.GitEnv(), cmd.Env...)
+	}
+	return b.exec(ctx, cmd)
+}
 
 func (b *box) BlockedHosts() []string { return b.egress.Blocked() }
 

@@ -164,11 +164,12 @@ func (e *engine) openEgress(b *box) error {
 	}
 	b.authority = e.proxy.Certificate()
 	// The host's own proxy and certificates would be of no use inside, so ours come last.
-	b.env, b.ports = mergeEnv(passedEnv(e.settings.Env), e.proxy.Env(controlDir)), e.proxy.Ports()
-	if b.egress, err = e.proxy.Open(b.spec.AllowHosts); err != nil {
+	b.env = mergeEnv(passedEnv(e.settings.Env), e.proxy.Env(controlDir))
+	if b.egress, err = e.proxy.Open(b.spec.AllowHosts, b.spec.Remote); err != nil {
 		return &task.Problem{Reason: fmt.Sprintf("In allow_hosts, %v.", err), Remedy: "Correct it in .ai/config.yaml."}
 	}
 	b.onClose(b.egress.Close)
+	b.ports = b.egress.Ports()
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
 // Engine starts sandboxes of one kind. It is safe for concurrent use.
@@ -62,6 +63,8 @@ type Spec struct {
 	Env []string
 	// AllowHosts are public hosts that the repository adds to the operator's list.
 	AllowHosts []string
+	// Remote is the repository's URL. Only a command with a Grant reaches its server.
+	Remote string
 	// Hostnames are further names for the sandbox's own loopback.
 	Hostnames []string
 	// Image overrides the operator's image, for engines that use one.
@@ -100,6 +103,8 @@ type Command struct {
 	Stderr io.Writer
 	// Timeout is unlimited when zero.
 	Timeout time.Duration
+	// Grant, if set, opens git hosts to the whole sandbox until the command ends.
+	Grant *egress.Grant
 }
 
 // Exit is how a command ended.

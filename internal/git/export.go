@@ -53,8 +53,8 @@ func writeFiles(ctx context.Context, g runner, rev, dir string, env ...string) e
 }
 
 // CloneCommit makes the empty directory dir a checkout of one commit, without
-// its history, and lists its entries. It sends no token. On failure dir is left empty.
-func CloneCommit(ctx context.Context, url, commit, dir string) (repo *Repo, entries []Entry, err error) {
+// its history, and lists its entries. The token is not kept in it. On failure dir is left empty.
+func CloneCommit(ctx context.Context, remote Remote, commit, dir string) (repo *Repo, entries []Entry, err error) {
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, os.RemoveAll(dir), os.Mkdir(dir, 0o755)) //nolint:gosec // As in Export.
@@ -63,7 +63,7 @@ func CloneCommit(ctx context.Context, url, commit, dir string) (repo *Repo, entr
 	if repo, err = Init(ctx, filepath.Join(dir, ".git")); err != nil {
 		return nil, nil, err
 	}
-	if _, err := repo.fetch(ctx, Remote{URL: url}, []string{"--depth=1"}, []string{commit}); err != nil {
+	if _, err := repo.fetch(ctx, remote, []string{"--depth=1"}, []string{commit}); err != nil {
 		return nil, nil, err
 	}
 	if entries, err = listEntries(ctx, repo.git, commit, "--long"); err != nil {

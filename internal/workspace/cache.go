@@ -19,7 +19,7 @@ const (
 	maxDrift = 5000
 
 	// buildFormat keeps builds from being used that did not record what they were made of.
-	buildFormat = "2"
+	buildFormat = "3"
 
 	resultsDir = "results"
 )
@@ -30,12 +30,14 @@ type build struct {
 	Checkout layer
 	SetUp    layer
 	Expires  time.Time
+	// Fetched is what setup downloaded from git hosts.
+	Fetched []string
 }
 
 // setupKey is the same for two turns that may share the result of setup.
 func (l *launcher) setupKey(inputs string) string {
 	return digest(l.Key) + "-" + digest( // Purge goes by the first part.
-		buildFormat, string(l.data), l.BaseBranch, inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
+		buildFormat, string(l.data), l.BaseBranch, l.Private.key(), inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
 		l.engine.Name(), l.toolchain.Fingerprint, digest(l.Policy.Env...), fmt.Sprintf("%#v", l.services),
 	)
 }
@@ -114,9 +116,12 @@ func (c buildCache) build(ctx context.Context, dir string) (build, error) {
 	if earlier, release := c.newest(func(build) bool { return l.reusesSetup() }); release != nil {
 		defer release()
 		checkout.Home, built.Expires = earlier.SetUp.Home, earlier.Expires
+		l.fetched = earlier.Fetched // Setup may not ask again for what it finds there.
 	}
 	how := setupOptions{clean: true, watch: l.shouldWatch(l.Plan)}
 	built.SetUp, err = l.addLayer(ctx, checkout, filepath.Join(dir, "setup"), copies{files: how.watch, home: true}, func(w *Workspace) error {
+		w.grant = l.newGrant(true)
+		defer func() { built.Fetched = w.grant.Fetched() }()
 		return w.setUp(ctx, l.Base, l.Plan, how)
 	})
 	if err != nil {

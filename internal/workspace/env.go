@@ -27,10 +27,14 @@ type Source struct {
 	// Plan is what ecosystem.Detect makes of Base and Policy.
 	Plan   ecosystem.Plan
 	Policy config.Policy
-	// Remote, if set, says where submodules on the same server are. Its token is never used.
-	Remote git.Remote
+	// Remote, if set, says where Git LFS files and the repositories beside this one are. Its token is sent to no other repository.
+	Remote  git.Remote
+	Private PrivateDependencies
 	// Emit is called only from Prepare.
 	Emit task.Observer
+
+	// fetched is what the base's setup downloads from git hosts.
+	fetched []string
 }
 
 // Env is a repository that is set up for one turn. It is safe for concurrent use.
@@ -75,6 +79,7 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (_ *Env, err error
 	if e.built, e.releaseBuild, err = cache.hold(ctx); err != nil {
 		return nil, err
 	}
+	e.fetched = e.built.Fetched
 	for _, note := range e.Notes() {
 		e.note(note)
 	}

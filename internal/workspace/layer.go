@@ -70,7 +70,7 @@ func (l *launcher) checkOut(ctx context.Context, commit, dir string) (layer, err
 	if err != nil {
 		return layer{}, err
 	}
-	missing := cloneSubmodules(ctx, superproject{repo: l.Repo, url: l.Remote.URL, commit: commit, entries: entries, dir: files})
+	missing := cloneSubmodules(ctx, l.Private, superproject{repo: l.Repo, url: l.Remote.URL, commit: commit, entries: entries, dir: files})
 	return layer{Files: []string{files}, Commit: commit, Tags: tags, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
 }
 
@@ -105,6 +105,7 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 		Mounts:     append(slices.Clip(l.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
 		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env, expandEnv(l.Policy.Env)),
 		AllowHosts: l.Policy.AllowHosts,
+		Remote:     l.Remote.URL,
 		Image:      l.toolchain.Image,
 	})
 	if err != nil {
@@ -113,7 +114,7 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.boxes = append(l.boxes, box)
-	return &Workspace{Sandbox: box, source: l.Source, supplyNotes: l.toolchain.Notes, services: l.services, data: l.data, state: below, release: func() error { return nil }}, nil
+	return &Workspace{Sandbox: box, source: l.Source, grant: l.newGrant(false), supplyNotes: l.toolchain.Notes, services: l.services, data: l.data, state: below, release: func() error { return nil }}, nil
 }
 
 // addLayer returns below with what fill does in a sandbox on top. The difference lives in dir.

@@ -48,6 +48,8 @@ type savedWorkspace struct {
 	// Build and Mirror are the caches that it cannot do without.
 	Build  string
 	Mirror string
+	// Private stands for the private dependencies that the files may hold.
+	Private string
 }
 
 // Resume returns the model's own sandbox. Unlike Open, it does not wait for warm
@@ -98,7 +100,7 @@ func (m *Manager) claim(ctx context.Context, name string) (dir string, release f
 // reattach returns no workspace if dir lacks one that can be carried on.
 func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
 	saved, ok := loadState[savedWorkspace](dir)
-	if !ok || !e.Repo.Has(ctx, saved.State.Commit) {
+	if !ok || saved.Private != e.Private.key() || !e.Repo.Has(ctx, saved.State.Commit) {
 		return nil, nil
 	}
 	release, err := tryHold(saved.Build, shared)
@@ -138,7 +140,7 @@ func (e *Env) startFresh(ctx context.Context, dir, tree string) (*Workspace, err
 	if err != nil {
 		return nil, err
 	}
-	if err := saveState(dir, savedWorkspace{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir}); err != nil {
+	if err := saveState(dir, savedWorkspace{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir, Private: e.Private.key()}); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil

@@ -22,7 +22,7 @@ func (w *Workspace) runSetup(ctx context.Context, script string, env []string) e
 	if script == "" {
 		return nil
 	}
-	return w.runConfigured(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env})
+	return w.runConfigured(ctx, "Setup", "setup_command", sandbox.Command{Script: "set -e\n" + script, Env: env, Grant: w.grant})
 }
 
 // withServices has the services run during setup, and leaves their data fit to be copied.
@@ -95,7 +95,7 @@ func (w *Workspace) runConfigured(ctx context.Context, title, key string, comman
 	if len(failure.blocked) > 0 {
 		reasons = append(reasons, "The sandbox was refused access to "+codeList(failure.blocked)+".")
 	}
-	failure.Reason = strings.Join(slices.Concat(reasons, w.supplyNotes, missingNotes(w.state.Missing)), " ")
+	failure.Reason = strings.Join(slices.Concat(reasons, w.supplyNotes, w.deniedNotes(), missingNotes(w.state.Missing)), " ")
 	failure.Remedy += failure.hostsRemedy()
 	return failure
 }

@@ -55,8 +55,9 @@ type superproject struct {
 	depth int
 }
 
-// cloneSubmodules checks out the submodules that the repository's own server gives to anyone, and returns the rest.
-func cloneSubmodules(ctx context.Context, top superproject) (missing []submodule) {
+// cloneSubmodules checks out the submodules that the repository's own server gives to anyone
+// or that are private dependencies, and returns the rest.
+func cloneSubmodules(ctx context.Context, private PrivateDependencies, top superproject) (missing []submodule) {
 	clones := 0
 	for queue := []superproject{top}; len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
@@ -73,17 +74,17 @@ func cloneSubmodules(ctx context.Context, top superproject) (missing []submodule
 			case urls[link.Path] == "":
 				module.Reason = "`.gitmodules` gives no URL for it"
 			case child.url == "":
-				module.Reason, module.Elsewhere = "it could not be fetched from its server, which `allow_hosts` has to list", true
+				module.Reason, module.Elsewhere = "it could not be fetched from its server. It has to be public, and on a common git host or one that `allow_hosts` lists", true
 			case child.depth > maxSubmoduleDepth || clones == maxSubmodules || !isPlainDirectory(parent.dir, link.Path):
 				module.Reason = "submodules are too many or too deeply nested"
 			default:
 				clones++
 				var err error
-				if child.repo, child.entries, err = git.CloneCommit(ctx, child.url, child.commit, child.dir); err == nil {
+				if child.repo, child.entries, err = git.CloneCommit(ctx, private.remote(child.url), child.commit, child.dir); err == nil {
 					queue = append(queue, child)
 					continue
 				}
-				module.Reason, module.MayWorkLater = whyNotCloned(err)
+				module.Reason, module.MayWorkLater = whyNotCloned(err, private, repositoryAt(child.url))
 			}
 			missing = append(missing, module)
 		}
@@ -91,10 +92,10 @@ func cloneSubmodules(ctx context.Context, top superproject) (missing []submodule
 	return missing
 }
 
-func whyNotCloned(err error) (reason string, mayWorkLater bool) {
+func whyNotCloned(err error, private PrivateDependencies, repository string) (reason string, mayWorkLater bool) {
 	switch {
 	case errors.Is(err, git.ErrNoAccess):
-		return "its repository is private or gone, and agentfix reads no other repository with this one's token", false
+		return "its repository " + private.whyDenied(repository), private.allows(repository)
 	case strings.Contains(err.Error(), "not our ref"):
 		return "its repository lacks the pinned commit", false
 	default:
@@ -147,6 +148,7 @@ func (w *Workspace) fetchSubmodules(ctx context.Context) {
 		exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
 			Script:  `git -C "$(dirname "./$SUBMODULE")" --literal-pathspecs submodule update --init --recursive --depth 1 -- "${SUBMODULE##*/}"`,
 			Env:     []string{"SUBMODULE=" + module.Path},
+			Grant:   w.grant,
 			Timeout: w.source.Policy.TestTimeout,
 		})
 		return err == nil && exit.Code == 0

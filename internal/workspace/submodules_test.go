@@ -75,7 +75,7 @@ func TestSubmodulesAreCheckedOutWithoutAToken(t *testing.T) {
 	w := f.open(env, f.Base)
 	equal(t, f.run(w, "cat deps/lib/a deps/lib/inner/a; git status --porcelain; find private far unnamed -mindepth 1"), "lib\ninner")
 	notes := strings.Join(env.Notes(), "\n")
-	for _, words := range []string{"`private` is not checked out: its repository is private", "`far` is not checked out", "`unnamed` is not checked out"} {
+	for _, words := range []string{"`private` is not checked out: its repository `org/private` is private", "`far` is not checked out", "`unnamed` is not checked out"} {
 		if !strings.Contains(notes, words) {
 			t.Errorf("%q is not in:\n%s", words, notes)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
 	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/sandbox/egress"
 )
 
 // Dir is where a sandbox has the repository.
@@ -49,6 +50,8 @@ type Workspace struct {
 	SetupErr *SetupError
 
 	source *Source
+	// grant is in force only while setup runs, or submodules are fetched for it.
+	grant *egress.Grant
 	// supplyNotes may explain why setup fails.
 	supplyNotes []string
 	services    service.Group

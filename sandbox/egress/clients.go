@@ -80,16 +80,21 @@ func (p *Proxy) Env(dir string) []string {
 }
 
 // Ports lists the loopback ports to listen on inside a sandbox: Port, and each
-// port of the host's loopback that the operator listed. Programs connect to those
-// directly, which leaves the rest of the sandbox's loopback to its own servers.
-func (p *Proxy) Ports() []int {
+// port of the host's loopback that the operator listed or the repository's server has. Programs
+// connect to those directly, which leaves the rest of the sandbox's loopback to its own servers.
+func (s *Session) Ports() []int {
 	ports := []int{Port}
-	for _, entry := range p.operator {
+	for _, entry := range s.named() {
 		if port, ok := entry.mirroredPort(); ok && !slices.Contains(ports, port) {
 			ports = append(ports, port)
 		}
 	}
 	return ports
+}
+
+// named lists the endpoints that may lie on the host's loopback.
+func (s *Session) named() []pattern {
+	return append(slices.Clip(s.proxy.operator), pattern(s.gitServer.at))
 }
 
 func (p pattern) mirroredPort() (int, bool) {

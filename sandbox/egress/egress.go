@@ -4,7 +4,7 @@
 // It ends TLS with an authority of its own, so it sees every request. It drops
 // credentials that come from inside and adds the operator's. It reaches a
 // private, loopback or link-local address only for a host that the operator
-// listed, and does not even look up a name that nobody allowed.
+// listed or for the repository's own server, and does not even look up a name that nobody allowed.
 package egress
 
 import (
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/agentfix/agentfix/config"
 )
@@ -34,6 +35,7 @@ type Proxy struct {
 	operator    []pattern
 	registries  []pattern
 	redirects   []pattern
+	gitHosts    []pattern
 	credentials []credential
 	routes      *routes
 }
@@ -43,6 +45,7 @@ func New(options Options) (*Proxy, error) {
 	p := &Proxy{
 		registries: exactly(registryHosts),
 		redirects:  exactly(redirectHosts),
+		gitHosts:   exactly(slices.Concat(gitHosts, fileHosts)),
 		routes:     newRoutes(options.Upstream, options.Roots),
 	}
 	var err error

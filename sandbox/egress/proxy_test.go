@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/agentfix/agentfix/config"
@@ -63,7 +65,12 @@ type inside struct {
 
 func open(t *testing.T, proxy *Proxy, allowHosts ...string) inside {
 	t.Helper()
-	session, err := proxy.Open(allowHosts)
+	return openFor(t, proxy, "", allowHosts...)
+}
+
+func openFor(t *testing.T, proxy *Proxy, remote string, allowHosts ...string) inside {
+	t.Helper()
+	session, err := proxy.Open(allowHosts, remote)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -248,5 +255,63 @@ func TestGitClonesButCannotPush(t *testing.T) {
 	script.Env = append(proxy.Env(dir), "PATH="+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "no_proxy=", "NO_PROXY=", "https_proxy="+open(t, proxy).proxyURL.String())
 	if output, err := script.CombinedOutput(); err != nil || !strings.Contains(string(output), "403") || !strings.HasSuffix(string(output), "30\n") {
 		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestAGrantOpensGitHostsAndALaterOneOnlyWhatItFetched(t *testing.T) {
+	var signed atomic.Int32
+	storage, _ := origin(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "stored ", r.URL.Path) })
+	host, options := origin(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/releases/") {
+			http.Redirect(w, r, fmt.Sprint(storage.URL, "/tool?signature=", signed.Add(1)), http.StatusFound)
+		}
+	})
+	options.AllowHosts = nil
+	proxy := newProxy(t, options)
+	proxy.gitHosts = []pattern{pattern(splitHost(hostOf(host))), pattern(splitHost(hostOf(storage)))}
+	proxy.routes.publicOnly = proxy.routes.anywhere // loopback stands in for the internet
+	in := open(t, proxy)
+	const refs = "/info/refs?service=git-upload-pack"
+	want := func(status int, targets ...string) {
+		t.Helper()
+		for _, target := range targets {
+			if got := in.do(t, "GET", target, ""); got.status != status {
+				t.Errorf("%s gave %+v", target, got)
+			}
+		}
+	}
+	base := &Grant{Any: true}
+	end := in.Admit(base)
+	want(http.StatusOK, host.URL+"/releases/v1", host.URL+"/org/lib.git"+refs)
+	if got := in.do(t, "POST", host.URL+"/org/lib.git/git-receive-pack", "0000"); got.status != http.StatusForbidden {
+		t.Errorf("a push gave %+v", got)
+	}
+	end()
+	want(http.StatusForbidden, host.URL+"/releases/v1", host.URL+"/org/lib.git"+refs)
+
+	defer in.Admit(&Grant{Known: base.Fetched()})()
+	want(http.StatusOK, host.URL+"/releases/v1", host.URL+"/Org/lib"+refs)
+	want(http.StatusForbidden, host.URL+"/releases/v2", host.URL+"/releases/v1?more", host.URL+"/org/other.git"+refs,
+		host.URL+"/org/lib.git"+refs+"&more", host.URL+"/org/lib/issues", storage.URL+"/tool?signature=own")
+}
+
+func TestADependencysTokenGoesOnlyWithAFetchOfIt(t *testing.T) {
+	server, options := origin(t, func(w http.ResponseWriter, r *http.Request) {
+		_, token, _ := r.BasicAuth()
+		fmt.Fprint(w, token)
+	})
+	options.AllowHosts = nil
+	in := openFor(t, newProxy(t, options), server.URL+"/org/app.git")
+	defer in.Admit(&Grant{Any: true, Token: func(_ context.Context, repository string) string { return "for " + repository }})()
+	for path, want := range map[string]string{
+		"/org/lib.git/info/refs?service=git-upload-pack":      "for org/lib",
+		"/org/lib.git/info/refs?service=git-receive-pack":     "",
+		"/org/lib/../other/info/refs?service=git-upload-pack": "",
+		"/org/../info/refs?service=git-upload-pack":           "",
+		"/api/v3/repos/org/lib":                               "",
+	} {
+		if got := in.do(t, "GET", server.URL+path, ""); got.status != http.StatusOK || got.body != want {
+			t.Errorf("%s gave %+v", path, got)
+		}
 	}
 }

@@ -100,15 +100,15 @@ func TestLoopbackStaysTheSandboxsOwnUnlessListed(t *testing.T) {
 	} {
 		proxy := newProxy(t, Options{AllowHosts: []string{test.entry}})
 		hosts := proxy.directHosts()
-		if !slices.Equal(proxy.Ports(), test.ports) || slices.Contains(hosts, "127.0.0.1") != test.direct || !slices.Contains(hosts, "localhost") {
-			t.Errorf("%s gives ports %v and no_proxy %v", test.entry, proxy.Ports(), hosts)
+		if !slices.Equal(open(t, proxy).Ports(), test.ports) || slices.Contains(hosts, "127.0.0.1") != test.direct || !slices.Contains(hosts, "localhost") {
+			t.Errorf("%s gives ports %v and no_proxy %v", test.entry, open(t, proxy).Ports(), hosts)
 		}
 	}
 }
 
 func TestJavasStoreTrustsTheAuthority(t *testing.T) {
 	proxy := newProxy(t, Options{})
-	files, err := proxy.TrustFiles()
+	files, err := proxy.TrustFiles("/trust")
 	must(t, err)
 	store := keystore.New()
 	must(t, store.Load(bytes.NewReader(files[1].Content), []byte(javaPassword)))

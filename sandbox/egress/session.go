@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,6 +28,8 @@ var (
 type Session struct {
 	proxy      *Proxy
 	repository []pattern
+	gitServer  gitServer
+	grant      atomic.Pointer[Grant]
 	server     *http.Server
 	listener   *connListener
 
@@ -35,12 +38,13 @@ type Session struct {
 }
 
 // Open starts a session. allowHosts are the repository's globs, which open only public addresses.
-func (p *Proxy) Open(allowHosts []string) (*Session, error) {
+// remote, if set, is the repository's URL, whose server a Grant opens.
+func (p *Proxy) Open(allowHosts []string, remote string) (*Session, error) {
 	repository, err := parsePatterns(allowHosts)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{proxy: p, repository: repository, listener: newConnListener()}
+	s := &Session{proxy: p, repository: repository, gitServer: serverOf(remote), listener: newConnListener()}
 	s.server = &http.Server{
 		Handler: http.HandlerFunc(s.handle), ConnContext: withTunnel, ErrorLog: silent,
 		BaseContext:       s.listener.context,
@@ -66,21 +70,32 @@ func (s *Session) handle(w http.ResponseWriter, r *http.Request) {
 	if tunnelled {
 		scheme, to = t.scheme, t.to
 	}
-	level := s.proxy.access(to, s.repository)
+	grant := s.grant.Load()
+	if s.gitAccess(to) == refused {
+		grant = nil
+	}
 	switch {
-	case level == refused:
+	case grant == nil && s.proxy.access(to, s.repository) == refused:
 		s.fail(w, to, errNotAllowed)
 	case r.Method == http.MethodConnect && !tunnelled:
 		s.connect(w, to)
 	default:
-		s.forward(w, r, scheme, to, level)
+		s.forward(w, r, scheme, to, grant)
 	}
 }
 
-func (s *Session) forward(w http.ResponseWriter, r *http.Request, scheme string, to endpoint, level access) {
+func (s *Session) forward(w http.ResponseWriter, r *http.Request, scheme string, to endpoint, grant *Grant) {
 	download, err := asDownload(r, scheme, to)
 	if err != nil {
 		s.fail(w, to, err)
+		return
+	}
+	level := s.proxy.access(to, s.repository)
+	var transport http.RoundTripper = fetcher{s.proxy, level}
+	if grant != nil && grant.allows(download.URL) {
+		transport = granted{fetcher{s.proxy, max(level, s.gitAccess(to))}, grant, s.gitServer}
+	} else if level == refused {
+		s.fail(w, to, fmt.Errorf("%w, except for what setup downloads on the base", errNotAllowed))
 		return
 	}
 	if authorization := s.proxy.authorization(scheme, to); authorization != "" {
@@ -89,7 +104,7 @@ func (s *Session) forward(w http.ResponseWriter, r *http.Request, scheme string,
 	relay := httputil.ReverseProxy{
 		// ReverseProxy drops the parts of a query that it cannot parse.
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport: fetcher{s.proxy, level},
+		Transport: transport,
 		ModifyResponse: func(response *http.Response) error {
 			response.Header.Del("Set-Cookie") // a session made from the operator's credential
 			return nil

@@ -17,7 +17,7 @@ const (
 	tlsHandshake = 22
 )
 
-// Serve takes over a connection that a sandbox made to one of Proxy.Ports. It
+// Serve takes over a connection that a sandbox made to one of its Ports. It
 // does not wait for the client.
 func (s *Session) Serve(conn net.Conn, port int) {
 	conn, ok := s.listener.track(conn)
@@ -28,7 +28,7 @@ func (s *Session) Serve(conn net.Conn, port int) {
 		s.listener.push(conn)
 		return
 	}
-	for _, entry := range s.proxy.operator {
+	for _, entry := range s.named() {
 		if mirrored, ok := entry.mirroredPort(); ok && mirrored == port {
 			go s.serveTunnel(conn, bufio.NewReader(conn), endpoint(entry))
 			return

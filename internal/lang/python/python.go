@@ -77,7 +77,7 @@ var Language = lang.Language{
 	},
 	Hosts: "pypi.org pypi.python.org files.pythonhosted.org",
 	ProxyEnv: func(p lang.Proxy) []string {
-		return []string{"REQUESTS_CA_BUNDLE=" + p.PEMFile, "PIP_CERT=" + p.PEMFile}
+		return []string{"REQUESTS_CA_BUNDLE=" + p.PEMFile, "PIP_CERT=" + p.PEMFile, "POETRY_SYSTEM_GIT_CLIENT=true"}
 	},
 	Runner: lang.Runner{Hooks: hooks, Shims: "python:python python3:python pytest:python"},
 	Proof: lang.Proof{

@@ -56,8 +56,11 @@ var Language = lang.Language{
 			{Name: "CARGO_HOME", Dir: ".cargo"}, // RUSTUP_HOME holds the image's toolchain, and stays.
 		},
 	},
-	Hosts:    "crates.io index.crates.io static.crates.io",
-	ProxyEnv: func(p lang.Proxy) []string { return []string{"CARGO_HTTP_CAINFO=" + p.PEMFile} },
+	Hosts: "crates.io index.crates.io static.crates.io",
+	ProxyEnv: func(p lang.Proxy) []string {
+		// Only git itself knows to use the web in place of SSH.
+		return []string{"CARGO_HTTP_CAINFO=" + p.PEMFile, "CARGO_NET_GIT_FETCH_WITH_CLI=true"}
+	},
 	Runner: lang.Runner{
 		Hooks: hooks, Shims: "cargo:cargo",
 		Parsers: map[string]lang.Parser{"cargo": parseCargo},
