@@ -20,6 +20,8 @@ type candidate struct {
 	SetupCommand, ServiceCommand, TestCommand string
 	Recipes                                   []ecosystem.Recipe
 	From                                      sources
+	// AsOf is the day after which releases are ignored, if there is one.
+	AsOf string
 }
 
 // sources says where each part came from. Empty means detection.
@@ -122,6 +124,8 @@ func origin(from []string) string {
 func (c candidate) String() string {
 	setup, tests := origin(c.From.Setup), origin(c.From.Tests)
 	switch {
+	case c.AsOf != "":
+		return "dependencies as they were on " + c.AsOf
 	case setup != tests:
 		return "setup from " + setup + " with tests from " + tests
 	case setup == task.FromDetection && len(c.From.Toolchains)+len(c.From.Services)+len(c.From.Env) > 0:

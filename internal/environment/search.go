@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/ci"
+	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -35,12 +36,17 @@ func (s *search) find(ctx context.Context) (_ *trial, err error) {
 			s.best.close()
 		}
 	}()
-	for _, c := range s.candidates {
-		if s.best != nil && s.best.health == sound {
-			break
-		}
+	for i, c := range s.candidates {
 		if _, err := s.try(ctx, c, 0); err != nil {
 			return nil, err
+		}
+		if i == 0 && s.best.health != sound {
+			if err := s.backdate(ctx, c); err != nil {
+				return nil, err
+			}
+		}
+		if s.best.health == sound {
+			break
 		}
 	}
 	if err := s.widen(ctx); err != nil {
@@ -104,6 +110,33 @@ func (s *search) try(ctx context.Context, c candidate, patience time.Duration) (
 		t.close()
 	}
 	return t, nil
+}
+
+// backdate tries a candidate with the releases of its base's day. Where nothing locks them, later ones may have broken it.
+func (s *search) backdate(ctx context.Context, c candidate) error {
+	source, err := s.sourceFor(c)
+	if err != nil || source.Plan.Setup == "" || slices.ContainsFunc(source.Plan.Manifests, ecosystem.IsLockfile) {
+		return nil //nolint:nilerr // The candidate's trial has reported it.
+	}
+	base, err := source.Repo.ReadCommit(ctx, source.Base)
+	if err == nil && base.When.Year() < 2000 && len(base.Parents) > 0 { // A checkout's uncommitted changes have no date.
+		base, err = source.Repo.ReadCommit(ctx, base.Parents[0])
+	}
+	day := base.When.UTC().Add(48 * time.Hour).Truncate(24 * time.Hour)
+	var variables []string
+	for _, language := range languages.All {
+		if language.AsOf != "" && slices.ContainsFunc(s.tree.Paths, func(file string) bool { return languages.Of(file) == language }) {
+			for name := range strings.FieldsSeq(language.AsOf) {
+				variables = append(variables, name+"="+day.Format(time.RFC3339))
+			}
+		}
+	}
+	if err != nil || len(variables) == 0 || day.After(time.Now()) {
+		return err
+	}
+	c.Env, c.From.Env, c.AsOf = slices.Concat(variables, c.Env), slices.Concat(c.From.Env, []string{"the base's date"}), day.Format(time.DateOnly)
+	_, err = s.try(ctx, c, 0)
+	return err
 }
 
 // widen tries the detected test command when CI's leaves many test files out, as one of several jobs does.

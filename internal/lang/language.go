@@ -24,6 +24,8 @@ type Language struct {
 	Detect func(t *Tree, testCommand string) []Project
 	// SetupOrder puts the setup of a language after that of those which it builds extensions with.
 	SetupOrder int
+	// AsOf lists the variables that, set to a time, keep installers from choosing any later release.
+	AsOf string
 	// TestScripts returns the shell commands for tests that a directory's manifest defines.
 	TestScripts func(t *Tree, dir string) []string
 

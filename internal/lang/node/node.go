@@ -54,6 +54,7 @@ var Language = lang.Language{
 			`^Error: cannot find module|command "\S+" not found|spawn(Sync)? \S+ ENOENT`,
 		lang.MissingDependency: `ECONNREFUSED|ENOTFOUND|EAI_AGAIN|cannot find module`,
 	},
+	AsOf:        "npm_config_before",
 	Detect:      nodeProjects,
 	SetupOrder:  2,
 	TestScripts: testScripts,

@@ -61,6 +61,7 @@ var Language = lang.Language{
 	},
 	Detect:     pythonProjects,
 	SetupOrder: 1,
+	AsOf:       "PIP_UPLOADED_PRIOR_TO UV_EXCLUDE_NEWER",
 	Tools: []lang.Tool{{
 		Name: "python", Title: "Python", Programs: []string{"python3", "python", "pytest"}, Marker: "lib*/python3*/os.py",
 		RootArgs: []string{"-c", "import sys; print(sys.base_prefix)"}, Parts: []string{"bin", "include", "lib", "lib64"},

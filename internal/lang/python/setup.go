@@ -10,7 +10,8 @@ import (
 // All Python projects of a repository share one virtual environment, so that
 // they find each other and the model needs no activation.
 const (
-	makeVenv   = `[ -x "$HOME/.venv/bin/pip" ] || python3 -m venv "$HOME/.venv"`
+	// Only a recent pip can install as of a date.
+	makeVenv   = `[ -x "$HOME/.venv/bin/pip" ] || python3 -m venv ${PIP_UPLOADED_PRIOR_TO:+--upgrade-deps} "$HOME/.venv"`
 	pipInstall = `"$HOME/.venv/bin/pip" install --progress-bar off`
 	hasPytest  = `{ hash -r; python3 -c 'import pytest' 2>/dev/null; }`
 	// seeHostPackages lets the host's pytest serve where a private index has none.
