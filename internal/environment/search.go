@@ -118,11 +118,8 @@ func (s *search) backdate(ctx context.Context, c candidate) error {
 	if err != nil || source.Plan.Setup == "" || slices.ContainsFunc(source.Plan.Manifests, ecosystem.IsLockfile) {
 		return nil //nolint:nilerr // The candidate's trial has reported it.
 	}
-	base, err := source.Repo.ReadCommit(ctx, source.Base)
-	if err == nil && base.When.Year() < 2000 && len(base.Parents) > 0 { // A checkout's uncommitted changes have no date.
-		base, err = source.Repo.ReadCommit(ctx, base.Parents[0])
-	}
-	day := base.When.UTC().Add(48 * time.Hour).Truncate(24 * time.Hour)
+	changed, err := source.Repo.LastChanged(ctx, source.Base)
+	day := changed.UTC().Add(48 * time.Hour).Truncate(24 * time.Hour)
 	var variables []string
 	for _, language := range languages.All {
 		if language.AsOf != "" && slices.ContainsFunc(s.tree.Paths, func(file string) bool { return languages.Of(file) == language }) {

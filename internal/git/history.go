@@ -138,6 +138,14 @@ func flatRef(group, name string) string {
 	return fmt.Sprintf("refs/%s/%x", group, sum[:16])
 }
 
+// LastChanged returns the time of a commit, or of its parent if it has none, as a checkout's uncommitted changes do.
+func (r *Repo) LastChanged(ctx context.Context, commit string) (time.Time, error) {
+	out, err := r.git.run(ctx, call{args: []string{"log", "-2", "--first-parent", "--format=%ct", "--end-of-options", commit}})
+	var own, parent int64
+	_, _ = fmt.Sscan(string(out), &own, &parent) // The first commit has no parent.
+	return time.Unix(max(own, parent), 0), err
+}
+
 // ReadCommit returns a commit's tree, parents and message.
 func (r *Repo) ReadCommit(ctx context.Context, commit string) (CommitSpec, error) {
 	out, err := r.git.run(ctx, call{args: []string{"cat-file", "commit", "--end-of-options", commit}})
