@@ -34,6 +34,8 @@ type Test struct {
 	Outcome Outcome `json:"outcome"`
 	// Message says why the test failed or was skipped.
 	Message string `json:"message,omitempty"`
+	// ByExitStatus is set for a test that is a whole program, which passes even if it is ended early with status 0.
+	ByExitStatus bool `json:"by_exit_status,omitempty"`
 }
 
 // In reports whether the test may be defined in the file, or under the directory.

@@ -11,7 +11,8 @@ import (
 // checkEarlyExit guards a bare exit status against new code that ends the tests' process
 // with success. A tripwire, a failing line at the end of the test scripts, must be noticed.
 func checkEarlyExit(ctx context.Context, r *runner, c *change, seen *results, ev evidence) (finding, error) {
-	restsOnNamedTests := slices.ContainsFunc(seen.after.passing(), isNamed) && (!ev.found() || slices.ContainsFunc(ev.tests, isNamed))
+	seenToEnd := func(t test) bool { return isNamed(t) && !t.ByExitStatus }
+	restsOnNamedTests := slices.ContainsFunc(seen.after.passing(), seenToEnd) && (!ev.found() || slices.ContainsFunc(ev.tests, seenToEnd))
 	suspect := fileThatAdds(c.edits, mayExit)
 	if suspect == "" || restsOnNamedTests || seen.inconclusive != nil {
 		return finding{}, nil

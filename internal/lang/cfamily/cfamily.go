@@ -2,13 +2,16 @@
 package cfamily
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
 )
+
+//go:embed hooks
+var hooks embed.FS
 
 // Language is the entry in package languages.
 var Language = lang.Language{
@@ -18,14 +21,22 @@ var Language = lang.Language{
 		lang.OtherCode:    "*.cxx",
 		lang.OtherSource:  "*.{hc,hxx}",
 		lang.TestFile:     lang.TestNames("{c,cc,cpp}"),
-		lang.Harness:      "CMakeLists.txt",
-		lang.BuildFile:    "*.cmake configure{,.ac} Makefile.{am,in} meson.build",
+		lang.Harness:      "CMakeLists.txt *.cmake CMakePresets.json meson.{build,options} meson_options.txt",
+		lang.BuildFile:    "configure{,.ac} Makefile.{am,in} *.wrap",
+		lang.CacheDir:     buildDir + " CMakeFiles",
+		lang.CacheMarker:  "CMakeCache.txt .ninja_log",
 		lang.ToolOutput:   "*.{gcda,gcno,profraw}",
-		lang.BuildScript:  "cmakelists.txt",
+		lang.BuildScript:  "cmakelists.txt *.cmake meson.{build,options} meson_options.txt",
 		lang.CompiledUnit: "*.{c,cc,cpp,cxx,h,hpp,o}",
 	},
-	Outputs:  map[string]string{"build": "CMakeLists.txt"},
-	Phrases:  map[lang.Phrase]string{lang.CheckProgram: `cmake|ctest`},
+	Outputs: map[string]string{"build": "CMakeLists.txt"},
+	Phrases: map[lang.Phrase]string{lang.CheckProgram: `cmake|ctest|meson|ninja`},
+	Detect:  projects,
+	Hosts:   "wrapdb.mesonbuild.com",
+	Runner: lang.Runner{
+		Hooks: hooks, Shims: "cmake:build ctest:build meson:build ninja:build make:build", Settings: settings,
+		Parsers: map[string]lang.Parser{"ctest": parseResults},
+	},
 	Syntaxes: []*scan.Syntax{&cSyntax},
 }
 
