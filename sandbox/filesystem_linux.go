@@ -20,7 +20,7 @@ var systemPaths = []string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/crypto-policies",
 	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
 	"/etc/java", "/etc/java-*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/m2.conf", "/etc/groovy",
-	"/etc/python3", "/etc/python3.*", "/etc/perl", "/etc/php",
+	"/etc/python3", "/etc/python3.*", "/etc/perl", "/etc/php", "/var/lib/gems",
 }
 
 // hiddenFiles lie among the system's programs, but can hold a registry's token.

@@ -2,13 +2,16 @@
 package ruby
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"strings"
 
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
 )
+
+//go:embed hooks
+var hooks embed.FS
 
 // Language is the entry in package languages.
 var Language = lang.Language{
@@ -20,14 +23,21 @@ var Language = lang.Language{
 		lang.TestFile:        lang.TestNames("rb") + "spec{,s}/{spec,rails}_helper.**",
 		lang.SpecCode:        "*.rb",
 		lang.ProjectRoot:     "Gemfile",
-		lang.Manifest:        "Gemfile *.gemspec",
-		lang.Lockfile:        "Gemfile.lock",
-		lang.Harness:         "Rakefile",
+		lang.Manifest:        "Gemfile gems.rb *.gemspec",
+		lang.Lockfile:        "Gemfile.lock gems.locked",
+		lang.Harness:         "Rakefile .rspec",
+		lang.SharedTests:     "{test,spec}_*.rb *_{test,spec}.rb",
+		lang.ToolOutput:      ".rspec_status",
 		lang.InstallerOutput: ".bundle/",
 	},
 	Phrases: map[lang.Phrase]string{
-		lang.CheckProgram:  `bundle|rake|ruby|rubocop`,
-		lang.FrameworkCall: `def|respond_to`,
+		lang.CheckProgram:      `bundle|rake|ruby|rubocop`,
+		lang.FrameworkCall:     `def|respond_to`,
+		lang.StartsTests:       `(?m:^\s*(bundle exec )?(rspec|rake test)\b)`,
+		lang.LibraryFrame:      `/gems/|/lib/ruby/`,
+		lang.StackFrame:        `\S+\.rb:\d+:in `,
+		lang.MissingDependency: `cannot load such file|Could not find gem|ConnectionNotEstablished|ECONNREFUSED`,
+		lang.CodeMistake:       `undefined (local variable or )?method|uninitialized constant`,
 	},
 	Tools: []lang.Tool{{
 		Name: "ruby", Title: "Ruby", Programs: []string{"ruby", "gem", "bundle", "rake"}, Marker: "lib*/ruby/*/rubygems.rb",
@@ -36,12 +46,15 @@ var Language = lang.Language{
 	}},
 	Bins: ".rbenv/shims .rbenv/versions/*/bin .rubies/*/bin .rvm/rubies/*/bin /opt/rubies/*/bin",
 	Home: lang.Home{
-		Downloads: ".bundle/cache",
+		Downloads: ".bundle/cache .gem/cache",
 		Variables: []lang.HomeVariable{
 			{Name: "GEM_HOME", Dir: ".gem", SearchPath: "GEM_PATH"},
 			{Name: "BUNDLE_APP_CONFIG", Dir: ".bundle"}, {Name: "BUNDLE_PATH", Dir: ".gem"}, {Name: "BUNDLE_BIN", Dir: ".gem/bin"},
 		},
 	},
+	Detect:   projects,
+	Hosts:    "rubygems.org index.rubygems.org",
+	Runner:   lang.Runner{Hooks: hooks, Settings: settings},
 	Proof:    lang.Proof{Tripwires: map[string]string{".rb": "exit 97"}},
 	Syntaxes: []*scan.Syntax{&rubySyntax},
 }

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+export RUBYOPT="-r$1/ruby/agentfix.rb${RUBYOPT:+ $RUBYOPT}"
