@@ -149,6 +149,7 @@ func (s *Sandbox) read(vs *variables) error {
 		set(&s.Env, vs.SandboxEnv, listOf(variableName)),
 		set(&s.AllowHosts, vs.AllowHosts, listOf(hostGlob)),
 		set(&s.RegistryCredentials, vs.RegistryCredentials, listOf(registryCredential)),
+		set(&s.PrivateDependencies, vs.PrivateDependencies, listOf(repositoryGlob)),
 		set(&s.MaxMemory, vs.MaxMemory, size),
 		set(&s.MaxProcesses, vs.MaxProcesses, count),
 		set(&s.MaxDisk, vs.MaxDisk, size),

@@ -73,6 +73,8 @@ type Sandbox struct {
 	AllowHosts []string
 	// RegistryCredentials are added by the egress proxy and never enter a sandbox.
 	RegistryCredentials []RegistryCredential
+	// PrivateDependencies are owner/name globs for the repositories that private ones may have as submodules and git dependencies.
+	PrivateDependencies []string
 	MaxMemory           int64
 	MaxProcesses        int
 	MaxDisk             int64

@@ -150,6 +150,11 @@ func ownerGlob(text string) (string, error) {
 	return text, must(err == nil && ownerPattern.MatchString(text), "an owner or owner/repository, such as acme or acme/api-*")
 }
 
+func repositoryGlob(text string) (string, error) {
+	_, err := ownerGlob(text)
+	return text, must(err == nil && strings.Contains(text, "/"), "an owner/repository, such as acme/shared or acme/lib-*")
+}
+
 func prices(text string) (Prices, error) {
 	const form = "a list of MODEL=INPUT/OUTPUT or MODEL=INPUT/OUTPUT/CACHE_READ/CACHE_WRITE in US dollars per million tokens, such as my-model=3/15"
 	table := Prices{}

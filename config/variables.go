@@ -58,6 +58,7 @@ type variables struct {
 	MaxCacheSize        variable `envconfig:"AGENTFIX_CACHE_SIZE"`
 	AllowHosts          variable `envconfig:"AGENTFIX_ALLOW_HOSTS"`
 	RegistryCredentials variable `envconfig:"AGENTFIX_REGISTRY_CREDENTIALS"`
+	PrivateDependencies variable `envconfig:"AGENTFIX_PRIVATE_DEPENDENCIES"`
 
 	Listen        variable `envconfig:"AGENTFIX_LISTEN"`
 	PublicURL     variable `envconfig:"AGENTFIX_PUBLIC_URL"`

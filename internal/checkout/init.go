@@ -55,7 +55,7 @@ func Init(ctx context.Context, dir string, settings config.Settings, observer ta
 		return done, err
 	}
 	r.engine.Attended = true
-	r.useOrigin(settings)
+	r.useOrigin(ctx, settings)
 	project, usage, err := r.engine.SetUpAlone(ctx, r.job)
 	if done.Usage = usage; err != nil {
 		return done, err

@@ -18,6 +18,7 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/engine"
 	"github.com/agentfix/agentfix/internal/git"
+	"github.com/agentfix/agentfix/internal/github"
 )
 
 // prepare makes the job. What is wrong on this machine is found before GitHub is asked anything.
@@ -60,14 +61,25 @@ func (r *run) prepare(ctx context.Context, workflow string, options Options) (er
 		r.pull, pull.history = pull, history{checkout: r.source.checkout, mirror: r.source.mirror, notes: r.notes}
 		return pull.findBase(ctx, settings, options, &r.job)
 	}
-	r.useOrigin(settings)
+	r.useOrigin(ctx, settings)
 	return nil
 }
 
 // useOrigin says where the checkout's submodules are.
-func (r *run) useOrigin(settings config.Settings) {
+func (r *run) useOrigin(ctx context.Context, settings config.Settings) {
 	if origin, sure, _ := pickRepository(r.source.checkout.Origin, repoName{}, settings.GitHub.ServerURL); sure {
-		r.job.RemoteURL = origin.client(settings.GitHub).GitURL()
+		useRemote(ctx, settings, origin.client(settings.GitHub), &r.job)
+	}
+}
+
+// useRemote tells a job where its Git LFS files and dependencies are. The person's token stays on the host.
+func useRemote(ctx context.Context, settings config.Settings, api *github.Repo, job *engine.Job) {
+	job.RemoteURL, job.Token = api.GitURL(), api.Token
+	if len(settings.Sandbox.PrivateDependencies) == 0 {
+		return
+	}
+	if live, err := api.Get(ctx); err == nil && live.Private {
+		job.DependencyToken = func(ctx context.Context, _ string, renew bool) (string, error) { return api.Token(ctx, renew) }
 	}
 }
 
@@ -99,6 +111,7 @@ func (r *run) readCheckout(ctx context.Context, settings config.Settings, option
 	if err != nil {
 		return err
 	}
+	r.job.Checkout = checkout.Root
 	r.source = &copier{checkout: checkout, settings: settings, runKey: "run " + r.id, committedOnly: options.wantsPull()}
 	if err := r.source.open(ctx); err != nil {
 		return &task.Problem{

@@ -83,7 +83,8 @@ func (p *pullTarget) findBase(ctx context.Context, settings config.Settings, opt
 			Remedy: "Use a token with write access, or --no-pr to change the checkout instead.",
 		}
 	}
-	job.Task.Repository, job.RemoteURL, job.BaseBranch = repo.String(), api.GitURL(), cmp.Or(options.Base, live.DefaultBranch)
+	job.Task.Repository, job.BaseBranch = repo.String(), cmp.Or(options.Base, live.DefaultBranch)
+	useRemote(ctx, settings, api, job)
 	defaultTip, baseTip, err := p.repo.FetchBase(ctx, live.DefaultBranch, job.BaseBranch)
 	if errors.As(err, &repository.FetchError{}) {
 		return unreadable("The repository "+repo.String(), err)

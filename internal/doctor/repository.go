@@ -110,6 +110,10 @@ func (c *checker) readRepository(ctx context.Context, client *repository.Client,
 		return err
 	}
 	source.Repo, source.Remote, source.Base = client.Mirror, client.Remote(), commits[0]
+	source.Private.Listed = c.Settings.Sandbox.PrivateDependencies
+	if source.Private.Token, err = client.DependencyTokens(ctx); err != nil {
+		return err
+	}
 	inherited, err := c.app.OrganisationDefaults(ctx, client.Repo.InstallationID, c.Owner, c.Name)
 	if err != nil {
 		return err

@@ -22,9 +22,14 @@ type Job struct {
 	// GitDir is a bare repository that no sandbox can write. It holds the
 	// commits below, and receives the result's tree.
 	GitDir string
-	// RemoteURL and Token are needed only to fetch submodules.
+	// RemoteURL and Token are needed only to fetch Git LFS files, submodules and git dependencies.
 	RemoteURL string
 	Token     func(ctx context.Context, renew bool) (string, error)
+	// DependencyToken returns a token that reads "owner/name", one of the settings' PrivateDependencies.
+	// It must be nil unless this repository is private.
+	DependencyToken func(ctx context.Context, repository string, renew bool) (string, error)
+	// Checkout, if set, is a working copy whose Git LFS files are used.
+	Checkout string
 
 	BaseBranch string
 	// Base is the commit that the proof compares with.

@@ -71,6 +71,7 @@ func (e *Engine) SetUp(ctx context.Context, job Job, options SetUpOptions) (_ *P
 		Source: workspace.Source{
 			Key: job.Key, Repo: p.repo, Base: job.Base, BaseBranch: job.BaseBranch, Head: job.Head,
 			Policy: job.Policy, Remote: git.Remote{URL: job.RemoteURL, Token: job.Token}, Emit: job.Observer,
+			Private: workspace.PrivateDependencies{Listed: e.settings.Sandbox.PrivateDependencies, Token: job.DependencyToken}, Checkout: job.Checkout,
 		},
 	}
 	if options.Installer != nil {

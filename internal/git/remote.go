@@ -5,11 +5,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +39,7 @@ type Branch struct {
 }
 
 // Fetch brings the branches from the remote and returns their commits, in the
-// same order. A repository's first fetch also brings the tags on them.
+// same order. Unless the repository is shallow, its tags become those that the remote has now.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, branches ...string) ([]string, error) {
 	sources := make([]string, len(branches))
 	for i, branch := range branches {
@@ -46,11 +48,17 @@ func (r *Repo) Fetch(ctx context.Context, remote Remote, branches ...string) ([]
 		}
 		sources[i] = "refs/heads/" + branch
 	}
-	return r.fetch(ctx, remote, nil, sources)
+	if _, err := os.Stat(filepath.Join(r.Dir, "shallow")); err == nil { // Old tags would bring the history that was cut off.
+		return r.fetch(ctx, remote, nil, sources)
+	}
+	return r.fetch(ctx, remote, []string{"--prune"}, sources, allTags)
 }
 
-// fetch gives each source, a ref or a commit of the remote, a local ref of its own.
-func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []string) ([]string, error) {
+// allTags is fetched with the branches, at no further request. Builds take their version from tags.
+const allTags = "+refs/tags/*:refs/tags/*"
+
+// fetch gives each source, a ref or a commit of the remote, a local ref of its own. It also fetches the refspecs.
+func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []string, refspecs ...string) ([]string, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
@@ -60,12 +68,13 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 	}
 	defer unlock()
 
-	// Builds take their version from tags. Listing them on every fetch would slow each turn's start.
+	// The first fetch, as from a checkout, brings the tags on its sources.
 	if _, err := os.Stat(filepath.Join(r.Dir, "refs", "fetched")); err == nil {
 		options = append(options, "--no-tags")
 	}
 	args := append([]string{"fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}, options...)
-	args = append(args, "--end-of-options", remote.URL)
+	args = slices.Concat(args, []string{"--end-of-options", remote.URL}, refspecs)
+	r.removeTagLocks()
 	for _, source := range sources {
 		ref := flatRef("fetched", source)
 		// Only a fetch that was killed can have left this, since we hold the lock.
@@ -85,6 +94,16 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, sources []stri
 		}
 	}
 	return commits, nil
+}
+
+// removeTagLocks clears up after a fetch that was killed. Call it with the repository's lock held.
+func (r *Repo) removeTagLocks() {
+	_ = filepath.WalkDir(filepath.Join(r.Dir, "refs", "tags"), func(name string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(name, ".lock") {
+			_ = os.Remove(name) // If it stays, git says so.
+		}
+		return nil
+	})
 }
 
 // RemoteBranches lists the remote's branches whose names start with prefix.

@@ -113,6 +113,16 @@ func (a *App) Repo(installationID, repoID int64, owner, name string) *Repo {
 	if repoID == 0 {
 		key.repoName = name
 	}
+	return a.repo(key, owner, name)
+}
+
+// ReadOnlyRepo returns a client whose tokens only read the contents of that one repository.
+func (a *App) ReadOnlyRepo(installationID int64, owner, name string) *Repo {
+	return a.repo(tokenScope{installationID: installationID, repoName: name, readOnly: true}, owner, name)
+}
+
+func (a *App) repo(key tokenScope, owner, name string) *Repo {
+	installationID := key.installationID
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	transport := newCachingTransport(accountCache{a.answers, fmt.Sprint(installationID, " ")})

@@ -42,6 +42,8 @@ type tokenScope struct {
 	installationID int64
 	repoID         int64
 	repoName       string
+	// readOnly lets it read the repository's contents, and no more.
+	readOnly bool
 }
 
 // installationTokens keeps the current token for one scope. It does the work of ghinstallation.Transport,
@@ -76,11 +78,15 @@ func (s *installationTokens) get(ctx context.Context, renew bool) (*token, error
 	return s.current, err
 }
 
-// mint asks for no particular permissions, since naming one that the installation lacks fails the request.
+// mint usually asks for no particular permissions, since naming one that the installation lacks fails the request.
 func (s *installationTokens) mint(ctx context.Context) (*token, error) {
 	var scope struct {
-		IDs   []int64  `json:"repository_ids,omitempty"`
-		Names []string `json:"repositories,omitempty"`
+		IDs         []int64           `json:"repository_ids,omitempty"`
+		Names       []string          `json:"repositories,omitempty"`
+		Permissions map[string]string `json:"permissions,omitempty"`
+	}
+	if s.scope.readOnly {
+		scope.Permissions = map[string]string{"contents": "read"}
 	}
 	if s.scope.repoID != 0 {
 		scope.IDs = []int64{s.scope.repoID}

@@ -23,6 +23,8 @@ type Commit struct {
 	Message string
 	// Files are written; those that start with "#!" are executable.
 	Files map[string]string
+	// Submodules gives the commit for each path. Their URLs belong in a .gitmodules among the Files.
+	Submodules map[string]string
 }
 
 // Push is one movement of a branch. Before is empty for a new branch, and After for a deleted one.
@@ -108,6 +110,9 @@ func (r *Repo) commit(by string, commit Commit) {
 		}
 		fmt.Fprintf(&script, "M %s inline \"%s\"\n", mode, quoted(path))
 		data(content)
+	}
+	for path, pinned := range commit.Submodules {
+		fmt.Fprintf(&script, "M 160000 %s \"%s\"\n", pinned, quoted(path))
 	}
 	if _, err := r.tryGit(strings.NewReader(script.String()), "fast-import", "--quiet", "--force"); err != nil {
 		r.hub.fatalf("%w", err)

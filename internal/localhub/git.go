@@ -17,7 +17,7 @@ import (
 //go:embed pre-receive.sh
 var preReceiveHook []byte
 
-var gitPath = regexp.MustCompile(`^/([^/]+/[^/]+?)(?:\.git)?(/info/refs|/git-upload-pack|/git-receive-pack)$`)
+var gitPath = regexp.MustCompile(`^/([^/]+/[^/]+?)(?:\.git)?(/info/refs|/git-upload-pack|/git-receive-pack|` + lfsBatchPath + `)$`)
 
 // installGit finds git, and gives it a configuration and a hook under dir in place of the host's.
 func installGit(dir string) (string, error) {
@@ -97,6 +97,10 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 
+	if match[2] == lfsBatchPath {
+		r.serveLFS(w, req)
+		return
+	}
 	req = req.Clone(req.Context())
 	req.URL.Path = "/" + filepath.Base(r.Dir) + match[2]
 	req.Header.Del("Authorization")

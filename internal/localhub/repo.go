@@ -37,6 +37,8 @@ type Repo struct {
 	checks         []*Check
 	statuses       []*Status
 	labels         []string
+	// lfs has the link to each Git LFS object, by its id.
+	lfs map[string]string
 }
 
 // RepoSpec describes a new repository, on which the App is installed.
@@ -66,7 +68,7 @@ func (h *Hub) createRepo(spec RepoSpec) *Repo {
 	r := &Repo{
 		ID: h.newID(), hub: h, owner: h.organization(cmp.Or(spec.Owner, Owner)), name: cmp.Or(spec.Name, "project"),
 		defaultBranch: cmp.Or(spec.DefaultBranch, "main"), private: spec.Private, noDrafts: spec.NoDrafts,
-		roles: map[*User]Role{},
+		roles: map[*User]Role{}, lfs: map[string]string{},
 	}
 	if h.repoNamed(r.fullName()) != nil {
 		h.fatalf("%s exists already", r.fullName())
@@ -141,6 +143,12 @@ func (r *Repo) Transfer(owner string) {
 	r.formerNames, r.owner = append(r.formerNames, r.fullName()), r.hub.organization(owner)
 	r.moveTo(r.hub.installation(owner))
 	r.emit("repository", owner, object{"action": "transferred"})
+}
+
+// MakePublic lets anyone read the repository.
+func (r *Repo) MakePublic() {
+	defer r.hub.lockToChange()()
+	r.private = false
 }
 
 // Archive makes the repository read-only.

@@ -97,15 +97,15 @@ func findMissingContent(ctx context.Context, repo *git.Repo, c *change, seen *re
 		return missingContent{}, nil
 	}
 	tree := c.afterFiles
+	stored, err := repo.LFSFiles(ctx, c.after)
+	if err != nil {
+		return missingContent{}, fmt.Errorf("looking for Git LFS files: %w", err)
+	}
 	var pointers []string
-	if slices.ContainsFunc(tree.paths, func(p string) bool {
-		return path.Base(p) == ".gitattributes" && strings.Contains(tree.read(p), "filter=lfs")
-	}) {
-		filters, err := repo.Attribute(ctx, c.after, "filter", tree.paths)
-		if err != nil {
-			return missingContent{}, fmt.Errorf("looking for Git LFS paths: %w", err)
+	for _, f := range stored {
+		if !repo.HasLFS(f.LFSObject) {
+			pointers = append(pointers, f.Path)
 		}
-		pointers = filter(tree.paths, func(p string) bool { return filters[p] == "lfs" })
 	}
 
 	// cluesOf is a test's failure and its files. Without a test to go by, it is the log and every test file.
@@ -117,7 +117,7 @@ func findMissingContent(ctx context.Context, repo *git.Repo, c *change, seen *re
 		return text + "\n" + strings.Join(collect(files, tree.read), "\n")
 	}
 	for _, found := range []missingContent{
-		{where: "stored in Git LFS, which agentfix does not fetch", paths: pointers},
+		{where: "stored in Git LFS, and could not be fetched", paths: pointers},
 		{where: "a submodule that could not be fetched", paths: missingSubmodules},
 	} {
 		if len(found.paths) == 0 {

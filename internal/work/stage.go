@@ -37,7 +37,8 @@ type Stage struct {
 	// finished names a workspace whose change is in the turn's checkpoint.
 	finished string
 	// discarding removes it, which can take seconds, while the result is published.
-	discarding sync.WaitGroup
+	discarding      sync.WaitGroup
+	dependencyToken repository.DependencyToken
 }
 
 // Run brings the turn to a result, or back to its brief if a person has redirected it.
@@ -77,7 +78,10 @@ func (s *Stage) Run(ctx context.Context) (next run.Next, err error) {
 func (s *Stage) workspaceID() string { return fmt.Sprintf("%s.%d", s.Turn.ID, s.Turn.Work.Round) }
 
 // prepare gets the mirror and the workspace ready on this machine.
-func (s *Stage) prepare(ctx context.Context) error {
+func (s *Stage) prepare(ctx context.Context) (err error) {
+	if s.dependencyToken, err = s.Repo.DependencyTokens(ctx); err != nil {
+		return err
+	}
 	if err := s.Restore(ctx, s.Turn.Brief.Start); err != nil {
 		return err
 	}
@@ -119,7 +123,7 @@ func (s *Stage) job(ctx context.Context, interrupt context.CancelCauseFunc) engi
 		ID: s.workspaceID(), Task: b.Task, Policy: b.Policy,
 		Key: repository.Key(t.Run.Repo.ID), GitDir: s.Repo.Mirror.Dir, RemoteURL: s.Repo.GitHub.GitURL(), Token: s.Repo.GitHub.Token,
 		BaseBranch: b.BaseBranch, Base: b.Base, Head: b.Head, Start: b.Start, Unfinished: b.Unfinished,
-		Conflicts: b.Conflicts, Claim: b.Claim,
+		Conflicts: b.Conflicts, Claim: b.Claim, DependencyToken: s.dependencyToken,
 		Spent: t.Work.Spent, Journal: journal{s.Lease.Journal(t.Work.Round), interrupt},
 		Observer: func(event task.Event) { s.Monitor.Observe(ctx, event) },
 		Screenshots: func(shots []task.Screenshot) {

@@ -32,12 +32,14 @@ type build struct {
 	Expires  time.Time
 	// Fetched is what setup downloaded from git hosts.
 	Fetched []string
+	// Tags digests those that setup saw.
+	Tags string
 }
 
 // setupKey is the same for two turns that may share the result of setup.
 func (l *launcher) setupKey(inputs string) string {
 	return digest(l.Key) + "-" + digest( // Purge goes by the first part.
-		buildFormat, string(l.data), l.BaseBranch, l.Private.key(), inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
+		buildFormat, string(l.data), l.BaseBranch, l.Private.Key(), inputs, l.Plan.Warm, digest(l.Plan.Env...), digest(l.Policy.AllowHosts...),
 		l.engine.Name(), l.toolchain.Fingerprint, digest(l.Policy.Env...), fmt.Sprintf("%#v", l.services),
 	)
 }
@@ -80,7 +82,7 @@ func (c buildCache) find(ctx context.Context) (found build, release func()) {
 	found, release = c.newest(func(built build) bool {
 		// This also fails when the mirror no longer has the build's commit.
 		changes, err := source.Repo.Changes(ctx, built.SetUp.Commit, source.Base)
-		return err == nil && len(changes) <= maxDrift && !built.SetUp.outdatedBy(changes, source.Plan)
+		return err == nil && len(changes) <= maxDrift && source.hasSameContent(built) && !built.SetUp.outdatedBy(changes, source.Plan)
 	})
 	if release != nil {
 		markUsed(found.Dir)
@@ -108,7 +110,7 @@ func (c buildCache) build(ctx context.Context, dir string) (build, error) {
 	if err != nil {
 		return build{}, err
 	}
-	built := build{Dir: dir, Checkout: checkout, Expires: time.Now().Add(maxBuildAge)}
+	built := build{Dir: dir, Checkout: checkout, Tags: l.tagsDigest(), Expires: time.Now().Add(maxBuildAge)}
 	if l.Plan.Setup != "" {
 		l.note("Running setup. Later turns reuse its result.")
 	}

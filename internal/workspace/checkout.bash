@@ -15,12 +15,13 @@ make_git_dir() {
 	[[ -d $1/objects/info && -d $1/info && -d $1/refs/heads ]] || mkdir -p "$1/objects/info" "$1/info" "$1/refs/heads"
 	echo "$AGENTFIX_OBJECTS" >"$1/objects/info/alternates"
 	printf %s "$AGENTFIX_ATTRIBUTES" >"$1/info/attributes"
+	use_lfs "$1"
 }
 
 use_private_git() {
 	make_git_dir "$private"
 	echo "$AGENTFIX_COMMIT" >"$private/HEAD"
-	: >"$private/config"
+	printf '[include]\n\tpath = lfs-config\n' >"$private/config"
 	export GIT_DIR=$private GIT_WORK_TREE=$PWD
 	[[ -f $private/index ]] || git read-tree HEAD
 }
@@ -33,9 +34,9 @@ move_to() {
 	[[ $1 == "$AGENTFIX_COMMIT" ]] || git read-tree --reset -u HEAD "$1"
 	hand_over
 
-	make_git_dir .git
+	make_git_dir "$PWD/.git"
 	cp "$private/index" .git/index
-	[[ -f .git/config ]] || printf '[core]\n\tbare = false\n[user]\n\tname = agentfix\n\temail = agentfix@localhost\n' >.git/config
+	[[ -f .git/config ]] || printf '[core]\n\tbare = false\n[user]\n\tname = agentfix\n\temail = agentfix@localhost\n[include]\n\tpath = lfs-config\n' >.git/config
 	local cut_off
 	IFS= read -r -d '' cut_off
 	[[ -z $cut_off ]] || printf %s "$cut_off" >.git/shallow

@@ -24,6 +24,9 @@ import (
 //go:embed checkout.bash
 var checkoutScript string
 
+//go:embed lfs.bash
+var lfsScript string
+
 //go:embed setup.bash
 var setupScript string
 
@@ -32,10 +35,10 @@ var setupScript string
 func (w *Workspace) callScript(ctx context.Context, function string, stdin io.Reader, stdout io.Writer) (string, error) {
 	log := newLog()
 	exit, err := w.Sandbox.Exec(ctx, sandbox.Command{
-		Script: checkoutScript + setupScript + function,
+		Script: lfsScript + checkoutScript + setupScript + function,
 		Env: []string{
 			"AGENTFIX_COMMIT=" + w.state.Commit, "AGENTFIX_BRANCH=" + w.source.BaseBranch,
-			"AGENTFIX_OBJECTS=" + objectsDir, "AGENTFIX_ATTRIBUTES=" + git.RawAttributes,
+			"AGENTFIX_OBJECTS=" + objectsDir, "AGENTFIX_LFS=" + lfsDir, "AGENTFIX_ATTRIBUTES=" + git.RawAttributes,
 		},
 		Stdin: stdin, Stdout: stdout, Stderr: log, Timeout: 10 * time.Minute,
 	})
@@ -60,7 +63,7 @@ func (w *Workspace) moveTo(ctx context.Context, commit string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	stdin := bytes.NewReader(slices.Concat(cutOff, []byte{0}, w.state.Tags))
+	stdin := bytes.NewReader(slices.Concat(cutOff, []byte{0}, w.source.tags))
 	if _, err := w.callScript(ctx, fmt.Sprintf("move_to %q %q", commit, w.source.Base), stdin, io.Discard); err != nil {
 		return err
 	}

@@ -31,8 +31,8 @@ func (p PrivateDependencies) allows(repository string) bool {
 	return p.Token != nil && p.lists(repository)
 }
 
-// key differs between two turns unless they may read the same private repositories, and so hold the same content.
-func (p PrivateDependencies) key() string {
+// Key differs between two turns unless they may read the same private repositories, and so hold the same content.
+func (p PrivateDependencies) Key() string {
 	if p.Token == nil || len(p.Listed) == 0 {
 		return ""
 	}

@@ -30,11 +30,12 @@ type Source struct {
 	// Remote, if set, says where Git LFS files and the repositories beside this one are. Its token is sent to no other repository.
 	Remote  git.Remote
 	Private PrivateDependencies
+	// Checkout, if set, is a person's working copy, which is asked for Git LFS files before Remote is.
+	Checkout string
 	// Emit is called only from Prepare.
 	Emit task.Observer
 
-	// fetched is what the base's setup downloads from git hosts.
-	fetched []string
+	gitContent
 }
 
 // Env is a repository that is set up for one turn. It is safe for concurrent use.
@@ -75,6 +76,9 @@ func (m *Manager) Prepare(ctx context.Context, source Source) (_ *Env, err error
 	if err != nil {
 		return nil, fmt.Errorf("reading the base: %w", err)
 	}
+	if err := e.loadGitContent(ctx); err != nil {
+		return nil, err
+	}
 	cache := buildCache{sandboxes: l, dir: m.data.path(environmentsDir, l.setupKey(inputs))}
 	if e.built, e.releaseBuild, err = cache.hold(ctx); err != nil {
 		return nil, err
@@ -108,18 +112,18 @@ func setupInputs(files git.FS, plan ecosystem.Plan) (string, error) {
 
 // Fingerprint changes whenever the same tree might behave differently in this Env's sandboxes.
 func (e *Env) Fingerprint() string {
-	return digest(e.built.Dir, e.Policy.ServiceCommand)
+	return digest(e.built.Dir, e.Policy.ServiceCommand, e.contentDigest())
 }
 
 // CacheFile returns a host path for a small result, which no sandbox sees. It
 // is shared by the turns that have this Fingerprint, and goes when their setup does.
 func (e *Env) CacheFile(name string) string {
-	return filepath.Join(e.built.Dir, resultsDir, digest(e.Policy.ServiceCommand, name))
+	return filepath.Join(e.built.Dir, resultsDir, digest(e.Policy.ServiceCommand, e.contentDigest(), name))
 }
 
 // Notes says what the sandboxes lack, such as a version or a submodule that could not be had.
 func (e *Env) Notes() []string {
-	return slices.Concat(e.sandboxes.toolchain.Notes, missingNotes(e.built.SetUp.Missing))
+	return slices.Concat(e.sandboxes.toolchain.Notes, e.lfsNotes, missingNotes(e.built.SetUp.Missing))
 }
 
 // Supplied describes each toolchain, package and service that the policy or the plan asked for and the sandboxes have.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/agentfix/agentfix/internal/ecosystem"
+	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/service"
 	"github.com/agentfix/agentfix/internal/toolchain"
@@ -32,8 +33,8 @@ type layer struct {
 	Residue residue
 	// Usage is what setup was seen to do.
 	Usage setupUsage
-	// Tags are lines of a packed-refs file.
-	Tags []byte
+	// Pointers are the Git LFS objects whose content the checkout lacked.
+	Pointers []git.LFSObject
 	// Missing are the submodules that are not checked out.
 	Missing []submodule
 }
@@ -66,12 +67,12 @@ func (l *launcher) checkOut(ctx context.Context, commit, dir string) (layer, err
 	if err != nil {
 		return layer{}, fmt.Errorf("checking out the repository: %w", err)
 	}
-	tags, err := l.Repo.PackedTags(ctx, commit)
+	pointers, err := l.exportLFS(ctx, commit, files)
 	if err != nil {
 		return layer{}, err
 	}
 	missing := cloneSubmodules(ctx, l.Private, superproject{repo: l.Repo, url: l.Remote.URL, commit: commit, entries: entries, dir: files})
-	return layer{Files: []string{files}, Commit: commit, Tags: tags, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
+	return layer{Files: []string{files}, Commit: commit, Pointers: pointers, Missing: missing}, errors.Join(ctx.Err(), backdate(files))
 }
 
 // backdate makes any later edit look newer, even to tools that go by whole seconds, as Python and git do.
@@ -102,7 +103,7 @@ func (l *launcher) start(ctx context.Context, below layer, dir string, copied co
 		},
 		TempDirs:   l.services.SocketDirs(),
 		Hostnames:  l.services.Hostnames(),
-		Mounts:     append(slices.Clip(l.toolchain.Mounts), sandbox.Mount{Source: objects, Target: objectsDir}),
+		Mounts:     slices.Concat(l.toolchain.Mounts, l.lfsMounts(), []sandbox.Mount{{Source: objects, Target: objectsDir}}),
 		Env:        slices.Concat(l.toolchain.Env, l.Plan.Env, expandEnv(l.Policy.Env)),
 		AllowHosts: l.Policy.AllowHosts,
 		Remote:     l.Remote.URL,

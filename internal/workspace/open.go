@@ -100,7 +100,7 @@ func (m *Manager) claim(ctx context.Context, name string) (dir string, release f
 // reattach returns no workspace if dir lacks one that can be carried on.
 func (e *Env) reattach(ctx context.Context, dir string) (*Workspace, error) {
 	saved, ok := loadState[savedWorkspace](dir)
-	if !ok || saved.Private != e.Private.key() || !e.Repo.Has(ctx, saved.State.Commit) {
+	if !ok || saved.Private != e.Private.Key() || !e.Repo.Has(ctx, saved.State.Commit) {
 		return nil, nil
 	}
 	release, err := tryHold(saved.Build, shared)
@@ -140,7 +140,7 @@ func (e *Env) startFresh(ctx context.Context, dir, tree string) (*Workspace, err
 	if err != nil {
 		return nil, err
 	}
-	if err := saveState(dir, savedWorkspace{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir, Private: e.Private.key()}); err != nil {
+	if err := saveState(dir, savedWorkspace{State: w.state, Build: e.built.Dir, Mirror: e.Repo.Dir, Private: e.Private.Key()}); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil

@@ -95,7 +95,7 @@ func (w *Workspace) runConfigured(ctx context.Context, title, key string, comman
 	if len(failure.blocked) > 0 {
 		reasons = append(reasons, "The sandbox was refused access to "+codeList(failure.blocked)+".")
 	}
-	failure.Reason = strings.Join(slices.Concat(reasons, w.supplyNotes, w.deniedNotes(), missingNotes(w.state.Missing)), " ")
+	failure.Reason = strings.Join(slices.Concat(reasons, w.supplyNotes, w.deniedNotes(), w.source.lfsNotes, missingNotes(w.state.Missing)), " ")
 	failure.Remedy += failure.hostsRemedy()
 	return failure
 }

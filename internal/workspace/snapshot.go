@@ -57,11 +57,14 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 		}
 	}
 	c.dropBuilt()
+	if err := c.restorePointers(ctx, w.source.lfs); err != nil {
+		return Snapshot{}, err
+	}
 	if err := c.normalize(ctx); err != nil {
 		return Snapshot{}, err
 	}
 	c.dropIncidental()
-	tree, err := c.write(ctx)
+	tree, err := c.write(ctx, w.source.lfs)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -188,11 +191,11 @@ func (c *capture) drop(isJunk func(file) bool) {
 	})
 }
 
-func (c *capture) write(ctx context.Context) (string, error) {
+func (c *capture) write(ctx context.Context, lfs []git.LFSFile) (string, error) {
 	if len(c.files) == 0 {
 		return c.start.Tree(), nil
 	}
-	if err := c.refuseLFS(ctx); err != nil {
+	if err := c.refuseLFS(ctx, lfs); err != nil {
 		return "", err
 	}
 	tree, err := c.store(ctx, c.files)

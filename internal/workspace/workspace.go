@@ -4,7 +4,7 @@
 // leaves the sandbox as data, is checked, and becomes a tree in the host's own
 // repository. What is shared between turns is built from the base alone and is
 // handed out copy-on-write. A sandbox sees one repository's objects and no
-// credential. Only line endings are converted on the way in and out, as by git.
+// credential. Only line endings and Git LFS pointers are converted on the way in and out, as by git.
 //
 // Several processes may share one data directory.
 package workspace
