@@ -133,7 +133,7 @@ func (s *search) choiceMemo(ctx context.Context) (workspace.Memo, error) {
 	}
 	all, err := json.Marshal(s.candidates)
 	policy := s.Source.Policy
-	return s.Workspaces.Memo(source.Key, "choice", source.BaseBranch, inputs, string(all), source.Plan.TestCommand(nil),
+	return s.Workspaces.Memo(source.Key, "choice", source.BaseBranch, source.Private.Key(), inputs, string(all), source.Plan.TestCommand(nil),
 		fmt.Sprint(policy.Image, policy.AllowHosts, policy.TestPaths)), err
 }
 

@@ -48,7 +48,7 @@ var environmentTool = llm.Tool{
 
 // install tries the installer's last proposal, and then asks for a new one. If none works, it returns a sentence that says so.
 func (s *search) install(ctx context.Context) (gaveUp string, err error) {
-	memo := s.Workspaces.Memo(s.Source.Key, "proposal", s.Source.BaseBranch)
+	memo := s.Workspaces.Memo(s.Source.Key, "proposal", s.Source.BaseBranch, s.Source.Private.Key())
 	unlock, err := memo.Lock(ctx)
 	if err != nil {
 		return "", err

@@ -10,7 +10,11 @@ use_lfs() {
 		# shellcheck disable=SC2016
 		echo 'set -e; lfs_filter "$1"'
 	} >"$1/lfs-filter"
-	printf '[filter "lfs"]\nclean = bash %q clean\nsmudge = bash %q smudge\n' "$1/lfs-filter" "$1/lfs-filter" >"$1/lfs-config"
+	local filter
+	printf -v filter %q "$1/lfs-filter" # for the shell, and then for git
+	filter=${filter//\\/\\\\}
+	filter=${filter//\"/\\\"}
+	printf '[filter "lfs"]\nclean = "bash %s clean"\nsmudge = "bash %s smudge"\n' "$filter" "$filter" >"$1/lfs-config"
 	# Git uses an alias only where Git LFS is not installed. What these commands would do is done.
 	# shellcheck disable=SC2016
 	echo '[alias] lfs = "!f() { case $1 in install|fetch|pull|checkout) ;; *) echo Git LFS is not installed. >&2; false; esac; }; f"' >>"$1/lfs-config"
