@@ -1,10 +1,21 @@
 # The bundle cannot be installed as a whole. Bundler prefers a gems.rb, so write one with the gems that can be had.
 require 'bundler'
+require 'fileutils'
 require 'rubygems/remote_fetcher'
 gemfile = Bundler::Dsl.new.tap { |dsl| dsl.eval_gemfile('Gemfile') }
 locked = File.exist?('Gemfile.lock') ? Bundler::LockfileParser.new(File.read('Gemfile.lock')).specs : []
 optional = gemfile.instance_variable_get(:@optional_groups)
 online = (Gem::RemoteFetcher.fetcher.fetch_path(Gem.sources.first.uri + 'info/rake') rescue false)
+# The distribution's gems in plain Ruby also serve a Ruby that is not its own.
+shared = '/usr/share/rubygems-integration/all'
+(online || Gem.path.include?(shared) ? [] : Dir["#{shared}/specifications/*.gemspec"]).each do |file|
+  spec = Gem::Specification.load(file)
+  next if !spec || !File.directory?(spec.gem_dir) || %w[bundler rubygems-update].include?(spec.name)
+  FileUtils.mkdir_p(%w[bin gems specifications].map { |dir| "#{Gem.dir}/#{dir}" })
+  FileUtils.cp(file, "#{Gem.dir}/specifications")
+  FileUtils.cp_r(spec.gem_dir, "#{Gem.dir}/gems", remove_destination: true)
+  spec.executables.each { |name| File.write("#{Gem.dir}/bin/#{name}", "#!/usr/bin/env ruby\nload Gem.activate_bin_path('#{spec.name}', '#{name}')\n", perm: 0o755) }
+end
 lines = gemfile.dependencies.select { |gem| gem.should_include? && !(gem.groups - optional).empty? }.uniq(&:name).map do |gem|
   options = ", groups: #{gem.groups}#{", require: #{gem.autorequire}" if gem.autorequire}"
   next "gem #{gem.name.inspect}, path: #{gem.source.path.to_s.inspect}#{options}" if gem.source.is_a?(Bundler::Source::Path) && !gem.source.is_a?(Bundler::Source::Git)
