@@ -2,7 +2,7 @@
 package php
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"strings"
 
@@ -10,17 +10,36 @@ import (
 	"github.com/agentfix/agentfix/internal/lang/scan"
 )
 
+//go:embed hooks
+var hooks embed.FS
+
 // Language is the entry in package languages.
 var Language = lang.Language{
 	CI: ciRules,
 	Files: map[lang.Class]string{
 		lang.Code:        "*.php",
-		lang.TestFile:    lang.TestNames("php"),
+		lang.TestFile:    lang.TestNames("php") + "Tests/**.php",
+		lang.SharedTests: "*Test.php",
+		lang.Harness:     "phpunit{.xml,.xml.dist,.dist.xml}",
+		lang.CacheDir:    ".phpunit.cache",
+		lang.ToolOutput:  ".phpunit.result.cache",
 		lang.ProjectRoot: "composer.json",
 		lang.Manifest:    "composer.json",
 		lang.Lockfile:    "composer.lock",
 	},
-	Phrases: map[lang.Phrase]string{lang.CheckProgram: `composer|php`},
+	Outputs: map[string]string{"vendor": "composer.json"},
+	Phrases: map[lang.Phrase]string{
+		lang.CheckProgram:   `composer|php`,
+		lang.StartsTests:    `(?m:^\s*(exec |php )?\S*\bphpunit\b)`,
+		lang.LibraryFrame:   `/vendor/|/share/php/`,
+		lang.StackFrame:     `#\d+ |\S+\.php:\d+$`,
+		lang.TestDefinition: `\bpublic function (test\w+)\(`,
+		lang.CodeMistake:    `call to undefined method`,
+	},
+	Detect:   projects,
+	Hosts:    "repo.packagist.org packagist.org",
+	ProxyEnv: func(p lang.Proxy) []string { return []string{"COMPOSER_CAFILE=" + p.PEMFile} },
+	Runner:   lang.Runner{Hooks: hooks},
 	Home: lang.Home{
 		Downloads: ".cache/composer .composer/cache",
 		Variables: []lang.HomeVariable{
