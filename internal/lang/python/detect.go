@@ -24,21 +24,25 @@ func pythonProjects(t *lang.Tree, ownCommand string) []lang.Project {
 	var nested []*manifest
 	var dirs []string
 	for _, dir := range t.ProjectDirs("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py") {
-		if dir == "." || root.isPackage || lang.WithinAny(dirs, dir) {
+		if dir == "." || root.isPackage || root.hasMember(dir) || lang.WithinAny(dirs, dir) {
 			continue
 		}
-		if manifest := readManifest(t, dir); manifest.isPackage || len(manifest.tests) > 0 {
+		if manifest := readManifest(t, dir); manifest.isPackage || len(manifest.tests)+len(manifest.members) > 0 {
 			nested, dirs = append(nested, manifest), append(dirs, dir)
 		}
 	}
 	root.tests = slices.DeleteFunc(root.tests, func(file string) bool { return lang.WithinAny(dirs, file) })
 	manifests := nested
-	if len(root.tests) > 0 || root.isPackage || root.namesPytest || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
+	if len(root.tests)+len(root.members) > 0 || root.isPackage || root.namesPytest || len(root.requirementFiles) > 0 || strings.Contains(ownCommand, "pytest") {
 		manifests = append([]*manifest{root}, nested...)
 	}
 	var projects []lang.Project
 	for _, manifest := range librariesFirst(manifests) {
-		projects = append(projects, pythonProject(t, manifest, ownCommand))
+		if len(manifest.members) > 0 {
+			projects = append(projects, workspaceProjects(t, manifest, ownCommand)...)
+		} else {
+			projects = append(projects, pythonProject(t, manifest, ownCommand))
+		}
 	}
 	return projects
 }
@@ -93,12 +97,15 @@ func pythonProject(t *lang.Tree, m *manifest, ownCommand string) lang.Project {
 	case m.dir == "." && (m.isPackage || m.namesPytest):
 		p.Test, p.NoTestsYet = pytestCommand, true
 	}
-	wantsPytest := p.Test == pytestCommand
-	if strings.TrimSpace(ownCommand) != "" {
-		wantsPytest = strings.Contains(ownCommand, "pytest") || m.namesPytest
-	}
-	p.Setup, p.MayBuild = m.setup(wantsPytest), m.mayBuild()
+	p.Setup, p.MayBuild = m.setup(needsPytest(m, p.Test, ownCommand)), m.mayBuild()
 	return p
+}
+
+func needsPytest(m *manifest, detectedCommand, ownCommand string) bool {
+	if strings.TrimSpace(ownCommand) != "" {
+		return strings.Contains(ownCommand, "pytest") || m.namesPytest
+	}
+	return detectedCommand == pytestCommand
 }
 
 func isPython(name string) bool { return path.Ext(name) == ".py" }

@@ -47,6 +47,8 @@ type manifest struct {
 	// needsInstall is false when the code runs as it lies, given Python and perhaps pytest.
 	needsInstall bool
 	namesPytest  bool
+	// members are those of the uv workspace that it is the root of.
+	members []*manifest
 
 	// These are what the tests need beside the package itself.
 	extras, groups   []string
@@ -95,6 +97,7 @@ func readManifest(t *lang.Tree, dir string) *manifest {
 	m.needsInstall = broken || slices.ContainsFunc(m.declared, isRealRequirement) ||
 		m.isPackage && (needsBuild.MatchString(text+legacy) || readsOwnMetadata(t, dir) ||
 			movesPackages.MatchString(text+legacy) && !t.HasDir(path.Join(dir, "src")))
+	m.addMembers(t, file.Tool.UV.Workspace)
 	return m
 }
 

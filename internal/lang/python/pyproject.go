@@ -25,7 +25,8 @@ type pyproject struct {
 			Group        map[string]struct{ Dependencies map[string]any }
 		}
 		UV struct {
-			Dev []string `toml:"dev-dependencies"`
+			Dev       []string `toml:"dev-dependencies"`
+			Workspace uvWorkspace
 		}
 		Hatch struct {
 			Envs map[string]struct{ Dependencies []string }
