@@ -86,7 +86,8 @@ func composerProject(t *lang.Tree, dir string) lang.Project {
 func install(locked bool) string {
 	verb := "update"
 	if locked {
-		verb = "install"
+		// Some tool in an older lockfile often rules out a newer PHP, or wants an extension that the tests do not.
+		verb = "install --ignore-platform-req=php+ --ignore-platform-req='ext-*'"
 	}
 	return "if ! log=$(composer " + verb + ` --no-progress 2>&1); then
 echo "$log"
