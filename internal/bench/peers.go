@@ -116,7 +116,7 @@ var pi = agentPeer{
 
 var mini = agentPeer{
 	name: "mini-swe-agent",
-	configure: func(b *bench, modelURL string) launch {
+	configure: func(_ *bench, modelURL string) launch {
 		return launch{
 			env: []string{
 				"MSWEA_CONFIGURED=1", "MSWEA_COST_TRACKING=ignore_errors", "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT=1",
