@@ -18,7 +18,12 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # of sync.Map's generic code, which the linker may pick for the whole program, giving false reports.
 RACE := -race -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-d=checkptr=0 -race=false'
 
-.PHONY: help demo run test lint build dist openapi runners sandbox bench peers soak property
+# The race detector makes a test several times slower. It gets the packages that share state between goroutines,
+# and from the slow packages the tests in which several things go on at once.
+CONCURRENT_PACKAGES := ./sandbox ./sandbox/egress ./handlers $(addprefix ./internal/,web/... store queue github git loop discussion)
+CONCURRENT_STORIES  := During|Meanwhile|Stopping|Steer|Cancel|Concurrent|Janitor|WarmCaches|Elsewhere|Hunks
+
+.PHONY: help demo run test race lint build dist openapi runners sandbox bench peers soak property
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -29,11 +34,22 @@ demo: build sandbox ## Watch an issue become a pull request, with no account and
 run: build sandbox ## Start the server, with the settings in .env if there is one
 	@bin/agentfix $(if $(wildcard .env),--env-file .env) serve
 
-# The longest package starts first, and more packages run than there are cores, since many tests wait for a timer.
-test: sandbox $(if $(shell command -v npm),openapi) $(PYTHON) ## Run the tests with the race detector
+# More packages run than there are cores, since many tests wait for a timer.
+GO_TEST = PATH="$(CURDIR)/$(dir $(PYTHON)):$$PATH" go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -timeout=30m $(TESTFLAGS)
+
+test race: sandbox $(if $(shell command -v npm),openapi) $(PYTHON)
+
+# The longest packages start first.
+test: ## Run the tests
 	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev
-	PATH="$(CURDIR)/$(dir $(PYTHON)):$$PATH" CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 \
-		go test $(RACE) -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -timeout=30m $(TESTFLAGS) ./internal/server ./...
+	$(GO_TEST) ./internal/server ./internal/proof ./...
+
+race: export CGO_ENABLED = 1
+race: export GORACE = atexit_sleep_ms=0
+race: ## Run the tests of concurrent code with the race detector
+	@.ci/install gcc:gcc /usr/include/stdlib.h:libc6-dev
+	$(GO_TEST) $(RACE) $(CONCURRENT_PACKAGES)
+	$(GO_TEST) $(RACE) -run '$(CONCURRENT_STORIES)' ./internal/server ./internal/engine ./internal/proof ./internal/workspace
 
 soak: sandbox ## Put 500 issues through random faults, on SQLite and on PostgreSQL
 	@.ci/install '/usr/lib/postgresql/*/bin/initdb:postgresql'
