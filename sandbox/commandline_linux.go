@@ -88,13 +88,24 @@ func (l *commandLine) command(bubblewrap string, ports []int, first []string) (*
 	cmd.Path, cmd.ExtraFiles = "/proc/self/exe", l.files
 	cmd.Args = slices.Concat([]string{"agentfix", reexec.Stage, joinPorts(ports)}, l.sources,
 		[]string{"--", bubblewrap}, l.args, []string{"--"}, first)
-	// The user namespace lets a root without CAP_SYS_ADMIN make the other two.
+	if mayMakeNamespaces() {
+		cmd.SysProcAttr.Unshareflags = unix.CLONE_NEWNS | unix.CLONE_NEWNET
+		return cmd, l.err
+	}
+	// A user namespace lets any root make the other two, but has Go copy this process's memory map.
 	users, userErr := identityMap("/proc/self/uid_map")
 	groups, groupErr := identityMap("/proc/self/gid_map")
 	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET
 	cmd.SysProcAttr.UidMappings, cmd.SysProcAttr.GidMappings = users, groups
 	cmd.SysProcAttr.GidMappingsEnableSetgroups = true
 	return cmd, errors.Join(l.err, userErr, groupErr)
+}
+
+func mayMakeNamespaces() bool {
+	const needed = 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN
+	var held [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0])
+	return err == nil && held[0].Effective&needed == needed
 }
 
 // identityMap maps every id that exists here to itself.

@@ -58,6 +58,9 @@ func addSystem(line *commandLine) {
 		for _, path := range paths {
 			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
 				line.add("--symlink", target, path)
+			} else if info, err := os.Stat(path); err == nil && info.Mode() == 0o644 {
+				// A copy is cheaper, since bubblewrap reads the whole mount table for each mount.
+				line.add("--perms", "0644", "--file", line.passPath(path), path)
 			} else {
 				line.add("--ro-bind-try", path, path)
 			}

@@ -10,7 +10,7 @@ package reexec
 // on, joined by commas, any of its own, "--", and the program to become. The
 // listeners are sent over standard input, which is a unix socket.
 const (
-	// Stage runs as root before bubblewrap, in new user, mount and network
+	// Stage runs as root before bubblewrap, in new mount and network
 	// namespaces. Its own arguments are the paths to show at StagedPath.
 	Stage = "agentfix-sandbox-stage"
 	// Listen runs for an ordinary user, as the first program inside bubblewrap.
