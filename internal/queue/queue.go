@@ -122,11 +122,14 @@ func (q *Queue) Work(ctx context.Context, consumers map[string]Consumer) error {
 	if err != nil {
 		return fmt.Errorf("setting up the queue: %w", err)
 	}
-	if err := client.Start(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // it was asked to stop while starting
+	// River gives up on a database that is busy for a few seconds.
+	for err := client.Start(ctx); err != nil; err = client.Start(ctx) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(reviveEvery):
+			zerolog.Ctx(ctx).Error().Err(err).Msg("starting the queue")
 		}
-		return fmt.Errorf("starting the queue: %w", err)
 	}
 	for {
 		for _, v := range revivers {
