@@ -56,7 +56,7 @@ func (c cargoCommand) Next(output string) (args []string, red bool) {
 	for _, binary := range followCargo(strings.NewReader(output)).binaries {
 		var culprits []string
 		for _, test := range binary.tests {
-			if red = red || test.Outcome.Red(); test.Message == lang.NeverEnded {
+			if red = red || test.Outcome.Red(); test.Message == lang.NeverEnded && binary.starts > 1 {
 				culprits = append(culprits, strings.Join(test.Name, "::"))
 			}
 		}

@@ -115,7 +115,9 @@ func (r *cargoRun) enter(target, heading string) {
 		i, r.binaries = len(r.binaries), append(r.binaries, &cargoBinary{heading: heading, target: target})
 	}
 	r.cargoBinary, r.index, r.examples, r.open = r.binaries[i], map[string]int{}, map[string]int{}, ""
-	r.starts++
+	if r.starts++; r.starts == 2 { // Side by side, a crash can cut short the line of another test.
+		r.tests = slices.DeleteFunc(r.tests, func(t lang.Test) bool { return t.Message == lang.NeverEnded })
+	}
 }
 
 func (r *cargoRun) begin(printed string) {
