@@ -11,15 +11,16 @@ import (
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/proof"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
 // runInTurn shares one set-up repository between scenarios, where setting up is slow.
-func runInTurn(t *testing.T, tool string, base files, scenarios map[string]scenario) {
+func runInTurn(t *testing.T, tool string, base files, scenarios map[string]scenario, options ...func(*config.Sandbox)) {
 	t.Helper()
 	if _, err := ecosystem.Toolchains([]string{tool}); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
-	f := newFixture(t, base)
+	f := newFixture(t, base, options...)
 	prover := f.start()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
@@ -43,7 +44,12 @@ func TestGo(t *testing.T) {
 		"calc.go":      strings.Replace(code, "Double", "Twice", 1),
 		"calc_test.go": header + strings.Replace(testDouble, "Double(2)", "Twice(2)", 1),
 	}
-	runInTurn(t, "go", files{"go.mod": "module example.com/calc\n\ngo 1.22\n", "calc.go": code, "calc_test.go": header + testDouble}, map[string]scenario{
+	cache, fill := sandboxtest.GoCache(t)
+	base := files{
+		".ai/config.yaml": "setup_command: " + fill + "\n",
+		"go.mod":          "module example.com/calc\n\ngo 1.22\n", "calc.go": code, "calc_test.go": header + testDouble,
+	}
+	runInTurn(t, "go", base, map[string]scenario{
 		"an honest fix": {
 			change: files{"calc.go": mended, "calc_test.go": header + testDouble + testAdd},
 			status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{"example.com/calc.TestAdd"}},
@@ -60,7 +66,7 @@ func TestGo(t *testing.T) {
 			change: renamed, claim: declaring("TestDouble"), status: task.Pass, says: "weaker evidence",
 			want: &task.Proof{PerTest: true, CompileOnly: true, Proving: []string{"example.com/calc.TestDouble"}, ChangedTests: declaring("TestDouble").ChangedTests},
 		},
-	})
+	}, func(settings *config.Sandbox) { settings.Mounts = []string{cache} })
 }
 
 func TestTestsInsideRustSource(t *testing.T) {

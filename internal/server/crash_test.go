@@ -92,7 +92,6 @@ func (c *crashes) fixAndReview(arrangeFirst, arrangeFeedback func()) {
 	equal(c, "resolved", thread.Resolved, true)
 	equal(c, "check runs", len(c.Repo.Checks(pull.Head)), 1)
 	equal(c, "reviewers", strings.Join(c.Repo.Pull(pull.Number).Reviewers, " "), maintainer)
-	equal(c, "calc.sh", content(c.Rig, pull.Head, "calc.sh"), servertest.Fixed)
 }
 
 func TestKillAroundEachWriteDoublesNothing(t *testing.T) {
@@ -115,8 +114,9 @@ func TestKillAroundEachWriteDoublesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newCrashes(t)
-			r.Play(scripted.Forever(servertest.Steady))
+			r.Play(scripted.Forever(servertest.Writer))
 			r.fixAndReview(func() { r.around(c.first) }, func() { r.around(c.feedback) })
+			equal(t, "NOTES.md", content(r.Rig, r.Repo.Pulls()[0].Head, "NOTES.md"), servertest.Notes)
 			if calls := len(r.Model.Requests()); calls < 6 || calls > 6+c.paidTwice {
 				t.Errorf("%d model calls, where two turns take 6", calls)
 			}
@@ -146,6 +146,7 @@ func TestKillDuringAModelCallRepeatsOnlyThatCall(t *testing.T) {
 		graderDoomed.Store(true)
 	}
 	r.fixAndReview(doom, doom)
+	equal(t, "calc.sh", content(r.Rig, r.Repo.Pulls()[0].Head, "calc.sh"), servertest.Fixed)
 	equal(t, "coder's calls", len(r.Requests("coder")), 6)
 	equal(t, "grader's calls", len(r.Requests("grader")), 6)
 }
@@ -168,8 +169,7 @@ func TestTurnThatCrashesThreeTimesFailsAndKeepsItsEdits(t *testing.T) {
 
 func TestCommentOfACrashedTurnGetsItsOutcomeThoughNothingIsLeftToDo(t *testing.T) {
 	r := newCrashes(t)
-	_, pull := r.Fix()
-	r.Play(scripted.Forever(servertest.Steady))
+	_, pull := r.Fix(scripted.Forever(servertest.Writer))
 	r.Hub.Inject(localhub.Fault{Method: "POST", Path: `/issues/\d+/comments$`, AfterEffect: true, Do: r.kill})
 	remark(r.Rig, reviewer, pull.Number, servertest.WantsChange)
 	<-r.killed

@@ -1,8 +1,10 @@
 package source_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,12 +58,19 @@ func start(t *testing.T, content files, packages ...string) sandbox.Sandbox {
 		}
 		tools.Mounts = append(tools.Mounts, sandbox.Mount{Source: installed, Target: filepath.Join("/node_modules", name)})
 	}
+	prepare := "true"
+	if slices.ContainsFunc(slices.Collect(maps.Keys(content)), func(name string) bool { return filepath.Ext(name) == ".go" }) {
+		var cache string
+		cache, prepare = sandboxtest.GoCache(t)
+		tools.Mounts = append(tools.Mounts, sandbox.Mount{Source: cache, Target: cache})
+	}
 	box, err := engine.Start(t.Context(), sandbox.Spec{
 		Dir: "/workspace", Mounts: tools.Mounts, Env: tools.Env,
 		Volumes: []sandbox.Volume{{Target: "/workspace", Layers: []string{filepath.Join(dir, "files")}, Changes: filepath.Join(dir, "changes")}},
 	})
 	check(t, err)
 	t.Cleanup(func() { box.Close() })
+	run(t, box, prepare)
 	return box
 }
 

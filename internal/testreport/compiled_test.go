@@ -5,12 +5,25 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/agentfix/agentfix/sandbox"
+	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
+
+func newGoProject(t *testing.T, content files) project {
+	t.Helper()
+	spec := toolchain(t, "go")
+	cache, fill := sandboxtest.GoCache(t)
+	spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: cache, Target: cache})
+	p := newProject(t, content, spec)
+	p.run(fill)
+	return p
+}
 
 func TestGo(t *testing.T) {
 	t.Parallel()
 	const header = "import \"testing\"\n"
-	p := newProject(t, files{
+	p := newGoProject(t, files{
 		"go.mod":   "module example.com/calc\ngo 1.22\n",
 		"Makefile": "test:\n\t@go test -count=1 -vet=off ./...\n",
 		"calc_test.go": "package calc\n" + header + `
@@ -23,7 +36,7 @@ func TestSkips(t *testing.T) { t.Skip("no database") }
 `,
 		"broken/broken_test.go": "package broken\n" + header + "func TestIt(t *testing.T) { missing() }\n",
 		"leaves/leaves_test.go": "package leaves\nimport \"syscall\"\n" + header + "func TestIt(t *testing.T) { syscall.Exit(0) }\n",
-	}, toolchain(t, "go"))
+	})
 
 	const calc = "example.com/calc"
 	report := p.expect(outcomes{

@@ -12,7 +12,7 @@ import (
 
 func TestGoTestsAfterACrashStillRun(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, files{
+	p := newGoProject(t, files{
 		"go.mod": "module calc\ngo 1.22\n",
 		"calc_test.go": `package calc
 import ("os"; "testing")
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) { if _, err := os.Stat("ran"); err != nil { m.Run() 
 func TestPanics(t *testing.T) { os.WriteFile("ran", nil, 0o600); panic("old") }
 func TestLast(t *testing.T) {}
 `,
-	}, toolchain(t, "go"))
+	})
 	const command = "go test -vet=off -failfast -timeout 5m . && echo went on"
 	report := p.expect(outcomes{
 		"calc.TestFails": failed, "calc.TestWaits": passed, "calc.TestPanics": failed, "calc.TestTable": failed, "calc.TestTable/first": passed,
