@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/internal/markup"
 )
@@ -52,11 +53,7 @@ type Workflow struct {
 
 // Workflow finds a workflow by its name, in any letter case.
 func (g Guidance) Workflow(name string) (Workflow, bool) {
-	i := slices.IndexFunc(g.Workflows, func(w Workflow) bool { return strings.EqualFold(w.Name, name) })
-	if i < 0 {
-		return Workflow{}, false
-	}
-	return g.Workflows[i], true
+	return lo.Find(g.Workflows, func(w Workflow) bool { return strings.EqualFold(w.Name, name) })
 }
 
 func (p *Policy) readGuidance(files fs.FS) {
@@ -124,11 +121,7 @@ func (r *proseReader) text(name string) string {
 }
 
 func (r *proseReader) documents(names []string) []Document {
-	documents := make([]Document, len(names))
-	for i, name := range names {
-		documents[i] = Document{Path: name, Text: r.text(name)}
-	}
-	return documents
+	return lo.Map(names, func(name string, _ int) Document { return Document{Path: name, Text: r.text(name)} })
 }
 
 func (r *proseReader) glob(pattern string) []Document {

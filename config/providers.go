@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // The values of Model.API. Package llm has an adapter for each.
@@ -108,12 +110,7 @@ func (p ProviderInfo) model() Model {
 }
 
 func (m *Models) provider(name string) (ProviderInfo, bool) {
-	for _, p := range m.Providers() {
-		if p.Name == strings.ToLower(name) {
-			return p, true
-		}
-	}
-	return ProviderInfo{}, false
+	return lo.Find(m.Providers(), func(p ProviderInfo) bool { return p.Name == strings.ToLower(name) })
 }
 
 func (m *Models) providerVariables() []providerVariable {
@@ -129,20 +126,12 @@ func (m *Models) providerVariables() []providerVariable {
 }
 
 // ProviderNames lists the values of LLM_PROVIDER, in order of preference.
-func ProviderNames() (names []string) {
-	for _, p := range new(Models).Providers() {
-		names = append(names, p.Name)
-	}
-	return names
+func ProviderNames() []string {
+	return lo.Map(new(Models).Providers(), func(p ProviderInfo, _ int) string { return p.Name })
 }
 
 // KeyVariables names the providers' key variables for a message, as "A, B or C".
 func KeyVariables() string {
-	var names []string
-	for _, p := range new(Models).Providers() {
-		if p.TakesKey() {
-			names = append(names, p.KeyVariable)
-		}
-	}
+	names := lo.FilterMap(new(Models).Providers(), func(p ProviderInfo, _ int) (string, bool) { return p.KeyVariable, p.TakesKey() })
 	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }

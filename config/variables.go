@@ -4,6 +4,8 @@ import (
 	"os"
 	"reflect"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // variable is the text of one setting, before it is understood. Empty means unset.
@@ -102,11 +104,7 @@ func (vs *variables) all() (all []*variable) {
 }
 
 func (vs *variables) names() []string {
-	var names []string
-	for _, v := range vs.all() {
-		names = append(names, v.name)
-	}
-	return names
+	return lo.Map(vs.all(), func(v *variable, _ int) string { return v.name })
 }
 
 // fill gives the variables that are still unset their values from a file.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // object is a provider's JSON, kept untyped so that fields unknown to us survive.
@@ -21,13 +23,10 @@ func text(o object, key string) string {
 // objects returns the objects in a JSON list.
 func objects(list any) []object {
 	items, _ := list.([]any)
-	var out []object
-	for _, item := range items {
-		if o, ok := item.(object); ok {
-			out = append(out, o)
-		}
-	}
-	return out
+	return lo.FilterMap(items, func(item any, _ int) (object, bool) {
+		o, ok := item.(object)
+		return o, ok
+	})
 }
 
 // streamedString is a string that arrives in pieces.

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/sandbox"
 )
 
@@ -66,10 +67,7 @@ func main() {
 }
 
 func run(chosen []string) (err error) {
-	var names []string
-	for _, m := range measures {
-		names = append(names, m.name)
-	}
+	names := lo.Map(measures, func(m measure, _ int) string { return m.name })
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("no measure is named %q; choose from: %s", name, strings.Join(names, " "))

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/handlers"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
@@ -27,9 +28,9 @@ type gate struct {
 func newGate(m *model, shell func(string) scripted.Step, end scripted.Step) *gate {
 	g := &gate{opened: make(chan struct{})}
 	m.play(scripted.Forever(scripted.Func(func(ctx context.Context, request scripted.Request) scripted.Step {
-		results := slices.DeleteFunc(slices.Clone(request.Messages), func(m scripted.Message) bool { return m.Role != "tool" })
-		if len(results) < stepsFirst {
-			return shell(fmt.Sprintf("cat src/area0/part0/file%d.c", len(results)))
+		results := lo.CountBy(request.Messages, func(m scripted.Message) bool { return m.Role == "tool" })
+		if results < stepsFirst {
+			return shell(fmt.Sprintf("cat src/area0/part0/file%d.c", results))
 		}
 		if !strings.Contains(request.Last().Text, "int value_") {
 			return scripted.Status(400, "the file was not read: "+request.Last().Text)
@@ -53,10 +54,7 @@ func (g *gate) memoryPerTurn(b *bench, n int, processes ...*process) figure {
 		return g.waiting.Load() == int64(n)
 	})
 	b.pause(2 * time.Second)
-	total := 0
-	for _, p := range processes {
-		total += p.memory()
-	}
+	total := lo.SumBy(processes, (*process).memory)
 	close(g.opened)
 	return mebibytes(total / n)
 }
@@ -72,10 +70,7 @@ func memory(b *bench) {
 		peers = append(peers, b.peer(name, func(b *bench) figure {
 			m, origin := b.newModel(), b.importProject(files)
 			g := newGate(m, a.shell, a.end)
-			var processes []*process
-			for range atOnce {
-				processes = append(processes, b.start(a.launch(b, m, b.clone(origin))))
-			}
+			processes := lo.Times(atOnce, func(int) *process { return b.start(a.launch(b, m, b.clone(origin))) })
 			return g.memoryPerTurn(b, atOnce, processes...)
 		}))
 	}

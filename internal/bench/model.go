@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/scripted"
 )
 
@@ -73,9 +74,6 @@ func (m *model) times(n int) []exchange {
 
 // gaps are the times from each of the first n answers to the next request.
 func (m *model) gaps(n int) []time.Duration {
-	times, gaps := m.times(n+1), make([]time.Duration, n)
-	for i := range gaps {
-		gaps[i] = times[i+1].asked.Sub(times[i].answered)
-	}
-	return gaps
+	times := m.times(n + 1)
+	return lo.Times(n, func(i int) time.Duration { return times[i+1].asked.Sub(times[i].answered) })
 }

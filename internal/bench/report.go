@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 const layout = "%-62s %13s  %-34s %6s  %s\n"
@@ -79,9 +81,5 @@ func middle(times []time.Duration) time.Duration {
 // median takes the measure once to warm up, and then the given number of times.
 func median(times int, take func() time.Duration) time.Duration {
 	take()
-	taken := make([]time.Duration, times)
-	for i := range taken {
-		taken[i] = take()
-	}
-	return middle(taken)
+	return middle(lo.Times(times, func(int) time.Duration { return take() }))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/localhub"
 	"github.com/agentfix/agentfix/internal/scripted"
@@ -105,10 +106,7 @@ func calls(b *bench) {
 }
 
 func showCalls(what string, requests []localhub.Request) {
-	total := map[localhub.Cost]int{}
-	for _, r := range requests {
-		total[r.Cost()]++
-	}
+	total := lo.CountValuesBy(requests, localhub.Request.Cost)
 	show("GitHub API calls, "+what, figure{float64(len(requests) - total[localhub.ByGit]), "calls"})
 	note("%d writes, %d reads, %d reads answered with 304, and %d requests by git",
 		total[localhub.Writing], total[localhub.Reading], total[localhub.NotModified], total[localhub.ByGit])
@@ -116,29 +114,23 @@ func showCalls(what string, requests []localhub.Request) {
 
 // step measures the time from the model's answer to its next request, around one echo.
 func step(b *bench) {
-	files, commands := projectFiles(smallSources), make([]string, 100)
-	for i := range commands {
-		commands[i] = fmt.Sprintf("echo $((%d + 1000))", i)
+	const commands = 100
+	files := projectFiles(smallSources)
+	echoes := func(shell func(string) scripted.Step) []scripted.Step {
+		return lo.Times(commands, func(i int) scripted.Step { return shell(fmt.Sprintf("echo $((%d + 1000))", i)) })
 	}
 	overhead := func(m *model, script *scripted.Server) figure {
-		last := script.Requests()[len(commands)].Last().Text
-		require(strings.Contains(last, strconv.Itoa(len(commands)-1+1000)), "the last command gave: %s", last)
-		return millis(middle(m.gaps(len(commands))))
+		last := script.Requests()[commands].Last().Text
+		require(strings.Contains(last, strconv.Itoa(commands-1+1000)), "the last command gave: %s", last)
+		return millis(middle(m.gaps(commands)))
 	}
 	theirs := b.peer(codex.name, func(b *bench) figure {
 		m := b.newModel()
-		script := m.play(append(toSteps(commands, codex.shell), codex.end)...)
+		script := m.play(append(echoes(codex.shell), codex.end)...)
 		b.run(codex.launch(b, m, b.clone(b.importProject(files))))
 		return overhead(m, script)
 	})
 	p := b.newRig().serve().newProject(files)
-	_, script := p.runSteps(toSteps(commands, scripted.Bash)...)
+	_, script := p.runSteps(echoes(scripted.Bash)...)
 	compare("Overhead per step", overhead(p.model, script), theirs, stepFloor)
-}
-
-func toSteps(commands []string, step func(string) scripted.Step) (steps []scripted.Step) {
-	for _, command := range commands {
-		steps = append(steps, step(command))
-	}
-	return steps
 }

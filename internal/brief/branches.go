@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/repository"
@@ -137,14 +139,9 @@ func (br Branches) placeOnPull(ctx context.Context, b *Brief, pull github.Pull, 
 	if err != nil {
 		return err
 	}
-	var theirs []string
-	for _, commit := range commits {
-		if !br.Turn.Earlier.Made(commit.Commit) {
-			theirs = append(theirs, commit.Paths...)
-		}
-	}
-	slices.Sort(theirs)
-	if b.Task.PeoplesFiles = slices.Compact(theirs); lost != "" {
+	theirs := lo.Reject(commits, func(c git.LogEntry, _ int) bool { return br.Turn.Earlier.Made(c.Commit) })
+	b.Task.PeoplesFiles = lang.Distinct(lo.FlatMap(theirs, func(c git.LogEntry, _ int) []string { return c.Paths }))
+	if lost != "" {
 		return br.replacePull(ctx, b, pull, lost, head)
 	}
 	b.Head = head
@@ -180,10 +177,8 @@ func (br Branches) lostBase(ctx context.Context, pull github.Pull, head string, 
 		}
 		bases = append(bases, ours.Parents[len(ours.Parents)-1])
 	}
-	if i := slices.IndexFunc(commits, func(c git.LogEntry) bool { return slices.Contains(bases, c.Commit) }); i >= 0 {
-		return commits[i].Commit, nil
-	}
-	return "", nil
+	lost, _ := lo.Find(commits, func(c git.LogEntry) bool { return slices.Contains(bases, c.Commit) })
+	return lost.Commit, nil
 }
 
 // replacePull places a pull request's change, which began at the commit lost, on the base's tip.

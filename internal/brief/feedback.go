@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/discussion"
 	"github.com/agentfix/agentfix/internal/run"
 )
@@ -70,9 +72,7 @@ func (b *Brief) take(points []discussion.Point) {
 	size := 0
 	for _, point := range points {
 		size += len(point.Body) + len(point.Hunk)
-		for _, earlier := range point.Thread {
-			size += len(earlier.Body)
-		}
+		size += lo.SumBy(point.Thread, func(earlier task.Comment) int { return len(earlier.Body) })
 		if len(b.Points) == pointsPerTurn || len(b.Points) > 0 && size > bytesPerTurn {
 			b.Left = append(b.Left, point.Newest())
 			continue

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/discussion"
@@ -74,10 +75,7 @@ func (r *reader) readFollowUp(ctx context.Context, pull github.Pull) (next run.N
 // handled returns the items that need no further turn. That includes the comments that came as commands or answers.
 func (r *reader) handled(ctx context.Context) (map[string]bool, error) {
 	items, err := r.Store.Handled(ctx, r.Turn.Run.ID)
-	handled := make(map[string]bool, len(items))
-	for _, item := range items {
-		handled[item] = true
-	}
+	handled := lo.Associate(items, func(item string) (string, bool) { return item, true })
 	for _, ask := range r.ever.Requests {
 		if item, ok := itemOf(ask); ok {
 			handled[item] = true

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/repository"
@@ -90,11 +91,7 @@ func (s Stage) asks(ctx context.Context) (run.Asks, error) {
 func (s Stage) begin(ctx context.Context, r *reader) (run.Next, error) {
 	t := s.Turn
 	t.Scope.Asked = r.brief.Describe()
-	for _, request := range t.Requests {
-		if !slices.Contains(r.unlisted, request.Seq) {
-			t.Consume(request)
-		}
-	}
+	t.Consume(lo.Reject(t.Requests, func(request run.Request, _ int) bool { return slices.Contains(r.unlisted, request.Seq) })...)
 	b, err := takeover{s.Branches, r.asks}.start(ctx, r.brief)
 	if err != nil {
 		return run.Next{}, err

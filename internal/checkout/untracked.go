@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
@@ -34,18 +35,10 @@ var (
 // splitUntracked separates the untracked files that look like work on the project
 // from the rest. The rest may be private, and ownSecrets certainly are.
 func splitUntracked(files fs.FS, tracked, untracked, ownSecrets []string) (shown, hidden []string) {
-	committed := map[string]bool{}
-	for _, name := range tracked {
-		committed[siblingPattern(name)] = true
-	}
-	for _, name := range untracked {
-		if looksLikeWork(name, committed) && !holdsSecret(name, readHead(files, name), ownSecrets) {
-			shown = append(shown, name)
-		} else {
-			hidden = append(hidden, name)
-		}
-	}
-	return shown, hidden
+	committed := lo.Associate(tracked, func(name string) (string, bool) { return siblingPattern(name), true })
+	return lo.FilterReject(untracked, func(name string, _ int) bool {
+		return looksLikeWork(name, committed) && !holdsSecret(name, readHead(files, name), ownSecrets)
+	})
 }
 
 func isProgram(name string) bool {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentfix/agentfix/internal/github"
@@ -50,15 +51,13 @@ func (r *Reader) KnowWriter(login string) {
 func (r *Reader) loadAccess(ctx context.Context, users []github.User) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(lookupsAtOnce)
-	asked := map[string]bool{}
-	for _, user := range users {
+	for _, user := range lo.UniqBy(users, func(user github.User) string { return user.Login }) {
 		r.mu.Lock()
 		_, known := r.writers[user.Login]
 		r.mu.Unlock()
-		if known || asked[user.Login] || user.Login == "" || user.IsBot() {
+		if known || user.Login == "" || user.IsBot() {
 			continue
 		}
-		asked[user.Login] = true
 		group.Go(func() error {
 			writes, err := r.github.CanWrite(ctx, user.Login)
 			// GitHub tells only those who can push who else can, and a personal token may not be one of them.

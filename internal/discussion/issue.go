@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -28,11 +29,8 @@ func (r *Reader) Issue(ctx context.Context, issue github.Issue, approved Approva
 	if err != nil {
 		return nil, fmt.Errorf("reading the comments: %w", err)
 	}
-	users := []github.User{issue.User}
-	for _, comment := range comments {
-		users = append(users, comment.User)
-	}
-	if err := r.loadAccess(ctx, users); err != nil {
+	users := lo.Map(comments, func(c github.Comment, _ int) github.User { return c.User })
+	if err := r.loadAccess(ctx, append(users, issue.User)); err != nil {
 		return nil, err
 	}
 
@@ -103,12 +101,9 @@ func (r *Reader) images(ctx context.Context, issue *task.Issue) []task.Image {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	var images []task.Image
-	for i, url := range urls {
+	for _, url := range lo.Uniq(urls) {
 		if len(images) == maxImages || ctx.Err() != nil {
 			break
-		}
-		if slices.Contains(urls[:i], url) {
-			continue
 		}
 		if image, err := r.github.DownloadImage(ctx, url); err == nil {
 			images = append(images, image)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
@@ -35,13 +36,8 @@ func isThanks(body string) bool {
 		return false
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	praised := len(words) == 0
-	for _, word := range words {
-		if slices.Contains(praise, word) {
-			praised = true
-		} else if !slices.Contains(filler, word) {
-			return false
-		}
+	if !lo.Every(slices.Concat(praise, filler), words) {
+		return false
 	}
 	// "Thanks, fix this" and "ok, change it" are made of the same words as "thanks for the fix".
 	for i, word := range words {
@@ -50,7 +46,7 @@ func isThanks(body string) bool {
 			return false
 		}
 	}
-	return praised
+	return len(words) == 0 || lo.Some(praise, words)
 }
 
 // IsForOthers reports whether every part of a comment speaks to someone other
@@ -60,27 +56,16 @@ func IsForOthers(body, self string) bool {
 	if prose == "" || strings.Contains(body, "```suggestion") {
 		return false
 	}
-	for _, match := range mention.FindAllStringSubmatch(prose, -1) {
-		if sameLogin(match[1], self) {
-			return false
-		}
-	}
-	for _, paragraph := range paragraphEnd.Split(prose, -1) {
-		if !leadMention.MatchString(strings.TrimSpace(paragraph)) && !onlyCommands(paragraph) {
-			return false
-		}
-	}
-	return true
+	namesSelf := slices.ContainsFunc(mention.FindAllStringSubmatch(prose, -1), func(match []string) bool { return sameLogin(match[1], self) })
+	return !namesSelf && lo.EveryBy(paragraphEnd.Split(prose, -1), func(paragraph string) bool {
+		return leadMention.MatchString(strings.TrimSpace(paragraph)) || onlyCommands(paragraph)
+	})
 }
 
 func onlyCommands(paragraph string) bool {
-	for line := range strings.Lines(paragraph) {
-		line = strings.TrimSpace(line)
-		if !otherCommand.MatchString(line) || strings.EqualFold(strings.Fields(line)[0], "/fix") {
-			return false
-		}
-	}
-	return true
+	return lo.EveryBy(slices.Collect(strings.Lines(paragraph)), func(line string) bool {
+		return otherCommand.MatchString(strings.TrimSpace(line)) && !strings.EqualFold(strings.Fields(line)[0], "/fix")
+	})
 }
 
 // sameLogin compares logins as people write them, with or without the suffix that GitHub gives an App.

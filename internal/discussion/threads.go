@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/github"
 )
@@ -16,17 +17,8 @@ func (s feedbackFilter) threads(ctx context.Context, pull int, comments []github
 	slices.SortFunc(comments, func(a, b github.ReviewComment) int {
 		return cmp.Or(cmp.Compare(a.Root(), b.Root()), cmp.Compare(a.ID, b.ID))
 	})
-	var points []Point
-	for len(comments) > 0 {
-		end := slices.IndexFunc(comments, func(c github.ReviewComment) bool { return c.Root() != comments[0].Root() })
-		if end < 0 {
-			end = len(comments)
-		}
-		if point, ok := s.thread(comments[:end]); ok {
-			points = append(points, point)
-		}
-		comments = comments[end:]
-	}
+	byThread := lo.PartitionBy(comments, github.ReviewComment.Root)
+	points := lo.FilterMap(byThread, func(thread []github.ReviewComment, _ int) (Point, bool) { return s.thread(thread) })
 	if len(points) == 0 {
 		return nil, nil
 	}
@@ -36,10 +28,7 @@ func (s feedbackFilter) threads(ctx context.Context, pull int, comments []github
 	if err != nil && !github.IsRefusal(err) {
 		return nil, fmt.Errorf("reading the review threads: %w", err)
 	}
-	byRoot := make(map[int64]github.Thread, len(threads))
-	for _, thread := range threads {
-		byRoot[thread.Root] = thread
-	}
+	byRoot := lo.KeyBy(threads, func(thread github.Thread) int64 { return thread.Root })
 	open := points[:0]
 	for _, point := range points {
 		if thread := byRoot[point.ThreadComments[0]]; !thread.Resolved || point.Commanded {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/workspace"
@@ -62,9 +63,5 @@ func ChangedPaths(ctx context.Context, repo *git.Repo, from, to string) ([]strin
 	if err != nil {
 		return nil, fmt.Errorf("listing the changed files: %w", err)
 	}
-	paths := make([]string, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	return paths, nil
+	return lo.Map(changes, func(change git.Change, _ int) string { return change.Path }), nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/loop"
+	"github.com/agentfix/agentfix/internal/markup"
 )
 
 const (
@@ -161,13 +162,7 @@ func explain(err error) *task.Problem {
 }
 
 // ShortList names the first few of a list.
-func ShortList(names []string) string {
-	const shown = 8
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+func ShortList(names []string) string { return markup.ShortList(names, 8) }
 
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
@@ -88,7 +89,7 @@ func (s *state) newWarnings() []task.Warning {
 	}
 	return slices.DeleteFunc(slices.Clone(s.Proof.Warnings), func(w task.Warning) bool {
 		return slices.ContainsFunc(s.SentWarnings, func(sent task.Warning) bool {
-			return sent.ID == w.ID && len(without(w.Names, sent.Names)) == 0
+			return sent.ID == w.ID && lo.Every(sent.Names, w.Names)
 		})
 	})
 }
@@ -96,7 +97,7 @@ func (s *state) newWarnings() []task.Warning {
 // droppedToMention are the files that the change leaves out, less those that a failed proof's warning names.
 func (s *state) droppedToMention() []string {
 	if s.Proof != nil && s.Proof.Status == task.Fail {
-		return without(s.Dropped, s.Authored)
+		return lo.Without(s.Dropped, s.Authored...)
 	}
 	return s.Dropped
 }
@@ -125,10 +126,6 @@ func (s *state) endWithoutChange(finish Finish, asked task.Task, hasEdits bool) 
 	s.end(finish.Outcome, "", "")
 }
 
-func without(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
-}
-
 // stateEntry is the kind of the journal entries that hold a turn's state.
 const stateEntry = "progress"
 
@@ -151,13 +148,12 @@ func (l *stateLog) open(ctx context.Context) (err error) {
 	if l.entries, err = l.journal.Load(ctx); err != nil {
 		return fmt.Errorf("reading the journal: %w", err)
 	}
-	for _, entry := range slices.Backward(l.entries) {
-		if entry.Kind == stateEntry {
-			*l.state = state{}
-			return json.Unmarshal(entry.Data, l.state)
-		}
+	last, _, found := lo.FindLastIndexOf(l.entries, func(entry task.Entry) bool { return entry.Kind == stateEntry })
+	if !found {
+		return nil
 	}
-	return nil
+	*l.state = state{}
+	return json.Unmarshal(last.Data, l.state)
 }
 
 // Load returns the entries of earlier Runs.

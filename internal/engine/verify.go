@@ -7,7 +7,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/grader"
@@ -119,24 +121,14 @@ func proofObjection(proven task.Proof) Objection {
 	if proven.Status != task.Fail {
 		return Objection{}
 	}
-	var names []string
-	for _, check := range proven.Checks {
-		if check.Status == task.Fail {
-			names = append(names, fmt.Sprintf("%q", check.Name))
-		}
-	}
+	names := lo.FilterMap(proven.Checks, func(c task.Check, _ int) (string, bool) { return strconv.Quote(c.Name), c.Status == task.Fail })
 	return Objection{proof.SendBack(proven), "the proof did not hold, on the check " + ShortList(names)}
 }
 
 // graded completes a verdict from its criteria, or from the error with which grading ended.
 func (v Verdict) graded(err error) (Verdict, error) {
-	var failed []task.Judgement
-	var ids []string
-	for _, judgement := range v.Criteria {
-		if !judgement.Pass {
-			failed, ids = append(failed, judgement), append(ids, judgement.ID)
-		}
-	}
+	failed := lo.Reject(v.Criteria, func(j task.Judgement, _ int) bool { return j.Pass })
+	ids := lo.Map(failed, func(j task.Judgement, _ int) string { return j.ID })
 	switch {
 	case errors.Is(err, grader.ErrNoVerdict):
 		v.Outcome, v.Reason, v.Remedy = task.GraderFailed, sentence(err.Error()), "The change can be reviewed without a grade."

@@ -9,6 +9,8 @@ import (
 	"hash"
 	"io"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // largeFile is the size above which git streams a file, and a diff takes it for binary.
@@ -22,11 +24,7 @@ type Content struct {
 
 // WriteBlobs stores the contents byte for byte and returns their ids.
 func (r *Repo) WriteBlobs(ctx context.Context, contents [][]byte) ([]string, error) {
-	streams := make([]Content, len(contents))
-	for i, content := range contents {
-		streams[i] = Content{bytes.NewReader(content), int64(len(content))}
-	}
-	return r.StreamBlobs(ctx, streams)
+	return r.StreamBlobs(ctx, lo.Map(contents, func(content []byte, _ int) Content { return Content{bytes.NewReader(content), int64(len(content))} }))
 }
 
 // StreamBlobs is WriteBlobs for content that need not be in memory.

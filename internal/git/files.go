@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/samber/lo"
 )
 
 // FS shows one tree as files, and is safe for concurrent use. A symlink is
@@ -59,14 +61,9 @@ func (t *treeFS) Close() error {
 func (t *treeFS) Tree() string { return t.root.ID }
 
 func (t *treeFS) Paths() ([]string, error) {
-	return memoize(t.repo.objects, t.root.ID, func() (paths []string, err error) {
+	return memoize(t.repo.objects, t.root.ID, func() ([]string, error) {
 		entries, err := t.repo.Entries(t.ctx, t.root.ID)
-		for _, entry := range entries {
-			if entry.Mode != ModeSubmodule {
-				paths = append(paths, entry.Path)
-			}
-		}
-		return paths, err
+		return lo.FilterMap(entries, func(e Entry, _ int) (string, bool) { return e.Path, e.Mode != ModeSubmodule }), err
 	})
 }
 
@@ -119,10 +116,7 @@ func (t *treeFS) ReadDir(name string) ([]fs.DirEntry, error) {
 		return nil, pathError("readdir", name, err)
 	}
 	children, err := t.children(entry)
-	list := make([]fs.DirEntry, 0, len(children))
-	for _, child := range slices.Sorted(maps.Keys(children)) {
-		list = append(list, fs.FileInfoToDirEntry(fileInfo{t, children[child]}))
-	}
+	list := lo.Map(slices.Sorted(maps.Keys(children)), func(child string, _ int) fs.DirEntry { return fs.FileInfoToDirEntry(fileInfo{t, children[child]}) })
 	return list, pathError("readdir", name, err)
 }
 

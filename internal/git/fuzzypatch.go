@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
+	"github.com/samber/lo"
 )
 
 // applyHunks makes the edits in a text that is not the one they were made in.
@@ -55,13 +56,8 @@ func withConflict(lines []string, hunk *gitdiff.TextFragment) []string {
 	return append(block, lines[at:]...)
 }
 
-func linesWhere(lines []gitdiff.Line, has func(gitdiff.Line) bool) (texts []string) {
-	for _, line := range lines {
-		if has(line) {
-			texts = append(texts, line.Line)
-		}
-	}
-	return texts
+func linesWhere(lines []gitdiff.Line, has func(gitdiff.Line) bool) []string {
+	return lo.FilterMap(lines, func(line gitdiff.Line, _ int) (string, bool) { return line.Line, has(line) })
 }
 
 // occurrences lists where run occurs in lines. An empty run occurs only in an empty text.

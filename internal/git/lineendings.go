@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // TextStats counts, in what is written to it, all that git goes by in converting line endings.
@@ -56,10 +58,7 @@ type Added struct {
 
 // Normalized returns the paths of the files whose CRLFs git add would store as LFs, given the .gitattributes of tree.
 func (r *Repo) Normalized(ctx context.Context, tree string, files []Added) (map[string]bool, error) {
-	var paths []string
-	for _, file := range files {
-		paths = append(paths, file.Old.Path)
-	}
+	paths := lo.Map(files, func(file Added, _ int) string { return file.Old.Path })
 	answers, err := checkAttributes(ctx, r.git, tree, paths, "text", "crlf", "eol")
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Entry is a file, symlink or submodule of a tree.
@@ -29,11 +31,7 @@ func (r *Repo) WithFiles(ctx context.Context, tree string, files []File) (string
 		return "", err
 	}
 	defer view.Close()
-	contents := make([][]byte, len(files))
-	for i, file := range files {
-		contents[i] = file.Content
-	}
-	ids, err := r.WriteBlobs(ctx, contents)
+	ids, err := r.WriteBlobs(ctx, lo.Map(files, func(file File, _ int) []byte { return file.Content }))
 	if err != nil {
 		return "", err
 	}
@@ -58,14 +56,11 @@ func (r *Repo) Overlay(ctx context.Context, onto, from string, paths []string) (
 	if err != nil {
 		return "", err
 	}
-	chosen := make(map[string]bool, len(paths))
-	for _, path := range paths {
-		chosen[path] = true
-	}
+	chosen := lo.Keyify(paths)
 	var entries []Entry
 	for _, change := range changes {
 		for path := change.Path; path != "."; path = filepath.Dir(path) {
-			if chosen[path] {
+			if lo.HasKey(chosen, path) {
 				entries = append(entries, change.After())
 				break
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/agentfix/agentfix/internal/outbuf"
 )
 
 const downloadTimeout = 2 * time.Minute
@@ -69,7 +70,7 @@ func (r *Repo) JobLog(ctx context.Context, jobID int64) (string, error) {
 			log, err = r.client.download(ctx, target, func(*url.URL) bool { return true }, readTail)
 		}
 	}
-	return strings.ToValidUTF8(string(tail(log)), ""), err
+	return strings.ToValidUTF8(string(log[max(0, len(log)-maxLogBytes):]), ""), err
 }
 
 func resolve(base, reference string) (*url.URL, error) {
@@ -81,14 +82,7 @@ func resolve(base, reference string) (*url.URL, error) {
 }
 
 func readTail(body io.Reader) ([]byte, error) {
-	var kept []byte
-	for {
-		chunk, err := io.ReadAll(io.LimitReader(body, maxLogBytes))
-		if len(chunk) == 0 || err != nil {
-			return kept, err
-		}
-		kept = tail(append(kept, chunk...))
-	}
+	kept := outbuf.Tail{Max: maxLogBytes}
+	_, err := io.Copy(&kept, body)
+	return kept.Last(maxLogBytes), err
 }
-
-func tail(log []byte) []byte { return log[max(0, len(log)-maxLogBytes):] }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -23,10 +24,7 @@ const verdictSchema = `{"type":"object","required":["criteria"],"properties":{"c
 "overridden":{"type":"boolean","description":"It passes only on a maintainer's explicit instruction"}}}}}}`
 
 func verdictTool(criteria []prompt.Criterion) llm.Tool {
-	ids := make([]string, len(criteria))
-	for i, criterion := range criteria {
-		ids[i] = criterion.ID
-	}
+	ids := lo.Map(criteria, func(c prompt.Criterion, _ int) string { return c.ID })
 	return llm.Tool{
 		Name:        "verdict",
 		Description: "Give your judgement of every criterion, once each. This ends the grading.",

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/github"
@@ -154,11 +155,7 @@ func (h Handler) Purge(ctx context.Context) (inUse bool, err error) {
 			return false, err
 		}
 	}
-	keys := make([]string, len(repoIDs))
-	for i, id := range repoIDs {
-		keys[i] = repository.Key(id)
-	}
-	return workspace.Purge(h.Settings.DataDir, keys)
+	return workspace.Purge(h.Settings.DataDir, lo.Map(repoIDs, func(id int64, _ int) string { return repository.Key(id) }))
 }
 
 // GitHub lets an installation create 500 things an hour, and pull requests and comments need their share.

@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/config"
 )
 
@@ -208,10 +209,7 @@ func (h *Hub) fatalf(format string, args ...any) {
 
 // find returns the first item that matches, or nil.
 func find[T any](items []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(items, match); i >= 0 {
-		return items[i]
-	}
-	return nil
+	return lo.FindOrElse(items, nil, match)
 }
 
 // filter returns the items that match.
@@ -221,11 +219,7 @@ func filter[T any](items []T, match func(T) bool) []T {
 
 // each converts every item. Its result is never nil, so that it encodes as a JSON array.
 func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
+	return lo.Map(items, func(item T, _ int) U { return convert(item) })
 }
 
 // must fails on an item that the Go caller has named and the repository lacks.

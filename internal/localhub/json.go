@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // object is a JSON object on its way out. GitHub's have scores of required fields that nobody here reads,
@@ -50,13 +52,8 @@ func orNull[T comparable](value T) any {
 	return value
 }
 
-func encode(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // only this package's own values come here
-	}
-	return data
-}
+// encode is only for this package's own values.
+func encode(value any) []byte { return lo.Must(json.Marshal(value)) }
 
 func nodeID(kind string, id int64) string { return fmt.Sprintf("%s_%d", kind, id) }
 

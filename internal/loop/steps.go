@@ -1,8 +1,11 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -53,10 +56,6 @@ func (s *Session) nudge() string {
 }
 
 func (s *Session) endingTool() string {
-	for _, tool := range s.Tools {
-		if tool.Ends {
-			return tool.Name
-		}
-	}
-	return "the last tool"
+	tool, _ := lo.Find(s.Tools, func(t Tool) bool { return t.Ends })
+	return cmp.Or(tool.Name, "the last tool")
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
 )
@@ -97,17 +97,17 @@ func (s *Session) answer(ctx context.Context, reply Reply, ending bool) error {
 func (s *Session) call(ctx context.Context, call llm.Call) (reply Reply, ending bool, err error) {
 	interrupted := s.interrupted
 	s.interrupted = false
-	i := slices.IndexFunc(s.Tools, func(t Tool) bool { return t.Name == call.Name })
+	tool, known := lo.Find(s.Tools, func(t Tool) bool { return t.Name == call.Name })
 	switch {
 	case s.truncated:
 		return Refuse("your message was cut off at the output limit, so this call was not run. " +
 			"Send less at a time: make a smaller edit, or write a large file in parts."), false, nil
-	case i < 0:
+	case !known:
 		return Refuse("there is no tool named %q. The tools are: %s.", call.Name, s.toolNames()), false, nil
 	case !call.Valid():
 		return Refuse("the arguments were not one complete JSON object, so this call was not run. Send it again."), false, nil
 	}
-	tool, args := s.Tools[i], json.RawMessage(call.Arguments)
+	args := json.RawMessage(call.Arguments)
 	if !tool.Ends {
 		if interrupted && (tool.Repeatable == nil || !tool.Repeatable(args)) {
 			s.cutShort = true
@@ -138,11 +138,7 @@ func (s *Session) call(ctx context.Context, call llm.Call) (reply Reply, ending 
 }
 
 func (s *Session) toolNames() string {
-	var names []string
-	for _, tool := range s.Tools {
-		names = append(names, tool.Name)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(lo.Map(s.Tools, func(tool Tool, _ int) string { return tool.Name }), ", ")
 }
 
 // subject is the command, path or outcome that a call is about.

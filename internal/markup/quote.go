@@ -1,9 +1,12 @@
 package markup
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
 )
 
 var (
@@ -95,9 +98,13 @@ func Tail(s string, maxBytes int) string {
 
 // CodeList returns the texts as inline code, with commas between them.
 func CodeList(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = Code(text)
+	return strings.Join(lo.Map(texts, func(text string, _ int) string { return Code(text) }), ", ")
+}
+
+// ShortList names the first few of a list, and counts the rest.
+func ShortList(names []string, few int) string {
+	if len(names) <= few {
+		return strings.Join(names, ", ")
 	}
-	return strings.Join(quoted, ", ")
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }

@@ -3,6 +3,7 @@ package prompt
 import (
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -73,21 +74,15 @@ func (g Grading) Render() string { return render("grading", g) }
 
 // FailedBefore is the output of the proving tests without the change.
 func (g Grading) FailedBefore() string {
-	if at := slices.IndexFunc(g.Proof.Checks, func(c task.Check) bool { return c.ID == task.CheckFailsBefore }); at >= 0 {
-		return markup.Tail(g.Proof.Checks[at].Log, limits.List)
-	}
-	return ""
+	check, _ := lo.Find(g.Proof.Checks, func(c task.Check) bool { return c.ID == task.CheckFailsBefore })
+	return markup.Tail(check.Log, limits.List)
 }
 
 // Replies holds one reply for each piece of feedback, with no body where the coder gave none.
 func (g Grading) Replies() []task.Reply {
-	replies := make([]task.Reply, len(g.Task.Feedback))
-	for i, point := range g.Task.Feedback {
-		replies[i].ID = point.ID
-		if at := slices.IndexFunc(g.Claim.Replies, func(r task.Reply) bool { return r.ID == point.ID }); at >= 0 {
-			replies[i] = g.Claim.Replies[at]
-		}
-	}
+	replies := lo.Map(g.Task.Feedback, func(point task.Feedback, _ int) task.Reply {
+		return lo.FindOrElse(g.Claim.Replies, task.Reply{ID: point.ID}, func(r task.Reply) bool { return r.ID == point.ID })
+	})
 	return fit(replies, limits.Comments, clip, func(r *task.Reply) *string { return &r.Body })
 }
 
@@ -114,12 +109,7 @@ func (b Brief) Earlier() []task.EarlierTurn {
 }
 
 // LastOutcome is how the previous turn ended, if there was one.
-func (b Brief) LastOutcome() task.Outcome {
-	if len(b.Task.Earlier) == 0 {
-		return ""
-	}
-	return b.Task.Earlier[len(b.Task.Earlier)-1].Outcome
-}
+func (b Brief) LastOutcome() task.Outcome { return lo.LastOrEmpty(b.Task.Earlier).Outcome }
 
 // HasPull reports whether an earlier turn has opened the pull request.
 func (b Brief) HasPull() bool {
@@ -134,12 +124,7 @@ func (b Brief) Feedback() []task.Feedback {
 
 // ThreadLimit is the room for the earlier messages of one review thread.
 func (b Brief) ThreadLimit() int {
-	threads := 0
-	for _, point := range b.Task.Feedback {
-		if len(point.Thread) > 0 {
-			threads++
-		}
-	}
+	threads := lo.CountBy(b.Task.Feedback, func(point task.Feedback) bool { return len(point.Thread) > 0 })
 	return max(limits.Comments/max(threads, 1), minShare)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
 )
@@ -42,10 +43,7 @@ func clip(text string, limit int) string {
 // are cut, all to one length, so a huge one cannot crowd out the rest.
 func fit[T any](items []T, total int, cut func(string, int) string, text func(*T) *string) []T {
 	items = slices.Clone(items)
-	sizes := make([]int, len(items))
-	for i := range items {
-		sizes[i] = len(*text(&items[i]))
-	}
+	sizes := lo.Map(items, func(item T, _ int) int { return len(*text(&item)) })
 	slices.Sort(sizes)
 	for i, size := range sizes {
 		if share := total / (len(sizes) - i); size > share {

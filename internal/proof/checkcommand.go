@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/markup"
 )
 
@@ -80,10 +81,7 @@ func hasNewComplaints(log string, onBase []string, changed []string) bool {
 	now := complaints(log)
 	return all(onBase, func(oldLog string) bool {
 		old := complaints(oldLog)
-		left := map[string]int{}
-		for _, line := range old {
-			left[line]++
-		}
+		left := lo.CountValues(old)
 		return slices.ContainsFunc(now, func(line string) bool {
 			left[line]--
 			aboutTheChange := func(file string) bool { return strings.Contains(line, digits.ReplaceAllString(path.Base(file), "")) }

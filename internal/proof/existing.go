@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/lang"
 )
@@ -61,9 +62,7 @@ func fate(after result, t test) string {
 
 // judgeIgnoredFailures catches a regression that a test script swallows: with the base's tests, more of its steps fail than on the base.
 func judgeIgnoredFailures(declared declarations, seen *results) finding {
-	count := func(r result, step string) int {
-		return len(filter(r.PassedOver, func(other string) bool { return other == step }))
-	}
+	count := func(r result, step string) int { return lo.Count(r.PassedOver, step) }
 	old := seen.oldTests
 	steps := filter(lang.Distinct(old.PassedOver), func(step string) bool {
 		return all(seen.baseRuns, func(base result) bool { return count(old, step) > count(base, step) })
@@ -139,11 +138,7 @@ func renamedTests(base, after, oldTests result) func(test) bool {
 // listChangedTests lists for reviewers the old tests that the change alters, declared or not.
 func listChangedTests(c *change, declared declarations, seen *results, lost []test) (changed []task.ChangedTest) {
 	// An entry that covers several tests is spelt out, so that reviewers see them all.
-	covered := map[*task.ChangedTest][]test{}
-	for _, t := range lost {
-		entry := declared.find(t)
-		covered[entry] = append(covered[entry], t)
-	}
+	covered := lo.GroupBy(lost, declared.find)
 	for i, entry := range declared.entries {
 		tests := covered[&declared.entries[i]]
 		for _, t := range tests {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
 	"github.com/agentfix/agentfix/internal/source"
@@ -72,9 +73,7 @@ func (f failureReader) facts(message string) (facts []string) {
 func (f failureReader) differs(message string, onBase []string) bool {
 	known := collect(onBase, f.facts)
 	countNew := func(facts []string, others [][]string) int {
-		return len(filter(facts, func(fact string) bool {
-			return !slices.ContainsFunc(others, func(other []string) bool { return slices.Contains(other, fact) })
-		}))
+		return len(lo.Without(facts, slices.Concat(others...)...))
 	}
 	noise := 0
 	for i := 1; i < len(known); i++ {

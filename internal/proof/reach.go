@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/internal/lang/scan"
@@ -57,12 +58,7 @@ func checkReached(ctx context.Context, r *runner, c *change, after result, kind 
 
 // judgeReached compares the targets with the marks of the test run that had probes.
 func judgeReached(targets []target, probed, after result) finding {
-	var missed []string
-	for _, t := range targets {
-		if !slices.ContainsFunc(t.marks, func(mark string) bool { return slices.Contains(probed.marks, mark) }) {
-			missed = append(missed, t.name)
-		}
-	}
+	missed := lo.FilterMap(targets, func(t target, _ int) (string, bool) { return t.name, lo.None(probed.marks, t.marks) })
 	switch {
 	case len(missed) == 0:
 		return reached.pass("The tests run each function that the change edits.")
@@ -95,12 +91,7 @@ func instrument(f affectedFile, prefix string) (probed git.File, targets []targe
 	}
 	text, unplaced := source.Instrument(f.Path, f.new, probes)
 	// Where no probe can stand, any in the same file has to do.
-	var anywhere []string
-	for _, probe := range probes {
-		if !slices.Contains(unplaced, probe.Mark) {
-			anywhere = append(anywhere, probe.Mark)
-		}
-	}
+	anywhere := lo.Without(collect(probes, func(p source.Probe) string { return p.Mark }), unplaced...)
 	for _, line := range f.lines {
 		function := enclosing(functions, line)
 		t := target{name: f.Path, marks: []string{markOf(function)}}
@@ -164,10 +155,7 @@ type removal struct {
 }
 
 func removalsOf(c *change) (removals []removal) {
-	var declared []string
-	for _, f := range c.source {
-		declared = append(declared, source.Declared(f.Path, f.new)...)
-	}
+	declared := lo.FlatMap(c.source, func(f file, _ int) []string { return source.Declared(f.Path, f.new) })
 	for _, f := range filter(c.source, func(f file) bool { return !f.added() && source.Known(f.Path, f.old) }) {
 		r, kept := removal{path: f.Path, deleted: f.deleted()}, source.Declared(f.Path, f.new)
 		for _, name := range source.Declared(f.Path, f.old) {

@@ -164,12 +164,7 @@ func (r *report) conclude(command string, seen *results, ev evidence, hunks hunk
 }
 
 // listSome lists the first few names.
-func listSome(names []string) string {
-	if len(names) <= maxNamesShown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamesShown], ", "), len(names)-maxNamesShown)
-}
+func listSome(names []string) string { return markup.ShortList(names, maxNamesShown) }
 
 func listTests(tests []test) string { return listSome(ids(tests)) }
 func listFiles(files []file) string { return listSome(pathsOf(files)) }

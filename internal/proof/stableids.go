@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // stableIDs gives fixed IDs to the tests whose titles hold something random.
@@ -36,12 +38,9 @@ var alphanumeric = regexp.MustCompile(`[\pL\pN]+`)
 func (a *stableIDs) learn(first, second result) {
 	a.markStable(filter(first.Tests, second.has))
 	fresh := filter(second.Tests, func(t test) bool { return !a.stable[t.ID] })
-	recurring := map[string]bool{}
-	for _, word := range alphanumeric.FindAllString(strings.Join(ids(fresh), " "), -1) {
-		recurring[word] = true
-	}
+	recurring := lo.Keyify(alphanumeric.FindAllString(strings.Join(ids(fresh), " "), -1))
 	for _, t := range first.Tests {
-		random := filter(alphanumeric.FindAllStringIndex(t.ID, -1), func(at []int) bool { return !recurring[t.ID[at[0]:at[1]]] })
+		random := filter(alphanumeric.FindAllStringIndex(t.ID, -1), func(at []int) bool { return !lo.HasKey(recurring, t.ID[at[0]:at[1]]) })
 		if a.stable[t.ID] || !second.covers(t) || len(random) == 0 {
 			continue
 		}

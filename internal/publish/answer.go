@@ -3,7 +3,10 @@ package publish
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/agentfix/agentfix/internal/github"
 )
 
 // Answer is what a turn says to one point of feedback.
@@ -45,12 +48,9 @@ func (p *Publisher) Reply(ctx context.Context, w Work, pull int, a Answer) error
 		},
 		find: func() (string, bool, error) {
 			comments, err := p.GitHub.ReviewComments(ctx, pull)
-			for _, c := range comments {
-				if c.User.Login == p.Self && c.InReplyTo == a.Root && c.ID > a.To && strings.TrimSpace(c.Body) == text {
-					return "", true, nil
-				}
-			}
-			return "", false, err
+			return "", slices.ContainsFunc(comments, func(c github.ReviewComment) bool {
+				return c.User.Login == p.Self && c.InReplyTo == a.Root && c.ID > a.To && strings.TrimSpace(c.Body) == text
+			}), err
 		},
 	})
 	return err

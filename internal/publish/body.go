@@ -1,9 +1,9 @@
 package publish
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
@@ -28,8 +28,7 @@ type report struct {
 
 // Judged returns the criteria to list, the failed ones first.
 func (r report) Judged() []task.Judgement {
-	failed := slices.DeleteFunc(slices.Clone(r.Criteria), func(j task.Judgement) bool { return j.Pass })
-	passed := slices.DeleteFunc(slices.Clone(r.Criteria), func(j task.Judgement) bool { return !j.Pass })
+	passed, failed := lo.FilterReject(r.Criteria, func(j task.Judgement, _ int) bool { return j.Pass })
 	return append(failed, passed...)[:min(len(r.Criteria), listedCriteria)]
 }
 
@@ -40,11 +39,7 @@ func (r report) Declared() []task.ChangedTest {
 
 // Hunks returns where the untested hunks are.
 func (r report) Hunks() []string {
-	places := make([]string, len(r.Proof.UntestedHunks))
-	for i, hunk := range r.Proof.UntestedHunks {
-		places[i] = hunk.String()
-	}
-	return places
+	return lo.Map(r.Proof.UntestedHunks, func(hunk task.Hunk, _ int) string { return hunk.String() })
 }
 
 // Report is the part of a pull request's body that each turn rewrites.

@@ -3,11 +3,11 @@ package publish
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -125,12 +125,10 @@ func (p *Publisher) StatusWritten(ctx context.Context, turnID string, page int) 
 		return time.Time{}, nil
 	}
 	comments, err := p.GitHub.Comments(ctx, page)
-	for _, c := range comments {
-		if c.User.Login == p.Self && strings.HasPrefix(c.Body, statusMarker(turnID)) {
-			return c.UpdatedAt, nil
-		}
-	}
-	return time.Time{}, err
+	status, _ := lo.Find(comments, func(c github.Comment) bool {
+		return c.User.Login == p.Self && strings.HasPrefix(c.Body, statusMarker(turnID))
+	})
+	return status.UpdatedAt, err
 }
 
 // Collapse hides the status comment of a turn that a later one has superseded.
@@ -155,12 +153,8 @@ func (p *Publisher) comment(ctx context.Context, name string, page int, text str
 		},
 		find: func() (string, bool, error) {
 			comments, err := p.GitHub.Comments(ctx, page)
-			for _, c := range slices.Backward(comments) {
-				if c.User.Login == p.Self && ours(c) {
-					return ids(c), true, nil
-				}
-			}
-			return "", false, err
+			c, _, found := lo.FindLastIndexOf(comments, func(c github.Comment) bool { return c.User.Login == p.Self && ours(c) })
+			return ids(c), found, err
 		},
 	})
 	if err != nil {

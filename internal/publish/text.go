@@ -9,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/dustin/go-humanize"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/markup"
@@ -49,14 +50,7 @@ func (r Redactor) funcs() template.FuncMap {
 		"cell":  func(limit int, text string) string { return markup.Cell(head(limit, text)) },
 		"code":  code,
 		"names": func(names []string) string {
-			shown := make([]string, 0, listedNames)
-			for _, name := range names[:min(len(names), listedNames)] {
-				shown = append(shown, code(name))
-			}
-			if more := len(names) - len(shown); more > 0 {
-				return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
-			}
-			return strings.Join(shown, ", ")
+			return markup.ShortList(lo.Map(names, func(name string, _ int) string { return code(name) }), listedNames)
 		},
 		"log": func(text string) string {
 			lines := strings.Split(strings.TrimSpace(hostHome.ReplaceAllString(r.Redact(text), "$1~/")), "\n")

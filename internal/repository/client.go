@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/discussion"
@@ -74,10 +75,7 @@ func (c *Client) Fetch(ctx context.Context, branches ...string) ([]string, error
 	if err := c.OpenMirror(ctx); err != nil {
 		return nil, err
 	}
-	before := make([]string, len(branches))
-	for i, branch := range branches {
-		before[i] = c.Mirror.Fetched(ctx, branch)
-	}
+	before := lo.Map(branches, func(branch string, _ int) string { return c.Mirror.Fetched(ctx, branch) })
 	commits, err := c.Mirror.Fetch(ctx, c.Remote(), branches...)
 	if err != nil && !errors.Is(err, git.ErrNoBranch) {
 		return nil, FetchError{err}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
@@ -11,21 +12,11 @@ import (
 type History []Turn
 
 // Last is the newest turn, or one with an empty result.
-func (h History) Last() Turn {
-	if len(h) == 0 {
-		return Turn{Result: &task.Result{}}
-	}
-	return h[len(h)-1]
-}
+func (h History) Last() Turn { return lo.LastOr(h, Turn{Result: &task.Result{}}) }
 
 // LastPublished is the turn whose proof the pull request shows, or one with an empty result.
 func (h History) LastPublished() Turn {
-	for _, turn := range slices.Backward(h) {
-		if turn.Delivery.Published() {
-			return turn
-		}
-	}
-	return Turn{Result: &task.Result{}}
+	return lo.Filter(h, func(turn Turn, _ int) bool { return turn.Delivery.Published() }).Last()
 }
 
 // IsSatisfied reports whether the pull request needs no more work.

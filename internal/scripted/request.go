@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Request is what the model was sent, in the same form for every API.
@@ -39,11 +41,7 @@ type Message struct {
 
 // Text is the text of all the messages.
 func (r Request) Text() string {
-	var parts []string
-	for _, m := range r.Messages {
-		parts = append(parts, m.Text)
-	}
-	return strings.Join(parts, "\n")
+	return strings.Join(lo.Map(r.Messages, func(m Message, _ int) string { return m.Text }), "\n")
 }
 
 // Last is the final message.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
@@ -126,10 +127,5 @@ func Forever(step Step) Step {
 // object is a piece of JSON on its way out.
 type object = map[string]any
 
-func mustJSON(v any) []byte {
-	data, err := json.Marshal(v)
-	if err != nil {
-		panic(err) // Only plain values of this package come here.
-	}
-	return data
-}
+// mustJSON is only for plain values of this package.
+func mustJSON(v any) []byte { return lo.Must(json.Marshal(v)) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
@@ -30,10 +31,7 @@ var (
 // It reads only files in the language and the project of a candidate, and none
 // if every candidate defines tests.
 func Imported(files fs.FS, all, candidates []string, isTest func(string) bool) []string {
-	g := graph{files: files, all: all, exists: make(map[string]bool, len(all)), packages: map[*scan.Syntax]scan.PackageFinder{}}
-	for _, name := range all {
-		g.exists[name] = true
-	}
+	g := graph{files: files, all: all, exists: lo.Keyify(all), packages: map[*scan.Syntax]scan.PackageFinder{}}
 	type scope struct {
 		syntax *scan.Syntax
 		dir    string
@@ -41,7 +39,7 @@ func Imported(files fs.FS, all, candidates []string, isTest func(string) bool) [
 	wanted, scopes := map[string]bool{}, map[scope]bool{}
 	for _, name := range candidates {
 		syntax := importingSyntax(name)
-		if syntax != nil && g.exists[name] && !isTestOnly(syntax, name) && !holdsTests(syntax, name, g.read(name)) {
+		if syntax != nil && lo.HasKey(g.exists, name) && !isTestOnly(syntax, name) && !holdsTests(syntax, name, g.read(name)) {
 			wanted[name], scopes[scope{syntax, g.project(name, isTest)}] = true, true
 		}
 	}
@@ -77,12 +75,7 @@ func Imported(files fs.FS, all, candidates []string, isTest func(string) bool) [
 
 // importingSyntax returns the language whose files can import this one.
 func importingSyntax(name string) *scan.Syntax {
-	for _, syntax := range syntaxes {
-		if scan.HasWord(syntax.Extensions+" "+syntax.Importable, path.Ext(name)) {
-			return syntax
-		}
-	}
-	return nil
+	return lo.FindOrElse(syntaxes, nil, func(s *scan.Syntax) bool { return scan.HasWord(s.Extensions+" "+s.Importable, path.Ext(name)) })
 }
 
 func isTestOnly(syntax *scan.Syntax, name string) bool {
@@ -101,7 +94,7 @@ func holdsTests(syntax *scan.Syntax, name, text string) bool {
 type graph struct {
 	files    fs.FS
 	all      []string
-	exists   map[string]bool
+	exists   map[string]struct{}
 	packages map[*scan.Syntax]scan.PackageFinder
 }
 
@@ -114,7 +107,7 @@ func (g *graph) read(name string) string {
 // project returns the prefix of the paths in the nearest project around a file that is not itself a fixture.
 func (g *graph) project(name string, isTest func(string) bool) string {
 	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if slices.ContainsFunc(manifests, func(manifest string) bool { return g.exists[dir+"/"+manifest] && !isTest(dir+"/"+manifest) }) {
+		if slices.ContainsFunc(manifests, func(manifest string) bool { return lo.HasKey(g.exists, dir+"/"+manifest) && !isTest(dir+"/"+manifest) }) {
 			return dir + "/"
 		}
 	}
@@ -146,11 +139,7 @@ func (g *graph) imports(name string, matters func(string) bool) (found []string)
 
 // linesForTests marks the lines of a file that are there to define or run tests.
 func linesForTests(f *scan.File) []bool {
-	lines := make([]bool, len(f.LineStarts)+1)
-	everything := holdsTests(f.Syntax, f.Path, f.Text)
-	for i := range lines {
-		lines[i] = everything
-	}
+	lines := slices.Repeat([]bool{holdsTests(f.Syntax, f.Path, f.Text)}, len(f.LineStarts)+1)
 	for _, function := range f.Syntax.Functions(f) {
 		if runsTests().MatchString(function.Name) && !lines[function.End] {
 			for line := function.Start; line <= function.End; line++ {
@@ -175,7 +164,7 @@ func (g *graph) resolve(syntax *scan.Syntax, importer string, r scan.Reference) 
 	for dir := path.Dir(importer); ; dir = path.Dir(dir) {
 		for _, root := range roots {
 			for _, name := range r.Paths {
-				if target := path.Join(dir, root, name); g.exists[target] {
+				if target := path.Join(dir, root, name); lo.HasKey(g.exists, target) {
 					return []string{target}
 				}
 			}

@@ -7,10 +7,12 @@
 package source
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/lang/scan"
 	"github.com/agentfix/agentfix/internal/languages"
@@ -104,10 +106,7 @@ func Declared(path, text string) []string {
 	if f == nil {
 		return nil
 	}
-	var names []string
-	for _, function := range f.Syntax.Functions(f) {
-		names = append(names, function.Name)
-	}
+	names := lo.Map(f.Syntax.Functions(f), func(function scan.Function, _ int) string { return function.Name })
 	for i := range f.Tokens {
 		if f.OneOf(i, f.Syntax.DeclarationKeywords) && !f.OneOf(i-1, ". import") && f.IsName(i+1) && !f.OneOf(i+1, f.Syntax.DeclarationKeywords+" extends implements fn mut") {
 			names = append(names, f.At(i+1))
@@ -122,17 +121,9 @@ func Declared(path, text string) []string {
 // syntaxOf goes by the extension, or else by the "#!" line.
 func syntaxOf(file, text string) *scan.Syntax {
 	program := interpreter(text)
-	for _, syntax := range syntaxes {
-		if scan.HasWord(syntax.Extensions, path.Ext(file)) {
-			return syntax
-		}
-	}
-	for _, syntax := range syntaxes {
-		if scan.HasWord(syntax.Interpreters, program) {
-			return syntax
-		}
-	}
-	return nil
+	byExtension, _ := lo.Find(syntaxes, func(s *scan.Syntax) bool { return scan.HasWord(s.Extensions, path.Ext(file)) })
+	byProgram, _ := lo.Find(syntaxes, func(s *scan.Syntax) bool { return scan.HasWord(s.Interpreters, program) })
+	return cmp.Or(byExtension, byProgram)
 }
 
 // interpreter names the program on a "#!" line, without its version.
@@ -142,11 +133,11 @@ func interpreter(text string) string {
 	}
 	line, _, _ := strings.Cut(text[2:min(len(text), 256)], "\n")
 	words := strings.Fields(line)
-	i := slices.IndexFunc(words, func(word string) bool {
+	program, found := lo.Find(words, func(word string) bool {
 		return path.Base(word) != "env" && word[0] != '-' && !strings.Contains(word, "=")
 	})
-	if i < 0 {
+	if !found {
 		return ""
 	}
-	return strings.TrimRight(path.Base(words[i]), "0123456789.")
+	return strings.TrimRight(path.Base(program), "0123456789.")
 }

@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/run"
 )
 
@@ -68,24 +68,16 @@ func (s Accounts) SetGrants(ctx context.Context, userID int64, grants []Grant) e
 	return s.db.write(ctx, func(tx *txn) {
 		// This also locks the account, so that two checks cannot mix their grants.
 		tx.exec(`UPDATE accounts SET checked_at = $2 WHERE user_id = $1`, userID, now())
-		stored := allIn(tx, scanGrant, selectGrants, userID)
-		for _, g := range without(stored, grants) {
+		lost, gained := lo.Difference(allIn(tx, scanGrant, selectGrants, userID), grants)
+		for _, g := range lost {
 			tx.exec(`DELETE FROM grants WHERE user_id = $1 AND repo_id = $2`, userID, g.Repo.ID)
 		}
-		for _, g := range without(grants, stored) {
+		for _, g := range gained {
 			tx.exec(`INSERT INTO grants (user_id, repo_id, repo_owner, repo_name, installation_id, can_write)
 				VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 				userID, g.Repo.ID, g.Repo.Owner, g.Repo.Name, g.Repo.InstallationID, g.CanWrite)
 		}
 	})
-}
-
-func without(grants, unwanted []Grant) []Grant {
-	drop := make(map[Grant]bool, len(unwanted))
-	for _, g := range unwanted {
-		drop[g] = true
-	}
-	return slices.DeleteFunc(slices.Clone(grants), func(g Grant) bool { return drop[g] })
 }
 
 const selectGrants = `SELECT repo_id, repo_owner, repo_name, installation_id, can_write FROM grants WHERE user_id = $1 `

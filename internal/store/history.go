@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 )
 
@@ -77,10 +78,7 @@ type Event struct {
 
 // AddEvents appends to the timeline of the leased turn's run, and adds their cost to the run's.
 func (l *Lease) AddEvents(ctx context.Context, runID string, events []Event) error {
-	var usd float64
-	for _, e := range events {
-		usd += e.Usage.CostUSD
-	}
+	usd := lo.SumBy(events, func(e Event) float64 { return e.Usage.CostUSD })
 	return l.writeRun(ctx, runID, func(tx *txn) {
 		var seq int64
 		tx.get([]any{&seq}, `UPDATE runs SET cost_usd = cost_usd + $2 WHERE id = $1

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/queue"
 	"github.com/agentfix/agentfix/internal/run"
 )
@@ -135,12 +136,8 @@ func (l *Lease) startNextTurn(tx *txn, runID string, seq int64, end Ending) {
 		return
 	}
 	var dueAt int64
-	for _, r := range left {
-		if r.Intent != run.Wake {
-			dueAt = 0
-			break
-		}
-		dueAt = max(dueAt, due(r, end.Quiet))
+	if lo.EveryBy(left, func(r run.Request) bool { return r.Intent == run.Wake }) {
+		dueAt = lo.Max(lo.Map(left, func(r run.Request, _ int) int64 { return due(r, end.Quiet) }))
 	}
 	next := tx.startTurn(runID, seq, dueAt)
 	for _, r := range left {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfix/agentfix/internal/markup"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
@@ -76,10 +77,7 @@ func (p pages) ownInstallations(v *visit) (own []installation, err error) {
 		names[id], last.CanCheck = append(names[id], grant.Repo.Name), last.CanCheck || grant.CanWrite
 	}
 	for i, in := range own {
-		repos := names[in.ID]
-		if own[i].Covers = strings.Join(repos[:min(len(repos), named)], ", "); len(repos) > named {
-			own[i].Covers += " and " + strconv.Itoa(len(repos)-named) + " more"
-		}
+		own[i].Covers = markup.ShortList(names[in.ID], named)
 	}
 	return own, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/web/runs"
@@ -51,11 +52,7 @@ func (p pages) showList(v *visit) error {
 
 // namesOf takes repositories in the order of their names, and gives each name once.
 func namesOf(repos []run.Repo) []string {
-	names := make([]string, len(repos))
-	for i, repo := range repos {
-		names[i] = repo.FullName()
-	}
-	return slices.Compact(names)
+	return lo.UniqMap(repos, func(repo run.Repo, _ int) string { return repo.FullName() })
 }
 
 func listAt(query url.Values) string { return strings.TrimSuffix("/?"+query.Encode(), "?") }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
@@ -81,12 +82,7 @@ var measures = []measure{
 
 func outcomeParts(t totals) (parts []part) {
 	for _, colour := range []string{"good", "warn", "bad", "calm", "busy"} {
-		count := 0
-		for state, n := range t.byState {
-			if tone(state) == colour {
-				count += n
-			}
-		}
+		count := lo.Sum(lo.FilterValues(t.byState, func(state string, _ int) bool { return tone(state) == colour }))
 		if count > 0 {
 			parts = append(parts, part{colour, float64(count)})
 		}
@@ -153,12 +149,7 @@ type part struct {
 	value float64
 }
 
-func sum(parts []part) (total float64) {
-	for _, p := range parts {
-		total += p.value
-	}
-	return total
-}
+func sum(parts []part) float64 { return lo.SumBy(parts, func(p part) float64 { return p.value }) }
 
 func (m measure) plot(first time.Time, days []totals, whole totals) plot {
 	date := func(i int) string { return first.AddDate(0, 0, i).Format("Jan 2") }
@@ -167,10 +158,7 @@ func (m measure) plot(first time.Time, days []totals, whole totals) plot {
 	if parts := m.parts(whole); parts != nil {
 		p.Whole = m.format(sum(parts))
 	}
-	var top float64
-	for _, totals := range days {
-		top = max(top, sum(m.parts(totals)))
-	}
+	top := lo.Max(lo.Map(days, func(t totals, _ int) float64 { return sum(m.parts(t)) }))
 	if top == 0 {
 		return p
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/web/runs"
 	"github.com/agentfix/agentfix/internal/web/sse"
 )
@@ -84,10 +85,7 @@ func (p pages) fillTimeline(v *visit, page *runPage) error {
 		return err
 	}
 	page.Window, err = p.runs.Window(v.ctx(), v.viewer, page.Run.ID, until, timelineWindow)
-	byTurn := map[string][]runs.Event{}
-	for _, event := range page.Events {
-		byTurn[event.Turn] = append(byTurn[event.Turn], event)
-	}
+	byTurn := lo.GroupBy(page.Events, func(event runs.Event) string { return event.Turn })
 	for i, turn := range page.Run.Turns {
 		page.Timeline = append(page.Timeline, timelineTurn{Turn: turn, Number: i + 1, Events: byTurn[turn.ID]})
 	}
@@ -125,12 +123,7 @@ func (p runPage) CanContinue() bool {
 func (p runPage) CanPublish() bool { return p.CanContinue() && !p.Run.Active() && p.Run.Held != nil }
 
 // LatestTurn names the newest turn that the page shows, so that its buttons approve nothing newer.
-func (p runPage) LatestTurn() string {
-	if len(p.Run.Turns) == 0 {
-		return "none"
-	}
-	return p.Run.Turns[len(p.Run.Turns)-1].ID
-}
+func (p runPage) LatestTurn() string { return lo.LastOr(p.Run.Turns, runs.Turn{ID: "none"}).ID }
 
 // CanRetry reports whether the run ended in a way that another try may mend.
 func (p runPage) CanRetry() bool {

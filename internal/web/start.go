@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/run"
+	"github.com/agentfix/agentfix/internal/store"
 	"github.com/agentfix/agentfix/internal/web/runs"
 )
 
@@ -33,17 +35,12 @@ func (p pages) renderStart(v *visit, form url.Values, refusal *runs.Refusal) err
 }
 
 // writable suggests repositories. The operator may name others too.
-func (p pages) writable(v *visit) (repos []run.Repo, err error) {
+func (p pages) writable(v *visit) ([]run.Repo, error) {
 	if v.viewer.Operator {
 		return p.listings.ReposWithRuns(v.ctx(), v.viewer)
 	}
 	grants, err := p.accounts.Grants(v.ctx(), v.viewer.ID)
-	for _, grant := range grants {
-		if grant.CanWrite {
-			repos = append(repos, grant.Repo)
-		}
-	}
-	return repos, err
+	return lo.FilterMap(grants, func(g store.Grant, _ int) (run.Repo, bool) { return g.Repo, g.CanWrite }), err
 }
 
 func (p pages) submitStart(v *visit) error {

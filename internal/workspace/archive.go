@@ -11,16 +11,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/git"
 )
 
 // readFiles visits each of the paths, with its content if that is within maxSize. The content stays
 // in the spool if visit says to keep it. It returns the paths that it could not read.
 func (w *Workspace) readFiles(ctx context.Context, into *spool, paths []string, maxSize func(path string) int64, visit func(file) (keep bool)) (unread []string, err error) {
-	pending := map[string]bool{}
-	for _, path := range paths {
-		pending[path] = true
-	}
+	pending := lo.Keyify(paths)
 	for again := len(pending) > 0; again; {
 		before := len(pending)
 		if again, err = w.readArchive(ctx, into, pending, maxSize, visit); err != nil {
@@ -32,7 +30,7 @@ func (w *Workspace) readFiles(ctx context.Context, into *spool, paths []string, 
 }
 
 // readArchive takes the paths that it visits out of pending, and says whether another archive may hold more of them.
-func (w *Workspace) readArchive(ctx context.Context, into *spool, pending map[string]bool, maxSize func(string) int64, visit func(file) bool) (again bool, err error) {
+func (w *Workspace) readArchive(ctx context.Context, into *spool, pending map[string]struct{}, maxSize func(string) int64, visit func(file) bool) (again bool, err error) {
 	reader, writer := io.Pipe()
 	paths := pathList("./", slices.Sorted(maps.Keys(pending)))
 	var sender sync.WaitGroup
@@ -52,7 +50,7 @@ func (w *Workspace) readArchive(ctx context.Context, into *spool, pending map[st
 		}
 		found := file{Entry: git.Entry{Path: strings.TrimSuffix(strings.TrimPrefix(header.Name, "./"), "/"), Mode: modeOf(header)}}
 		switch {
-		case !pending[found.Path]:
+		case !lo.HasKey(pending, found.Path):
 			return false, fmt.Errorf("the sandbox sent %q, which was not asked for", found.Path)
 		case header.Typeflag == tar.TypeLink: // It comes with content once its twin is no longer asked for.
 			again = true

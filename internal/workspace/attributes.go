@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/git"
 )
 
@@ -20,17 +21,11 @@ func (c *capture) refuseLFS(ctx context.Context) error {
 			dirs[dir] = true
 		}
 	}
-	inUse := false
-	for dir := range dirs {
+	inUse := slices.ContainsFunc(lo.Keys(dirs), func(dir string) bool {
 		attributes, _ := c.start.ReadFile(path.Join(dir, ".gitattributes")) // Most directories have none.
-		inUse = inUse || bytes.Contains(attributes, []byte("filter=lfs"))
-	}
-	var written []string
-	for _, f := range c.files {
-		if f.Mode.Regular() && !known[f.ID] {
-			written = append(written, f.Path)
-		}
-	}
+		return bytes.Contains(attributes, []byte("filter=lfs"))
+	})
+	written := lo.FilterMap(c.files, func(f file, _ int) (string, bool) { return f.Path, f.Mode.Regular() && !known[f.ID] })
 	if !inUse || len(written) == 0 {
 		return nil
 	}
@@ -47,12 +42,9 @@ func isAttributes(name string) bool { return path.Base(name) == ".gitattributes"
 
 // normalize gives the files the line endings that git add would store them with.
 func (c *capture) normalize(ctx context.Context) error {
-	var withCRLF []git.Added
-	for _, f := range c.files {
-		if f.Mode.Regular() && f.stats.CRLFs > 0 {
-			withCRLF = append(withCRLF, git.Added{Old: c.old(f.Path), Stats: f.stats})
-		}
-	}
+	withCRLF := lo.FilterMap(c.files, func(f file, _ int) (git.Added, bool) {
+		return git.Added{Old: c.old(f.Path), Stats: f.stats}, f.Mode.Regular() && f.stats.CRLFs > 0
+	})
 	if len(withCRLF) == 0 {
 		return nil
 	}

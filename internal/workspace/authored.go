@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/lang"
 	"github.com/agentfix/agentfix/internal/languages"
@@ -24,12 +25,7 @@ var (
 
 // authoredFiles returns the files that were left out although the workspace's user may have meant them.
 func (w *Workspace) authoredFiles(ctx context.Context, c *capture, list listing) ([]string, error) {
-	var places []string
-	for _, name := range slices.Concat(c.dropped, list.ignored, list.submodules, c.owned) {
-		if !c.filter.isScratch(name) {
-			places = append(places, name)
-		}
-	}
+	places := slices.DeleteFunc(slices.Concat(c.dropped, list.ignored, list.submodules, c.owned), c.filter.isScratch)
 	touched, err := w.touchedIn(ctx, places)
 	if err != nil {
 		return nil, err
@@ -74,12 +70,7 @@ func (w *Workspace) touchedIn(ctx context.Context, places []string) ([]string, e
 	if _, err := w.callScript(ctx, "list_touched", pathList("./", lang.Distinct(places)), &out); err != nil {
 		return nil, err
 	}
-	var touched []string
-	for row := range strings.SplitSeq(out.String(), "\x00") {
-		if name, ok := strings.CutPrefix(row, "./"); ok {
-			touched = append(touched, name)
-		}
-	}
+	touched := lo.FilterMap(strings.Split(out.String(), "\x00"), func(row string, _ int) (string, bool) { return strings.CutPrefix(row, "./") })
 	return lang.Distinct(touched), nil
 }
 

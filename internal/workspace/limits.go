@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/git"
 )
@@ -45,22 +46,15 @@ var (
 
 // refusals gathers the parts of a change that cannot be taken.
 type refusals struct {
-	causes  []refusalCause
-	byCause map[refusalCause][]string
-	paths   []string
+	// causes has the cause for each of the paths.
+	causes []refusalCause
+	paths  []string
 }
 
 func (r *refusals) add(why refusalCause, paths ...string) {
-	if len(paths) == 0 {
-		return
+	for _, name := range paths {
+		r.causes, r.paths = append(r.causes, why), append(r.paths, name)
 	}
-	if r.byCause == nil {
-		r.byCause = map[refusalCause][]string{}
-	}
-	if r.byCause[why] == nil {
-		r.causes = append(r.causes, why)
-	}
-	r.byCause[why], r.paths = append(r.byCause[why], paths...), append(r.paths, paths...)
 }
 
 // problem returns nil if nothing was refused.
@@ -69,13 +63,12 @@ func (r *refusals) problem() *task.Problem {
 		return nil
 	}
 	var reasons, remedies []string
-	for _, why := range r.causes {
-		reasons = append(reasons, fmt.Sprintf(why.reason, codeList(r.byCause[why])))
-		if !slices.Contains(remedies, why.remedy) {
-			remedies = append(remedies, why.remedy)
-		}
+	for _, why := range lo.Uniq(r.causes) {
+		paths := lo.Filter(r.paths, func(_ string, i int) bool { return r.causes[i] == why })
+		reasons = append(reasons, fmt.Sprintf(why.reason, codeList(paths)))
+		remedies = append(remedies, why.remedy)
 	}
-	return &task.Problem{Reason: strings.Join(reasons, " "), Remedy: strings.Join(remedies, " ")}
+	return &task.Problem{Reason: strings.Join(reasons, " "), Remedy: strings.Join(lo.Uniq(remedies), " ")}
 }
 
 // limitCount refuses the largest groups of like files until the rest are few enough, and returns the rest.
@@ -83,17 +76,15 @@ func (c *capture) limitCount(paths []string) []string {
 	if len(paths) <= maxChangedFiles {
 		return paths
 	}
-	groups := map[string][]string{}
-	for _, name := range paths {
-		group := path.Join(path.Dir(name), "*"+path.Ext(name))
-		dirs := parents(name)
-		if i := slices.IndexFunc(dirs, func(dir string) bool { return !c.filter.tracked(dir) }); i >= 0 {
-			group = dirs[i] + "/"
-		} else if !c.isNew(name) {
-			group = name // Edits are the last to go.
+	groups := lo.GroupBy(paths, func(name string) string {
+		if dir, isNew := lo.Find(parents(name), func(dir string) bool { return !c.filter.tracked(dir) }); isNew {
+			return dir + "/"
 		}
-		groups[group] = append(groups[group], name)
-	}
+		if !c.isNew(name) {
+			return name // Edits are the last to go.
+		}
+		return path.Join(path.Dir(name), "*"+path.Ext(name))
+	})
 	var rest []string
 	smallestFirst := func(a, b string) int { return cmp.Or(len(groups[a])-len(groups[b]), strings.Compare(a, b)) }
 	for _, group := range slices.SortedFunc(maps.Keys(groups), smallestFirst) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
 )
@@ -29,10 +30,7 @@ type residue struct {
 	Made map[string]bool
 }
 
-func (r residue) rewrote(path string) bool {
-	_, ok := r.Rewritten[path]
-	return ok
-}
+func (r residue) rewrote(path string) bool { return lo.HasKey(r.Rewritten, path) }
 
 func (r residue) without(path string) residue {
 	if r.rewrote(path) {
@@ -47,10 +45,7 @@ func (r residue) excludes(name string) bool {
 	if entry, ok := r.Left[name]; ok {
 		return entry.ID == ""
 	}
-	return slices.ContainsFunc(parents(name), func(dir string) bool {
-		_, ok := r.Left[dir+"/"]
-		return ok
-	})
+	return slices.ContainsFunc(parents(name), func(dir string) bool { return lo.HasKey(r.Left, dir+"/") })
 }
 
 // matches reports whether a file is still as setup left it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/ecosystem"
 	"github.com/agentfix/agentfix/internal/git"
@@ -179,13 +180,9 @@ func (c *capture) dropIncidental() {
 
 // drop takes the junk out of the files, and names it among the dropped.
 func (c *capture) drop(isJunk func(file) bool) {
-	c.files = slices.DeleteFunc(c.files, func(f file) bool {
-		junk := isJunk(f)
-		if junk {
-			c.dropped = append(c.dropped, f.Path)
-		}
-		return junk
-	})
+	var junk []file
+	junk, c.files = lo.FilterReject(c.files, func(f file, _ int) bool { return isJunk(f) })
+	c.dropped = append(c.dropped, lo.Map(junk, func(f file, _ int) string { return f.Path })...)
 }
 
 func (c *capture) write(ctx context.Context) (string, error) {
@@ -204,19 +201,11 @@ func (c *capture) write(ctx context.Context) (string, error) {
 
 // store returns the tree that the workspace began with, changed by the files.
 func (c *capture) store(ctx context.Context, files []file) (string, error) {
-	var contents []git.Content
-	for _, f := range files {
-		if f.Mode != git.ModeAbsent {
-			contents = append(contents, f.forGit())
-		}
-	}
+	contents := lo.FilterMap(files, func(f file, _ int) (git.Content, bool) { return f.forGit(), f.Mode != git.ModeAbsent })
 	if _, err := c.repo.StreamBlobs(ctx, contents); err != nil {
 		return "", fmt.Errorf("storing the change: %w", err)
 	}
-	entries := make([]git.Entry, len(files))
-	for i, f := range files {
-		entries[i] = c.withoutSetup(ctx, f.Entry)
-	}
+	entries := lo.Map(files, func(f file, _ int) git.Entry { return c.withoutSetup(ctx, f.Entry) })
 	tree, err := c.repo.WithEntries(ctx, c.start.Tree(), entries)
 	if err != nil {
 		return "", fmt.Errorf("storing the change: %w", err)

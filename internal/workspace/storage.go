@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/internal/git"
 	"github.com/agentfix/agentfix/sandbox"
@@ -101,13 +102,7 @@ func (d dataDir) moveAside(dir string) (trash string, err error) {
 // subdirectories returns paths in order of name, and none if dir cannot be read.
 func subdirectories(dir string) []string {
 	entries, _ := os.ReadDir(dir)
-	var paths []string
-	for _, entry := range entries {
-		if entry.IsDir() {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
+	return lo.FilterMap(entries, func(entry fs.DirEntry, _ int) (string, bool) { return filepath.Join(dir, entry.Name()), entry.IsDir() })
 }
 
 // clearDir clears a workspace's directory, and keeps the lock on it.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/samber/lo"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/agentfix/agentfix/sandbox"
@@ -32,29 +33,19 @@ func (w *Workspace) Exec(ctx context.Context, command sandbox.Command) (sandbox.
 // namedWrites are globs for the files that a workspace's user wrote by name, unlike those that a build or a test wrote.
 type namedWrites struct {
 	mu    sync.Mutex
-	globs map[string]bool
+	globs []string
 }
 
 func (t *namedWrites) add(globs []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.globs == nil {
-		t.globs = map[string]bool{}
-	}
-	for _, glob := range globs {
-		t.globs[glob] = true
-	}
+	t.globs = lo.Union(t.globs, globs)
 }
 
 func (t *namedWrites) has(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for glob := range t.globs {
-		if doublestar.MatchUnvalidated(glob, name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }
 
 // writeFinder reads one script.
@@ -96,10 +87,7 @@ func (t *writeFinder) read(statement *syntax.Stmt) {
 	if !ok || len(call.Args) == 0 {
 		return
 	}
-	var args []string
-	for _, word := range call.Args {
-		args = append(args, t.glob(word.Parts, false))
-	}
+	args := lo.Map(call.Args, func(word *syntax.Word, _ int) string { return t.glob(word.Parts, false) })
 	switch program, last := path.Base(args[0]), args[len(args)-1]; {
 	case program == "cd":
 		t.dir = resolve(t.dir, last)

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentfix/agentfix/internal/github"
+	"github.com/agentfix/agentfix/internal/run"
 	"github.com/agentfix/agentfix/internal/store"
 )
 
@@ -53,12 +55,8 @@ func (s *Reader) List(ctx context.Context, v store.Viewer, query url.Values) (Pa
 			return page, err
 		}
 		// A repository that was deleted and made again has the same name and another id.
-		for _, repo := range known {
-			if strings.EqualFold(repo.FullName(), name) {
-				filter.RepoIDs = append(filter.RepoIDs, repo.ID)
-			}
-		}
-		if filter.RepoIDs == nil {
+		filter.RepoIDs = lo.FilterMap(known, func(repo run.Repo, _ int) (int64, bool) { return repo.ID, strings.EqualFold(repo.FullName(), name) })
+		if len(filter.RepoIDs) == 0 {
 			return page, checkRepository("repository", name)
 		}
 	}
@@ -76,20 +74,9 @@ func (s *Reader) List(ctx context.Context, v store.Viewer, query url.Values) (Pa
 
 // entries describes runs without their turns.
 func (s *Reader) entries(ctx context.Context, summaries []store.Summary) ([]Run, error) {
-	ids := make([]string, len(summaries))
-	for i, summary := range summaries {
-		ids[i] = summary.ID
-	}
-	scores, err := s.listings.Scores(ctx, ids)
-	byRun := map[string][]store.Score{}
-	for _, score := range scores {
-		byRun[score.RunID] = append(byRun[score.RunID], score)
-	}
-	runs := make([]Run, len(summaries))
-	for i, summary := range summaries {
-		runs[i] = s.describe(summary, byRun[summary.ID])
-	}
-	return runs, err
+	scores, err := s.listings.Scores(ctx, lo.Map(summaries, func(r store.Summary, _ int) string { return r.ID }))
+	byRun := lo.GroupBy(scores, func(score store.Score) string { return score.RunID })
+	return lo.Map(summaries, func(r store.Summary, _ int) Run { return s.describe(r, byRun[r.ID]) }), err
 }
 
 // RefreshPulls asks GitHub how the pull requests on a page stand, in case a webhook was missed.

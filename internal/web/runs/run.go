@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/publish"
 	"github.com/agentfix/agentfix/internal/run"
@@ -111,29 +112,18 @@ func (s *Reader) Get(ctx context.Context, v store.Viewer, id string) (Run, error
 	if err != nil {
 		return Run{}, err
 	}
-	var scores []store.Score
-	for _, turn := range turns {
-		if turn.Result != nil {
-			scores = append(scores, store.Score{Usage: turn.Result.Usage, Criteria: turn.Result.Criteria})
-		}
-	}
+	results := lo.FilterMap(turns, func(turn Turn, _ int) (*task.Result, bool) { return turn.Result, turn.Result != nil })
+	scores := lo.Map(results, func(r *task.Result, _ int) store.Score { return store.Score{Usage: r.Usage, Criteria: r.Criteria} })
 	view := s.describe(summary, scores)
 	view.Turns, view.Version = turns, version(summary, len(scores) < len(turns), linked)
 	if view.Linked, err = s.entries(ctx, linked); err != nil {
 		return Run{}, err
 	}
 	// Patches lose only our own secrets.
-	patches := make([]string, len(turns))
-	for i, turn := range turns {
-		if turn.Result != nil {
-			patches[i] = s.Redactor.RedactPatch(turn.Result.WithheldPatch)
-		}
-	}
+	patches := lo.Map(results, func(r *task.Result, _ int) string { return s.Redactor.RedactPatch(r.WithheldPatch) })
 	s.Redactor.redactAll(&view)
-	for i, turn := range turns {
-		if turn.Result != nil {
-			turn.Result.WithheldPatch = patches[i]
-		}
+	for i, result := range results {
+		result.WithheldPatch = patches[i]
 	}
 	if view.Held = held; held != nil {
 		held.BuildDiff = s.Redactor.RedactPatch(held.BuildDiff)

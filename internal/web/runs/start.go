@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/internal/command"
 	"github.com/agentfix/agentfix/internal/github"
 	"github.com/agentfix/agentfix/internal/run"
@@ -65,16 +66,13 @@ func (s *Service) plan(ctx context.Context, v store.Viewer, o Order) (planned []
 
 func (o Order) request(v store.Viewer, repo run.Repo, linked bool) run.Request {
 	r := run.Request{
-		Intent: run.Ask, Repo: repo, Sender: v.User, Rubric: o.Rubric,
+		Intent: run.Ask, Repo: repo, Sender: v.User, Rubric: o.Rubric, MaxIterations: lo.FromPtr(o.MaxIterations),
 		Command: &command.Command{
 			Name: command.Fix, Instructions: strings.TrimSpace(o.Prompt), Base: o.Base, Draft: o.Draft, Workflow: strings.ToLower(o.Workflow),
 		},
 	}
 	if linked {
 		r.Command.Instructions = strings.TrimSpace(r.Command.Instructions + "\n\n" + linkedNotice)
-	}
-	if o.MaxIterations != nil {
-		r.MaxIterations = *o.MaxIterations
 	}
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/internal/store"
 )
@@ -92,10 +93,9 @@ func fitting(sizes []store.EventSize, limit int) int {
 
 func (s *Reader) events(ctx context.Context, id string, after int64, limit int) ([]Event, error) {
 	stored, err := s.history.Events(ctx, id, after, limit)
-	events := make([]Event, len(stored))
-	for i, e := range stored {
-		events[i] = Event{Seq: e.Seq, Turn: e.TurnID, At: e.At.UTC(), Event: e.Event}
-	}
+	events := lo.Map(stored, func(e store.Event, _ int) Event {
+		return Event{Seq: e.Seq, Turn: e.TurnID, At: e.At.UTC(), Event: e.Event}
+	})
 	s.Redactor.redactAll(&events)
 	return events, err
 }
