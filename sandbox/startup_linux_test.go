@@ -143,6 +143,9 @@ func TestASandboxStartsWhenTheSharedSupervisorCannotRun(t *testing.T) {
 }
 
 func TestDockerIsChosenWithTheReasonThatBubblewrapWasNot(t *testing.T) {
+	if os.Getenv(onlyKind) != "" {
+		t.Skip("this run is for one engine")
+	}
 	_, image := sandboxtest.Docker(t)
 	t.Setenv("PATH", t.TempDir())
 	engine := sandboxtest.EngineWith(t, config.Sandbox{Image: image})
