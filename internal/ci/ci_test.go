@@ -134,6 +134,10 @@ steps:
 			files: files{"a.c": "", workflowFile: workflow("\nsteps:\n- run: mkdir b && cd b && cmake .. && make -j4 && ctest")},
 			has:   []string{"mkdir b\nwarm", "tests cd b && cmake .. && make -j4 && ctest\n"},
 		},
+		"a comparison after a script of tests": {
+			files: files{workflowFile: workflow("\nsteps:\n- run: git diff --exit-code\n- run: |\n    ./unittest.sh\n    git diff --exit-code")},
+			has:   []string{"setup \n", "tests ./unittest.sh && git diff --exit-code\n"},
+		},
 		"compose, as CI starts it": {
 			files: files{
 				".env":        "PASS=dot\n",

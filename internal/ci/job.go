@@ -106,6 +106,7 @@ func (j *job) addScript(in stepContext, script string) {
 var (
 	setsVariable  = regexp.MustCompile(`^echo (.*?) ?>> ?"?\$\{?GITHUB_(ENV|PATH)\}?"?$`)
 	localVariable = regexp.MustCompile(`\$\{?[a-z]`)
+	compares      = regexp.MustCompile(`^(git diff .*--exit-code|diff |cmp )`)
 	entersDir     = regexp.MustCompile(`^(?:cd|pushd) ["']?([\w./-]+)["']?$`)
 	// machineSetting would hide a failure, or reaches for a file of CI's machine.
 	machineSetting = regexp.MustCompile(`^set [+-]|^(source|\.) ["']?(~|\$|/)|[ =>]/etc/`)
@@ -174,6 +175,10 @@ func (j *job) addStatement(current *statement, in stepContext, line string) {
 			s.role = was
 		}
 	}
+	// A script of tests may only write its results, for the next command to judge.
+	if last := len(j.statements) - 1; last >= 0 && j.statements[last].role == tests && s.role != forbidden && compares.MatchString(line) {
+		s.role, s.language = tests, j.statements[last].language
+	}
 	switch {
 	case s.role == forbidden || s.role == needless || machineSetting.MatchString(line):
 	case s.role == state:
@@ -226,14 +231,15 @@ func (j *job) addNeeds(dir string, stmt *syntax.Stmt) {
 	}
 }
 
-// wantedPrograms returns those of the offered programs that a script calls, or that builds call by themselves.
+// wantedPrograms returns the offered programs and build tools that a script calls, and the offered ones that builds call by themselves.
 func (j *job) wantedPrograms(script string) (toolchains []config.Toolchain) {
-	for _, name := range j.offered {
-		if slices.Contains(strings.Fields(script), name) || slices.Contains([]string{"protoc", "ninja", "cmake"}, name) {
+	for _, name := range lang.Distinct(append(j.offered, "cmake", "meson", "ninja")) {
+		calledByBuilds := slices.Contains(j.offered, name) && slices.Contains([]string{"protoc", "ninja", "cmake"}, name)
+		if calledByBuilds || slices.Contains(strings.Fields(strings.ToLower(script)), name) {
 			toolchains = append(toolchains, config.Toolchain{Name: cmp.Or(packageNames[name], name), Optional: true})
 		}
 	}
 	return toolchains
 }
 
-var packageNames = map[string]string{"protoc": "protobuf-compiler", "task": "go-task"}
+var packageNames = map[string]string{"protoc": "protobuf-compiler", "task": "go-task", "ninja": "ninja-build"}

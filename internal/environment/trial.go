@@ -129,7 +129,7 @@ func judge(s proof.Survey, lastResort bool) (health, string) {
 		return failing, s.Ending
 	case s.Lacking > s.Passed:
 		return failing, fmt.Sprintf("passes %d tests, and cannot run %d for want of something in the sandbox", s.Passed, s.Lacking)
-	case 10*s.Failed > s.Passed && (!lastResort || s.Passed == 0):
+	case (10*s.Failed > s.Passed || 10*s.Broken > s.TestFiles) && (!lastResort || s.Passed == 0):
 		return failing, fmt.Sprintf("passes %d tests and fails %d", s.Passed, s.Failed)
 	}
 	return sound, ""

@@ -18,6 +18,8 @@ type Survey struct {
 	// Passed and Failed count the tests that a runner reported. Lacking counts those that
 	// failed or were skipped for want of something in the sandbox.
 	Passed, Failed, Lacking int
+	// Broken counts the files and packages that did not load.
+	Broken int
 	// Green is set when the command succeeded, and Empty when it said that it ran no test.
 	Green, Empty bool
 	// Unexplained is set when something failed that no test accounts for.
@@ -48,7 +50,7 @@ func (p *Prover) Survey(ctx context.Context, command string) (Survey, error) {
 		return Survey{}, err
 	}
 	s := Survey{
-		Passed: len(base.passing()), Failed: len(base.failing()), Green: base.green(), Empty: base.empty(), Unexplained: base.unexplained(),
+		Passed: len(base.passing()), Failed: len(base.failing()), Broken: len(base.groups), Green: base.green(), Empty: base.empty(), Unexplained: base.unexplained(),
 		ProgramMissing: base.commandMissing(), TimedOut: base.cutShort(), Took: base.took,
 		Ending: base.howItEnded(), Log: markup.Tail(base.Log, maxLogBytes), BlockedHosts: base.blockedHosts,
 	}

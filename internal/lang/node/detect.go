@@ -26,7 +26,7 @@ var (
 	}
 
 	// runsMembersOnly matches a root script that only runs each member's own.
-	runsMembersOnly = regexp.MustCompile(`^(npm|pnpm|yarn) [^&|;]*(--workspaces|-ws|-r|--recursive|workspaces)\b[^&|;]*$`)
+	runsMembersOnly = regexp.MustCompile(`^(npm|pnpm|yarn|bun) [^&|;]*(--workspaces?|-ws|-r|--recursive|--filter|workspaces?)\b[^&|;]*$`)
 	placeholder     = regexp.MustCompile(`^(echo [^&|;]*)?(&&|;)?\s*(exit \d+|true)?$`)
 	nodeRelease     = regexp.MustCompile(`(?m)^[v>=^~ ]*(\d+)`)
 )
