@@ -23,7 +23,7 @@ import (
 // checkRepository does what a turn does before it calls the model. It uses the server's caches, so the first turn finds them warm.
 func (c *checker) checkRepository(ctx context.Context) {
 	if c.app == nil {
-		c.skip("It needs the App's key.", "repository", "setup", "tests")
+		c.skip("It needs the App's key.", "repository", "setup", "environment", "tests")
 		return
 	}
 	var source workspace.Source
@@ -33,11 +33,11 @@ func (c *checker) checkRepository(ctx context.Context) {
 		err = c.readRepository(ctx, client, &source)
 	}
 	if !c.record("repository", c.repositoryFinding(source, err)) {
-		c.skip("It needs the repository.", "setup", "tests")
+		c.skip("It needs the repository.", "setup", "environment", "tests")
 		return
 	}
 	if c.engine == nil {
-		c.skip("It needs a sandbox.", "setup", "tests")
+		c.skip("It needs a sandbox.", "setup", "environment", "tests")
 		return
 	}
 
@@ -45,7 +45,7 @@ func (c *checker) checkRepository(ctx context.Context) {
 	ready, err := environment.Prepare(ctx, environment.Request{Workspaces: workspace.New(c.Settings.DataDir, c.engine), Source: source})
 	if err != nil {
 		c.record("setup", c.failure(err, dataDirRemedy))
-		c.skip("They need setup.", "tests")
+		c.skip("It needs setup.", "environment", "tests")
 		return
 	}
 	defer ready.Close()
