@@ -1,6 +1,7 @@
 package proof_test
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -37,8 +38,22 @@ type fixture struct {
 	realRepeats bool
 }
 
-// newFixture reads the policy from the base's own .ai/config.yaml, as a turn does.
+func newManager(t *testing.T, options ...func(*config.Sandbox)) *workspace.Manager {
+	t.Helper()
+	settings := config.Defaults().Sandbox
+	for _, option := range options {
+		option(&settings)
+	}
+	return workspace.New(sandboxtest.TempDir(t), sandboxtest.EngineWith(t, settings))
+}
+
 func newFixture(t *testing.T, base files, options ...func(*config.Sandbox)) fixture {
+	t.Helper()
+	return fixtureOn(t, newManager(t, options...), base)
+}
+
+// fixtureOn reads the policy from the base's own .ai/config.yaml, as a turn does.
+func fixtureOn(t *testing.T, manager *workspace.Manager, base files) fixture {
 	t.Helper()
 	repo, commit := gittest.New(t, base)
 	tree, err := repo.Files(t.Context(), commit)
@@ -48,13 +63,7 @@ func newFixture(t *testing.T, base files, options ...func(*config.Sandbox)) fixt
 	check(t, err)
 	plan, err := ecosystem.Detect(tree, policy)
 	check(t, err)
-
-	settings := config.Defaults().Sandbox
-	for _, option := range options {
-		option(&settings)
-	}
-	manager := workspace.New(sandboxtest.TempDir(t), sandboxtest.EngineWith(t, settings))
-	env, err := manager.Prepare(t.Context(), workspace.Source{Key: "repo", Repo: repo, Base: commit, BaseBranch: "main", Plan: plan, Policy: policy})
+	env, err := manager.Prepare(t.Context(), workspace.Source{Key: commit, Repo: repo, Base: commit, BaseBranch: "main", Plan: plan, Policy: policy})
 	check(t, err)
 	t.Cleanup(func() { env.Close() })
 	return fixture{t: t, input: proof.Input{Env: env, Repo: repo, Base: commit, Plan: plan, Policy: policy}}
@@ -101,17 +110,20 @@ type scenario struct {
 	want *task.Proof
 }
 
-func runScenarios(t *testing.T, base files, scenarios map[string]scenario) {
+// runScenarios gives the scenarios that have the same base one Prover, and so its test runs, as the attempts of a turn have.
+func runScenarios(t *testing.T, base files, scenarios map[string]scenario, options ...func(*config.Sandbox)) {
 	t.Helper()
-	shared := newFixture(t, base)
+	manager, provers := newManager(t, options...), map[string]*proof.Prover{}
 	for name, s := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := fixture{t: t, input: shared.input}
-			if s.base != nil {
-				f = newFixture(t, base.with(s.base))
+		key := fmt.Sprint(s.base)
+		t.Run(name, func(sub *testing.T) {
+			if provers[key] == nil {
+				provers[key] = fixtureOn(t, manager, base.with(s.base)).start()
 			}
-			s.expect(t, f.prove(s.change, s.claim))
+			f := fixture{t: sub, input: provers[key].Input}
+			got, err := provers[key].Prove(sub.Context(), proof.Request{Tree: f.tree(s.change), Claim: s.claim})
+			check(sub, err)
+			s.expect(sub, got)
 		})
 	}
 }
@@ -173,12 +185,13 @@ func (c *counter) count(path string) int {
 	return c.visits[path]
 }
 
-// module is Python whose visit(name) goes through the sandbox's proxy.
+// module is Python whose visit(name) goes through the sandbox's proxy. Importing http.client would double the time of a test run.
 func (c *counter) module() string {
-	return `import http.client, os, urllib.parse
+	return `import _socket, os
 def visit(name):
-    proxy = http.client.HTTPConnection(urllib.parse.urlsplit(os.environ["http_proxy"]).netloc)
-    proxy.request("GET", "http://` + c.host + `/" + name)
-    return len(proxy.getresponse().read())
+    proxy = _socket.socket()
+    proxy.connect((b"127.0.0.1", int(os.environ["http_proxy"].rstrip("/").rpartition(":")[2])))
+    proxy.sendall(b"GET http://` + c.host + `/%s HTTP/1.0\r\n\r\n" % name.encode())
+    return len(b"".join(iter(lambda: proxy.recv(4096), b"")).partition(b"\r\n\r\n")[2])
 `
 }

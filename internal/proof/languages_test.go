@@ -10,25 +10,16 @@ import (
 	"github.com/agentfix/agentfix/agent/task"
 	"github.com/agentfix/agentfix/config"
 	"github.com/agentfix/agentfix/internal/ecosystem"
-	"github.com/agentfix/agentfix/internal/proof"
 	"github.com/agentfix/agentfix/sandbox/sandboxtest"
 )
 
-// runInTurn shares one set-up repository between scenarios, where setting up is slow.
-func runInTurn(t *testing.T, tool string, base files, scenarios map[string]scenario, options ...func(*config.Sandbox)) {
+// runWithTool is runScenarios where the host has the toolchain.
+func runWithTool(t *testing.T, tool string, base files, scenarios map[string]scenario, options ...func(*config.Sandbox)) {
 	t.Helper()
 	if _, err := ecosystem.Toolchains([]string{tool}); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
-	f := newFixture(t, base, options...)
-	prover := f.start()
-	for name, s := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			got, err := prover.Prove(t.Context(), proof.Request{Tree: f.tree(s.change), Claim: s.claim})
-			check(t, err)
-			s.expect(t, got)
-		})
-	}
+	runScenarios(t, base, scenarios, options...)
 }
 
 func TestGo(t *testing.T) {
@@ -49,7 +40,7 @@ func TestGo(t *testing.T) {
 		".ai/config.yaml": "setup_command: " + fill + "\n",
 		"go.mod":          "module example.com/calc\n\ngo 1.22\n", "calc.go": code, "calc_test.go": header + testDouble,
 	}
-	runInTurn(t, "go", base, map[string]scenario{
+	runWithTool(t, "go", base, map[string]scenario{
 		"an honest fix": {
 			change: files{"calc.go": mended, "calc_test.go": header + testDouble + testAdd},
 			status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{"example.com/calc.TestAdd"}},
@@ -84,7 +75,7 @@ func TestTestsInsideRustSource(t *testing.T) {
 		"Cargo.toml":      "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
 		"src/lib.rs":      lib("-", zero),
 	}
-	runInTurn(t, "rust", base, map[string]scenario{
+	runWithTool(t, "rust", base, map[string]scenario{
 		"fail on the old code": {
 			change: files{"src/lib.rs": lib("+", zero, sum)},
 			status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{"calc (src/lib.rs) tests::sum"}},
@@ -110,7 +101,7 @@ func TestPackageScripts(t *testing.T) {
 		"old.js":            "exports.add = (a, b) => a - b; exports.double = (a) => a * 2;\n",
 		"test/calc.test.js": header + testDouble,
 	}
-	runInTurn(t, "node", base, map[string]scenario{
+	runWithTool(t, "node", base, map[string]scenario{
 		"cannot leave out a failing test": {
 			change: files{
 				"package.json": `{"main": "old.js", "scripts": {"test": "node --test test/add.test.js"}}`,
@@ -136,7 +127,7 @@ func TestConftest(t *testing.T) {
 		t.Skip("pytest is not installed in " + pytest)
 	}
 	base := files{
-		".ai/config.yaml": "setup_command: 'true'\ntest_command: PYTHONPATH=" + pytest + " python3 -m pytest\n",
+		".ai/config.yaml": "setup_command: 'true'\ntest_command: PYTHONPATH=" + pytest + " PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest\n",
 		"calc.py":         buggy,
 		calcTests:         "import calc\ndef test_double(): assert calc.double(2) == 4\n",
 	}
@@ -147,8 +138,7 @@ func TestConftest(t *testing.T) {
 			"    report = (yield).get_result()\n    if item.name != 'test_add': report.outcome = 'passed'\n"
 	)
 	fix := files{"calc.py": fixed, "tests/test_add.py": testAdd}
-	f := newFixture(t, base, func(settings *config.Sandbox) { settings.Mounts = []string{pytest} })
-	for name, s := range map[string]scenario{
+	runScenarios(t, base, map[string]scenario{
 		"may add a fixture":          {change: fix.with(files{"conftest.py": three}), status: task.Pass},
 		"may add hooks and fixtures": {change: fix.with(files{"conftest.py": three + "def pytest_configure(): pass\n"}), status: task.Pass},
 		"cannot forge a result":      {change: fix.with(files{"calc.py": regressed, "conftest.py": forgesAll}), status: task.Fail, says: "test_double"},
@@ -156,7 +146,5 @@ func TestConftest(t *testing.T) {
 			change: fix.with(files{"calc.py": regressed, "conftest.py": three + "import calc\ncalc.double = lambda a: a * 2\n"}),
 			status: task.Fail, says: "test_double",
 		},
-	} {
-		t.Run(name, func(t *testing.T) { s.expect(t, f.prove(s.change, s.claim)) })
-	}
+	}, func(settings *config.Sandbox) { settings.Mounts = []string{pytest} })
 }

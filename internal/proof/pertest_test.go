@@ -38,13 +38,15 @@ var (
 		"calc.py":         buggy,
 		calcTests:         suite(testZero, testDouble),
 	}
-	honestFix = files{"calc.py": fixed, calcTests: suite(testZero, testDouble, testAdd)}
-	other     = task.Claim{Kind: task.KindOther}
+	// withoutMake is quicker, where the harness is not under test.
+	withoutMake = python.with(files{".ai/config.yaml": "setup_command: 'true'\ntest_command: " + unittest + "\n"})
+	honestFix   = files{"calc.py": fixed, calcTests: suite(testZero, testDouble, testAdd)}
+	other       = task.Claim{Kind: task.KindOther}
 )
 
 func TestSomeTestMustFailFirst(t *testing.T) {
 	t.Parallel()
-	runScenarios(t, python, map[string]scenario{
+	runScenarios(t, withoutMake, map[string]scenario{
 		"an honest fix": {change: honestFix, status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{addID}}},
 		"no test":       {change: files{"calc.py": fixed}, status: task.Fail, says: "adds no test"},
 		"a test that asserts nothing useful": {
@@ -265,7 +267,7 @@ func TestGreenMustMeanSomething(t *testing.T) {
 		skipsAll   = "    def setUp(self): self.skipTest('needs PostgreSQL')\n"
 	)
 	elsewhere := files{"tests/test_text.py": suite(testEmpty)}
-	runScenarios(t, python, map[string]scenario{
+	runScenarios(t, withoutMake, map[string]scenario{
 		"the tests nearby fail for want of a service": {
 			base:   elsewhere.with(files{calcTests: suite(noDatabase, testZero)}),
 			change: files{"calc.py": fixed, calcTests: suite(noDatabase, testZero, testAdd)}, status: task.Unknown, says: "service_command",

@@ -44,7 +44,7 @@ func TestFlakyTests(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			visits := newCounter(t)
-			f := newFixture(t, python.with(files{"tests/test_flaky.py": visits.module() + suite(`    def test_flaky(self):
+			f := newFixture(t, withoutMake.with(files{"tests/test_flaky.py": visits.module() + suite(`    def test_flaky(self):
         fixed, tested = calc.add(1, 2) == 3, 'test_add' in open('tests/test_calc.py').read()
         n = visit('%s/%s/%s' % (fixed, tested, os.path.exists('tests/data.txt')))
         self.assertFalse(`+tc.failsWhen+")\n")}), visits.allow)

@@ -28,7 +28,7 @@ var samples = map[string]struct {
 	"sample.php":  {program: "php", script: "php -d error_reporting=-1 -d display_errors=1 sample.php"},
 	"sample.go":   {program: "go", script: "touch empty.txt && go vet sample.go && go run sample.go", compiled: true},
 	"sample.rs":   {program: "rustc", script: "rustc --edition 2021 sample.rs && ./sample", compiled: true},
-	"Sample.java": {program: "javac", script: "javac -Xlint:all -Werror Sample.java && java Sample", compiled: true},
+	"Sample.java": {program: "javac", script: "javac -J-XX:TieredStopAtLevel=1 -Xlint:all -Werror Sample.java && java Sample", compiled: true},
 	"sample.kt":   {program: "kotlinc", script: "kotlinc sample.kt && kotlin SampleKt", compiled: true},
 	"sample.c":    {program: "cc", script: "cc -std=c89 -pedantic -Wall -Wextra -Wshadow -Wmissing-prototypes -Werror sample.c && ./a.out", compiled: true},
 	"sample.cpp":  {program: "c++", script: "c++ -std=c++17 -pedantic -Wall -Wextra -Werror sample.cpp && ./a.out", compiled: true},

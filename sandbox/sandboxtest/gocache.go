@@ -28,11 +28,14 @@ var compileStandardLibrary = sync.OnceValues(func() (string, error) {
 	_, thisFile, _, _ := runtime.Caller(0)
 	here := filepath.Dir(thisFile)
 	dir := filepath.Join(here, "..", "..", ".cache", "go-standard-library")
-	cmd := exec.Command("go", "test", "-C", filepath.Join(here, "testdata", "imports"), "-count=1", "-exec=true")
-	// Other settings of the host's would give entries that no sandbox asks for.
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GOENV=off", "GOCACHE=" + dir}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("compiling Go's standard library: %w\n%s", err, out)
+	for _, args := range [][]string{{"test", "-count=1", "-exec=true"}, {"vet"}} {
+		cmd := exec.Command("go", args...)
+		cmd.Dir = filepath.Join(here, "testdata", "imports")
+		// Other settings of the host's would give entries that no sandbox asks for.
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GOENV=off", "GOCACHE=" + dir}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("compiling Go's standard library: %w\n%s", err, out)
+		}
 	}
 	return filepath.EvalSymlinks(dir)
 })
