@@ -79,7 +79,7 @@ func (o objectReader) children(id string) (map[string]Entry, error) {
 
 // readerLinger is how long a reader outlasts its last use. Reads come in bursts,
 // and starting git costs as much as a hundred of them.
-const readerLinger = 250 * time.Millisecond
+const readerLinger = time.Second
 
 // objectCache reads a repository's objects through one shared git process, which lives while there is a use for it.
 type objectCache struct {

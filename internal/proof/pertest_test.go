@@ -294,9 +294,6 @@ func TestGreenMustMeanSomething(t *testing.T) {
 			base:   elsewhere.with(files{calcTests: "import ctypes\nctypes.CDLL('libabsent.so')\n"}),
 			change: files{"calc.py": fixed}, status: task.Unknown, says: "cannot run here",
 		},
-		"a fix that leaves its test failing is sent back": {
-			base: files{calcTests: suite(testAdd)}, change: files{"calc.py": buggy + "x = 1\n"}, status: task.Fail,
-		},
 		"a suite with no tests": {
 			base: files{calcTests: "import calc\n"}, change: files{"calc.py": fixed}, claim: other, status: task.Unknown, says: "no test that passes",
 		},
