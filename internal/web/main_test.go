@@ -1,0 +1,13 @@
+package web_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/agentfix/agentfix/internal/proof"
+)
+
+func TestMain(m *testing.M) {
+	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1} // Nothing here is left to chance.
+	os.Exit(m.Run())
+}
