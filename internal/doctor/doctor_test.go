@@ -21,7 +21,7 @@ import (
 	"github.com/agentfix/agentfix/internal/workspace"
 )
 
-var checks = strings.Fields("settings key clock permissions events installations webhook database sandbox toolchains model repository setup tests")
+var checks = strings.Fields("settings key clock permissions events installations webhook database sandbox toolchains model repository setup environment tests")
 
 // patient is a working installation, until a case spoils it.
 type patient struct {
@@ -45,7 +45,7 @@ func (w want) skipping(checks string) want {
 	return w
 }
 
-const needKey = "permissions events installations webhook repository setup tests"
+const needKey = "permissions events installations webhook repository setup environment tests"
 
 var cases = map[string]struct {
 	spoil func(*patient)
@@ -85,7 +85,7 @@ var cases = map[string]struct {
 			"installations": `FAIL .*example has not granted actions \(read\)`, "webhook": "FAIL .*no webhook",
 			"database": "FAIL .*AGENTFIX_DATABASE_URL", "sandbox": "FAIL .*Set AGENTFIX_SANDBOX", "model": "FAIL .*401.*key",
 			"repository": "FAIL .*not installed.*installations/new",
-		}.skipping("setup tests"),
+		}.skipping("setup environment tests"),
 	},
 	"the App may change workflows": {
 		func(p *patient) { p.Hub.SetAppPermission("workflows", localhub.Write) },
@@ -114,11 +114,11 @@ var cases = map[string]struct {
 	"the model calls no tool": {func(p *patient) { p.answer = scripted.Say("ready") }, want{"model": "FAIL .*without a well-formed tool call"}},
 	"the owner is not served": {
 		func(p *patient) { p.Options.Settings.Server.AllowedOwners = []string{"other"} },
-		want{"repository": "FAIL .*AGENTFIX_ALLOWED_OWNERS"}.skipping("setup tests"),
+		want{"repository": "FAIL .*AGENTFIX_ALLOWED_OWNERS"}.skipping("setup environment tests"),
 	},
 	"the configuration is broken": {
 		func(p *patient) { p.configure("\ntest_timeout: soon") },
-		want{"repository": "FAIL .*line 2"}.skipping("setup tests"),
+		want{"repository": "FAIL .*line 2"}.skipping("setup environment tests"),
 	},
 	"setup fails": {
 		func(p *patient) { p.configure(servertest.Config + "setup_command: echo no luck; exit 3") },

@@ -18,7 +18,7 @@ func TestCMake(t *testing.T) {
 			"add_executable(sums calc.c tests/sums.c)\nadd_test(sums sums)\nendif()\n",
 		"calc.c": code + "return a - b;\n}\n", "tests/sums.c": tests + "\treturn 0;\n}\n",
 	}
-	runInTurn(t, "cmake", base, map[string]scenario{
+	runWithTool(t, "cmake", base, map[string]scenario{
 		"a new case in an old program": {
 			change: files{"calc.c": code + "return a + b;\n}\n", "tests/sums.c": more},
 			status: task.Pass, want: &task.Proof{PerTest: true, Proving: []string{"sums"}},
