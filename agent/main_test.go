@@ -10,7 +10,7 @@ import (
 var realRepeats = proof.DefaultRepeats
 
 func TestMain(m *testing.M) {
-	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 2} // Most tests leave nothing to chance.
+	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 2, Old: 2, New: 2} // Most tests leave nothing to chance.
 	os.Exit(m.Run())
 }
 

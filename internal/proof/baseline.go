@@ -35,7 +35,7 @@ func (p *Prover) earlyBaseline(ctx context.Context) {
 	switch {
 	case err != nil || base.cutShort():
 	case !base.commandMissing():
-		_, _ = (&runner{cache: p.cache}).confirmFailures(ctx, base)
+		_, _ = (&runner{cache: p.cache, repeats: p.Repeats}).confirmFailures(ctx, base)
 	case p.Plan.HasOneTestCommand() && p.Abort != nil:
 		p.Abort(missingProgram(command, base))
 	}

@@ -60,7 +60,7 @@ func (f flakeFilter) excuse(ctx context.Context, first result, suspects []test) 
 
 // compareWithBase settles the suspects, and records those that are flaky or unclear.
 func (f flakeFilter) compareWithBase(ctx context.Context, changed series, suspects []test) (*comparison, error) {
-	c := &comparison{base: f.seen.baseRuns, changed: changed}
+	c := &comparison{base: f.seen.baseRuns, changed: changed, repeats: f.runner.repeats}
 	if err := c.settle(ctx, f.runner, suspects); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,10 @@ func (f flakeFilter) compareWithBase(ctx context.Context, changed series, suspec
 }
 
 // comparison finds out whether tests that worked on the base fail because of the change.
-type comparison struct{ base, changed series }
+type comparison struct {
+	base, changed series
+	repeats       Repeats
+}
 
 // flaky tests fail on the base too, and are seen to pass with the change.
 func (c *comparison) flaky(t test) bool {
@@ -88,7 +91,7 @@ func (c *comparison) flaky(t test) bool {
 // broken tests have failed so often, and only with the change, that chance would do it once in a thousand.
 func (c *comparison) broken(t test) bool {
 	fails := c.changed.fails(t)
-	return c.base.fails(t) == 0 && (fails >= 5 && c.changed.passes(t) == 0 || fails >= 10)
+	return c.base.fails(t) == 0 && (fails >= c.repeats.New && c.changed.passes(t) == 0 || fails >= 2*c.repeats.New)
 }
 
 // unclear tests failed just once, or have all but stopped passing on the base as well.
@@ -130,8 +133,6 @@ func (c *comparison) settle(ctx context.Context, r *runner, suspects []test) err
 const (
 	// quickRun is the time within which a test run is cheaper to repeat than to cut down.
 	quickRun = 3 * time.Second
-	// A failure on the base is an old one after this many test runs, or after two if they are slow.
-	runsOnBase = 6
 	// A comparison stops at the first of these, though never before its first round.
 	maxRounds      = 40
 	comparisonTime = 2 * time.Minute
@@ -202,7 +203,7 @@ func (r *runner) confirmFailures(ctx context.Context, first result) (series, err
 	if first.took > quickRun {
 		j = j.narrowedTo(first.failures())
 	}
-	for len(seen) < runsOnBase && slices.ContainsFunc(first.failures(), func(t test) bool { return seen.passes(t) == 0 }) {
+	for len(seen) < r.repeats.Old && slices.ContainsFunc(first.failures(), func(t test) bool { return seen.passes(t) == 0 }) {
 		run, err := r.run(ctx, seen.next(j))
 		if err != nil {
 			return nil, err

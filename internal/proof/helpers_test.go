@@ -77,11 +77,11 @@ func check(t *testing.T, err error) {
 }
 
 func (f fixture) start() *proof.Prover {
+	if !f.realRepeats {
+		f.input.Repeats = proof.Repeats{Without: 1, With: 2, Old: 2, New: 2}
+	}
 	prover := proof.Start(f.t.Context(), f.input)
 	f.t.Cleanup(prover.Close)
-	if !f.realRepeats {
-		prover.Repeats = proof.Repeats{Without: 1, With: 2}
-	}
 	return prover
 }
 

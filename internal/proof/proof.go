@@ -27,6 +27,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -47,6 +48,8 @@ type Input struct {
 	Policy config.Policy
 	// Emit is called only from within Prove.
 	Emit task.Observer
+	// Repeats are DefaultRepeats unless they are set.
+	Repeats Repeats
 	// Abort, if set, is called from the background as soon as the baseline
 	// shows that Prove would return this error whatever the change.
 	Abort func(error)
@@ -67,8 +70,7 @@ type Request struct {
 // so that proving a tree again costs nothing and gives the same answer.
 type Prover struct {
 	Input
-	Repeats Repeats
-	cache   *runCache
+	cache *runCache
 	// stopEarlyBaseline gives up the test run that Start began, if it is still going.
 	stopEarlyBaseline context.CancelFunc
 }
@@ -76,7 +78,8 @@ type Prover struct {
 // Start begins the test run on the base in the background.
 func Start(ctx context.Context, in Input) *Prover {
 	early, cancel := context.WithCancel(ctx)
-	p := &Prover{Input: in, Repeats: DefaultRepeats, cache: newRunCache(in.Env), stopEarlyBaseline: cancel}
+	in.Repeats = cmp.Or(in.Repeats, DefaultRepeats)
+	p := &Prover{Input: in, cache: newRunCache(in.Env), stopEarlyBaseline: cancel}
 	p.cache.background.Go(func() { p.earlyBaseline(early) })
 	return p
 }
@@ -114,7 +117,7 @@ func (p *Prover) Prove(ctx context.Context, request Request) (task.Proof, error)
 		ev       evidence
 		claim    = request.Claim
 		declared = declarations{entries: claim.ChangedTests, change: c}
-		r        = newRunner(p.Input, p.cache, c, p.readsChangedFiles(base))
+		r        = newRunner(p, c, p.readsChangedFiles(base))
 		flakes   = flakeFilter{runner: r, seen: seen, report: rep}
 		suite    = suite{runner: r, flakes: flakes, change: c, declared: declared, seen: seen}
 	)

@@ -10,10 +10,16 @@ import (
 )
 
 // Repeats says how often a proving test has to fail without the change, and pass with it.
-type Repeats struct{ Without, With int }
+type Repeats struct {
+	Without, With int
+	// Old is how often a failure on the base is seen before it counts as an old one, unless the runs are slow.
+	Old int
+	// New is how often a test has to fail with the change, and never on the base, to count as broken by it.
+	New int
+}
 
 // DefaultRepeats is what Start gives a Prover. A coin toss fits it once in 4,096 tries, and a coin of any bias less than once in 2,000.
-var DefaultRepeats = Repeats{Without: 4, With: 8}
+var DefaultRepeats = Repeats{Without: 4, With: 8, Old: 6, New: 5}
 
 // repeatable is the longest test run that is worth repeating for the sake of the old tests in it.
 const repeatable = 10 * time.Second

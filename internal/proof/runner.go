@@ -83,10 +83,11 @@ func filesOf(tests []test) []string {
 
 // runner makes and runs the jobs of one proof, and gives a test the same ID in every result.
 type runner struct {
-	cache *runCache
-	repo  *git.Repo
-	emit  task.Observer
-	ids   stableIDs
+	cache   *runCache
+	repo    *git.Repo
+	emit    task.Observer
+	ids     stableIDs
+	repeats Repeats
 
 	command       string
 	checkCommands []string
@@ -97,10 +98,10 @@ type runner struct {
 }
 
 // newRunner gives jobs on the base the list of changed files only if listOnBase is set.
-func newRunner(in Input, cache *runCache, c *change, listOnBase bool) *runner {
+func newRunner(p *Prover, c *change, listOnBase bool) *runner {
 	r := &runner{
-		cache: cache, repo: in.Repo, emit: in.Emit, ids: stableIDs{stable: map[string]bool{}}, changedFiles: c.changedFiles(),
-		command: in.Plan.TestCommand(c.paths), checkCommands: in.Policy.CheckCommands, timeout: in.Policy.TestTimeout,
+		cache: p.cache, repeats: p.Repeats, repo: p.Repo, emit: p.Emit, ids: stableIDs{stable: map[string]bool{}}, changedFiles: c.changedFiles(),
+		command: p.Plan.TestCommand(c.paths), checkCommands: p.Policy.CheckCommands, timeout: p.Policy.TestTimeout,
 	}
 	if !listOnBase {
 		r.unlistedTree = c.base

@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1} // Nothing here is left to chance, and repeats would triple the time.
+	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1, Old: 2, New: 2} // Nothing here is left to chance, and repeats would triple the time.
 	// Several tests mostly wait, for a lease or a timer. The command line, which is parsed later, still wins.
 	_ = flag.Set("test.parallel", "8")
 	os.Exit(m.Run())

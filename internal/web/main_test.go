@@ -8,6 +8,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1} // Nothing here is left to chance.
+	proof.DefaultRepeats = proof.Repeats{Without: 1, With: 1, Old: 2, New: 2} // Nothing here is left to chance.
 	os.Exit(m.Run())
 }
