@@ -122,11 +122,11 @@ var cases = map[string]struct {
 	},
 	"setup fails": {
 		func(p *patient) { p.configure(servertest.Config + "setup_command: echo no luck; exit 3") },
-		want{"setup": "FAIL .*status 3.*setup_command.*no luck"}.skipping("tests"),
+		want{"setup": "FAIL .*status 3.*setup_command.*no luck"}.skipping("environment", "tests"),
 	},
 	"the tests fail": {
 		func(p *patient) { p.configure("test_command: seq 3; exit 1") },
-		want{"tests": "FAIL .*exits with 1 on main.*1 2 3"},
+		want{"tests": "FAIL .*exits with status 1 on main.*1 2 3"},
 	},
 	"there are no tests": {func(p *patient) { p.configure("# nothing") }, want{"tests": "FAIL .*test_command"}},
 }

@@ -89,8 +89,8 @@ func TestTheBaselineIsKeptUnlessTheEnvironmentBrokeIt(t *testing.T) {
 		runs int
 	}{
 		"green":               {"", 0},
-		"an ordinary failure": {testOld, 5},
-		"a service is down":   {"    def test_store(self): raise ConnectionRefusedError()\n", 6},
+		"an ordinary failure": {testOld, 1},
+		"a service is down":   {"    def test_store(self): raise ConnectionRefusedError()\n", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

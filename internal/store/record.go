@@ -31,10 +31,20 @@ type resultRecord struct {
 	Criteria       []judgementRecord   `json:"criteria,omitempty"`
 	Attempts       int                 `json:"attempts,omitempty"`
 	UnresolvedTree string              `json:"unresolved_tree,omitempty"`
+	Environment    *environmentRecord  `json:"environment,omitempty"`
 	PatchFile      string              `json:"patch_file,omitempty"`
 	WithheldPatch  string              `json:"withheld_patch,omitempty"`
 	BlockedHosts   []string            `json:"blocked_hosts,omitempty"`
 	Notes          []string            `json:"notes,omitempty"`
+}
+
+type environmentRecord struct {
+	Parts []struct {
+		Name  string `json:"name"`
+		Value string `json:"value,omitempty"`
+		From  string `json:"from"`
+	} `json:"parts"`
+	Config string `json:"config,omitempty"`
 }
 
 // scoreRecord reads a part of a resultRecord.
