@@ -122,7 +122,7 @@ var cases = map[string]struct {
 	},
 	"setup fails": {
 		func(p *patient) { p.configure(servertest.Config + "setup_command: echo no luck; exit 3") },
-		want{"setup": "FAIL .*status 3.*setup_command.*no luck"}.skipping("environment", "tests"),
+		want{"setup": "FAIL .*status 3.*setup_command.*no luck"}.skipping("environment tests"),
 	},
 	"the tests fail": {
 		func(p *patient) { p.configure("test_command: seq 3; exit 1") },

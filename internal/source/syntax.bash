@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2317 # The checkers are called by a name that is put together.
+# shellcheck shell=bash disable=SC2317,SC2329 # The checkers are called by a name that is put together.
 # Reads pairs of a checker and a path, and writes pairs of a path and its error, each ended by a NUL.
 # Each language's checker is put in front of this. It prints nothing unless it is sure: a tool that is missing or broken says nothing about the file.
 
