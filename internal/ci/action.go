@@ -24,7 +24,7 @@ var (
 func (j *job) addAction(uses string, inputs []string, s scope, in stepContext, depth int) {
 	input := func(names ...string) string {
 		for _, name := range names {
-			if content, _ := lookUp(inputs, name); content != "" {
+			if content := lookUp(inputs, name); content != "" {
 				return content
 			}
 		}

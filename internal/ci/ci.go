@@ -108,13 +108,13 @@ func variableName(pair string) string {
 }
 
 // lookUp returns the last value of a variable.
-func lookUp(env []string, name string) (string, bool) {
+func lookUp(env []string, name string) string {
 	for _, pair := range slices.Backward(env) {
 		if value, found := strings.CutPrefix(pair, name+"="); found {
-			return value, true
+			return value
 		}
 	}
-	return "", false
+	return ""
 }
 
 type reader struct {

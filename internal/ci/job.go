@@ -137,7 +137,7 @@ func (j *job) addStatements(current *statement, in stepContext, script string, m
 // expand replaces a task runner's command with what it would do.
 func (j *job) expand(dir, line string, in stepContext) string {
 	command := line
-	if chosen, _ := lookUp(slices.Concat(j.needs.Env, in.env), "TOXENV"); chosen != "" {
+	if chosen := lookUp(slices.Concat(j.needs.Env, in.env), "TOXENV"); chosen != "" {
 		command += " -e " + chosen
 	}
 	for _, language := range languages.All {

@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -19,9 +20,7 @@ func TestCommandsOfCRubyPHPAndWorkspaces(t *testing.T) {
 		"libs/old/pyproject.toml": "",
 	}
 	with := func(more files) files {
-		for name, text := range members {
-			more[name] = text
-		}
+		maps.Copy(more, members)
 		return more
 	}
 	for name, tt := range map[string]struct {

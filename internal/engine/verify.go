@@ -86,7 +86,7 @@ func (p *Project) Verify(ctx context.Context, change Change, g *Grader) (Verdict
 	p.phase(task.PhaseGrade, change.Attempts)
 	verdict.Criteria, err = p.grade(ctx, change, proven, g)
 	if proven.Status != task.Pass && change.StrictKind != "" {
-		verdict.Claim.Kind = change.StrictKind // Or the next turn would inherit the weaker kind, and pass by it.
+		verdict.Kind = change.StrictKind // Or the next turn would inherit the weaker kind, and pass by it.
 	}
 	return verdict.graded(err)
 }
