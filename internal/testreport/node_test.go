@@ -92,10 +92,12 @@ test('outer', async (t) => {
   await t.test('starts a runner', () => assert.equal(spawnSync('node', ['--test', 'plain.js']).status, 1));
 });
 `,
-		"plain.js": "process.exit(1);\n",
-		"fine.js":  "",
+		"plain.js":             "process.exit(1);\n",
+		"fine.js":              "",
+		"node_modules/tool.js": "require('node:test').run({ files: ['direct.mjs'] }).resume();\n",
 	}, toolchain(t, "node"))
 	p.expect(outcomes{"direct.mjs > outer": passed, "direct.mjs > outer > starts a runner": passed}, "node direct.mjs")
+	p.expect(outcomes{"direct.mjs > outer": passed, "direct.mjs > outer > starts a runner": passed}, "node node_modules/tool.js")
 	report := p.expect(outcomes{"plain.js": broken, "fine.js": passed}, "node --test --test-reporter=tap plain.js fine.js")
 	if !strings.Contains(report.Log, "TAP version") {
 		t.Errorf("the reporter that was asked for is gone:\n%s", report.Log)

@@ -145,6 +145,8 @@ function mocha() {
 }
 
 function nodeTest() {
+  // A file that some tool starts through run() would report only to that tool, which then goes by its exit status.
+  delete process.env.NODE_TEST_CONTEXT;
   const options = [...process.execArgv, ...(process.env.NODE_OPTIONS || '').split(' ')];
   const flags = [];
   if (!hasFlag(options, '--test-reporter')) flags.push('--test-reporter=spec');
