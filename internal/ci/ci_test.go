@@ -43,6 +43,11 @@ func describe(content files) string {
 		fmt.Fprintf(&out, "background %s\n", recipe.Service.Render(".", "\n"))
 	}
 	fmt.Fprintf(&out, "env %v\nsetup %s\nwarm %s\ntests %s\nnotes %v %v\n", declared.Env, plan.Setup, plan.Warm, plan.TestCommand(nil), declared.Notes, err)
+	for name := range content {
+		if plan.IsHarness(name) {
+			fmt.Fprintln(&out, "harness", name)
+		}
+	}
 	return out.String()
 }
 
@@ -97,6 +102,9 @@ steps:
 - run: ./marker6 "$KEY"
 - run: mvn -Dmarker7 test deploy
 - run: make test release MARKER=marker8
+- run: ID=$(./deploy.sh marker10)
+- run: echo "URL=$(./deploy.sh marker11)" >> $GITHUB_ENV
+- run: until ./marker12; do sleep 1; done
 - run: ./marker9 ${{ github.token }}
 - {run: pytest tests/deploy, env: {GH: "${{ github.token }}"}}`)},
 			has:    []string{"./kept", "env [PLAIN=x]", "tests pytest tests/deploy\n"},
@@ -137,6 +145,17 @@ steps:
 		"a comparison after a script of tests": {
 			files: files{workflowFile: workflow("\nsteps:\n- run: git diff --exit-code\n- run: |\n    ./unittest.sh\n    git diff --exit-code")},
 			has:   []string{"setup \n", "tests ./unittest.sh && git diff --exit-code\n"},
+		},
+		"jobs that ship, and an input that is left out": {
+			files: files{workflowFile: "on: {push: , workflow_call: {inputs: {a: {}}}}\njobs:\n" +
+				"  test: {environment: production, steps: [{run: ./ship}, {run: pytest}]}\n" +
+				"  tests: {if: \"github.ref == 'refs/heads/main'\", steps: [{run: ./ship}, {run: pytest}]}\n" +
+				"  other: {steps: [{run: 'echo ${{ toJSON(inputs) }}'}, {run: make check}]}\n"},
+			has: []string{"tests make check\n"}, hasNot: []string{"ship"},
+		},
+		"the scripts behind a working directory's Makefile": {
+			files: files{"app/Makefile": "test:\n\t./suite.sh\n", "app/suite.sh": "", workflowFile: workflow("\nsteps:\n- {run: make test, working-directory: app}")},
+			has:   []string{"harness app/suite.sh"},
 		},
 		"compose, as CI starts it": {
 			files: files{

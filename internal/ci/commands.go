@@ -144,13 +144,31 @@ func roleOf(stmt *syntax.Stmt) (highest role, language *lang.Language) {
 		}
 		highest = max(highest, r)
 	}
-	if anyMark.MatchString(line) {
+	if anyMark.MatchString(line) || substitutesForbidden(stmt) {
 		return forbidden, nil
+	}
+	if highest == prepares && waits.MatchString(line) { // Services are ready before any command starts.
+		return needless, nil
 	}
 	return highest, language
 }
 
+func substitutesForbidden(stmt *syntax.Stmt) (found bool) {
+	syntax.Walk(stmt, func(node syntax.Node) bool {
+		if substitution, ok := node.(*syntax.CmdSubst); ok {
+			for _, inner := range substitution.Stmts {
+				r, _ := roleOf(inner)
+				found = found || r == forbidden
+			}
+			return false
+		}
+		return true
+	})
+	return found
+}
+
 var (
+	waits      = regexp.MustCompile(`\b(until|while|for) .*\bsleep |\bwait-(on|for)|\bdockerize `)
 	writesFile = regexp.MustCompile(`(>>?|\btee( -a)?) ?"?[\w./~]|> ?"?\$\{?(HOME|PWD|GITHUB_WORKSPACE)`)
 	// publishesToo tells "make test deploy" from "pytest tests/deploy".
 	publishesToo = regexp.MustCompile(`(^| )[^-\s]\S* (\S+:)?(deploy|publish|release|upload)\w*( |$)`)

@@ -112,7 +112,7 @@ func words(v value) string {
 	}
 	parts := []string{v.Value}
 	for _, inner := range v.Content {
-		if inner.Kind != yaml.AliasNode {
+		if inner != nil && inner.Kind != yaml.AliasNode {
 			parts = append(parts, words(inner))
 		}
 	}

@@ -126,6 +126,9 @@ func (j *job) addStatements(current *statement, in stepContext, script string, m
 			continue
 		}
 		if match := setsVariable.FindStringSubmatch(line); match != nil {
+			if substitutesForbidden(stmt) {
+				match[1] += unknownMark
+			}
 			j.addExport(match[1], match[2] == "PATH")
 			continue
 		}

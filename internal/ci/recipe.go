@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ var machineVariables = []string{
 	"GITHUB_WORKSPACE=/workspace", "RUNNER_TEMP=/tmp", "RUNNER_OS=Linux",
 	"GITHUB_ENV=/dev/null", "GITHUB_PATH=/dev/null", "GITHUB_OUTPUT=/dev/null", "GITHUB_STEP_SUMMARY=/dev/null",
 }
+
+var usesServer = regexp.MustCompile(`localhost|127\.0\.0\.1`)
 
 // kept returns the statements up to the last test command that is kept, for the project that is tested first.
 func (j *job) kept() (kept []statement, first statement) {
@@ -61,6 +64,8 @@ func (j *job) recipe() ecosystem.Recipe {
 		switch {
 		case s.background:
 			s.addTo(&recipe.Service, s.text+" &")
+		case s.role == prepares && len(recipe.Service) > 0 && usesServer.MatchString(s.text):
+			s.addTo(&recipe.Service, s.text)
 		case s.role == tests:
 			s.addTo(&recipe.Test, s.text)
 			if warm := warming(s); warm != s.text {

@@ -81,7 +81,7 @@ func checksChanges(triggers value) bool {
 func (r *reader) testJobs(file string, workflow, given value, depth int) (jobs []*job) {
 	outer := scope{inputs: withDefaults(given, get(workflow, "on", "workflow_call", "inputs"))}
 	for _, f := range fields(get(workflow, "jobs")) {
-		if publishes.MatchString(f.name) || words(get(f.value, "if")) == "false" {
+		if publishes.MatchString(f.name) || get(f.value, "environment") != nil || notForPulls(get(f.value, "if")) {
 			continue
 		}
 		entries := outer.entries(get(f.value, "strategy", "matrix"))
@@ -99,6 +99,11 @@ func (r *reader) testJobs(file string, workflow, given value, depth int) (jobs [
 		}
 	}
 	return jobs
+}
+
+// notForPulls reports a job that is off, or only for some branch or tag. Other conditions mostly keep CI from running twice.
+func notForPulls(condition value) bool {
+	return words(condition) == "false" || strings.Contains(words(condition), "refs/") && !strings.Contains(words(condition), "pull_request") && !scope{}.holds(condition)
 }
 
 // rankNames prefers names that have only the usual words, since any other marks a special case.
@@ -166,7 +171,7 @@ func (r *reader) readJob(file string, workflow, definition value, s scope, entri
 		j.addImage(s.render(firstOf(get(container, "image"), container)))
 		j.addVariables(s.variables(get(container, "env")))
 	}
-	if truthy(s.expand(get(definition, "continue-on-error"))) || get(definition, "environment") != nil {
+	if truthy(s.expand(get(definition, "continue-on-error"))) {
 		j.score -= 3
 	}
 	defaults := func(key string) value {

@@ -83,6 +83,14 @@ func (p Plan) TrialCommand() string {
 	return p.TestCommand(p.recipeDirs)
 }
 
+// TrialDirs are the projects that TrialCommand tests. None means all.
+func (p Plan) TrialDirs() []string {
+	if p.HasOneTestCommand() {
+		return nil
+	}
+	return p.recipeDirs
+}
+
 // TestsWith reports whether a file lies in a project that a command of this plan tests.
 func (p Plan) TestsWith(command, file string) bool {
 	return command == p.TestCommand(nil) || lang.WithinAny(p.recipeDirs, file)

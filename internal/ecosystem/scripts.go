@@ -35,9 +35,29 @@ func startsTests(t *lang.Tree, file string) bool {
 	return languages.Regexp(lang.StartsTests).MatchString(code) || slices.ContainsFunc(filesMentioned(t, ".", code), isTestScript)
 }
 
-// harnessScripts follows commands, through the Makefile, manifests and other
-// scripts, and returns the scripts on the way to the test runner.
+var entersDir = regexp.MustCompile(`(?:\bcd|\bpushd|\bmake\b[^&|;\n]* -C) *["']?([\w./-]+)`)
+
+// harnessScripts is scriptsFromRoot for the root, and for each directory that the commands enter.
 func harnessScripts(t *lang.Tree, commands []string, projects []lang.Project) []string {
+	scripts := scriptsFromRoot(t, commands, projects)
+	text := strings.Join(commands, "\n")
+	if runsMake.MatchString(text) {
+		text += "\n" + strings.ReplaceAll(recipes(t, text), "$(MAKE)", "make")
+	}
+	for _, match := range entersDir.FindAllStringSubmatch(text, -1) {
+		dir := path.Clean(match[1])
+		if below := t.Sub(dir); below != nil {
+			for _, file := range scriptsFromRoot(below, []string{text}, nil) {
+				scripts = append(scripts, path.Join(dir, file))
+			}
+		}
+	}
+	return scripts
+}
+
+// scriptsFromRoot follows commands, through the Makefile, manifests and other
+// scripts, and returns the scripts on the way to the test runner.
+func scriptsFromRoot(t *lang.Tree, commands []string, projects []lang.Project) []string {
 	command := strings.Join(commands, "\n")
 	var scripts []string
 	add := func(files []string, leadsToTests func(file string) bool) {

@@ -72,6 +72,37 @@ func TestWorkflowThatDoesNotWorkGivesWayOnce(t *testing.T) {
 	}
 }
 
+func TestRegressionOutsideTheChosenJobIsSeen(t *testing.T) {
+	const pyTest = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_it(self): self.assertEqual(calc.%s, %d)\n"
+	for name, c := range map[string]struct {
+		files         map[string]string
+		step          string
+		test, breaker scripted.Step
+	}{
+		"by exit status": {
+			map[string]string{"Makefile": "test: test-add test-mul\ntest-add:\n\t" + strings.ReplaceAll(allTests, "$", "$$") + "test-mul:\n\tgrep -q calculator README.md\n"},
+			"make test-add", scripted.Together(addTest, fixBug), scripted.Write("README.md", "Gone.\n"),
+		},
+		"by each test": {
+			map[string]string{
+				"calc.py":   "add = lambda a, b: a - b\nmul = lambda a, b: a * b\n",
+				"test_a.py": fmt.Sprintf(pyTest, "add(2, 0)", 2), "test_m.py": fmt.Sprintf(pyTest, "mul(2, 3)", 6),
+			},
+			"python3 -m unittest test_a", scripted.Write("test_a.py", fmt.Sprintf(pyTest, "add(2, 0)", 2)+"    def test_new(self): self.assertEqual(calc.add(2, 2), 4)\n"),
+			scripted.Write("calc.py", "add = mul = lambda a, b: a + b\n"),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.files[".ai/config.yaml"], c.files[ciFile] = "", "on: push\njobs: {test: {steps: [{run: "+c.step+"}]}}\n"
+			r := newRig(t, c.files)
+			r.job.Task.MaxIterations = 1
+			if result := r.run(task.MaxIterationsReached, c.test, c.breaker, finish); result.TestsPassed {
+				t.Errorf("the tests passed: %+v", result.Proof)
+			}
+		})
+	}
+}
+
 func TestInstallerIsHeldToTheRepositorysOwnTests(t *testing.T) {
 	r := unconfigured(t, needsTool)
 	r.model.Append(scripted.Script{Installer: []scripted.Step{scripted.Bash("cat run_tests.sh")}})

@@ -20,6 +20,8 @@ type candidate struct {
 	SetupCommand, ServiceCommand, TestCommand string
 	Recipes                                   []ecosystem.Recipe
 	From                                      sources
+	// Insisted is set when the installer has heard that some tests fail or are left out, and proposes the same again.
+	Insisted bool
 	// AsOf is the day after which releases are ignored, if there is one.
 	AsOf string
 }
@@ -36,6 +38,12 @@ func candidates(policy config.Policy, declared ci.Declared) (all []candidate) {
 		if c = c.under(policy, configFile); !slices.ContainsFunc(all, func(old candidate) bool { return reflect.DeepEqual(old, c) }) {
 			all = append(all, c)
 		}
+	}
+	// CI's variables may switch tests off, so a configured command gets them only if it does not work without.
+	if policy.TestCommand != "" {
+		plain := fromCI(declared, policy.SetupCommand == "", false)
+		plain.Env, plain.From.Env = nil, nil
+		add(plain)
 	}
 	for _, withSetup := range []bool{policy.SetupCommand == "", false} {
 		for _, withTests := range []bool{policy.TestCommand == "", false} {
@@ -113,6 +121,10 @@ func (c candidate) applyTo(policy config.Policy) config.Policy {
 
 func (c candidate) byInstaller() bool {
 	return slices.Contains(c.From.Setup, task.FromInstaller) || slices.Contains(c.From.Tests, task.FromInstaller)
+}
+
+func (c candidate) testsFromCI() bool {
+	return len(c.From.Tests) > 0 && c.From.Tests[0] != configFile && c.From.Tests[0] != task.FromInstaller
 }
 
 // origin names the sources of a part.

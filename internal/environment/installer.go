@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/agentfix/agentfix/agent/llm"
 	"github.com/agentfix/agentfix/agent/task"
@@ -56,7 +57,7 @@ func (s *search) install(ctx context.Context) (gaveUp string, err error) {
 	defer unlock()
 	proposal := memo.Read()
 	if proposal != nil {
-		if _, err := s.tryProposal(ctx, proposal); err != nil {
+		if _, err := s.tryProposal(ctx, proposal, true); err != nil {
 			return "", err
 		}
 	}
@@ -70,7 +71,7 @@ func (s *search) install(ctx context.Context) (gaveUp string, err error) {
 }
 
 // tryProposal returns what is wrong with the arguments of a call to the environment tool, or nothing if they work.
-func (s *search) tryProposal(ctx context.Context, args []byte) (complaint string, err error) {
+func (s *search) tryProposal(ctx context.Context, args []byte, insisted bool) (complaint string, err error) {
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, args) // The loop passes on only whole objects.
 	proposed, err := config.ParsePolicy("environment", compact.String())
@@ -81,7 +82,9 @@ func (s *search) tryProposal(ctx context.Context, args []byte) (complaint string
 		return "Give test_command, or gave_up.", nil
 	}
 	proposed.SetupCommand = cmp.Or(proposed.SetupCommand, "true")
-	t, err := s.try(ctx, fromCI(s.declared, false, false).under(proposed, task.FromInstaller).under(s.Source.Policy, configFile), 0)
+	c := fromCI(s.declared, false, false).under(proposed, task.FromInstaller).under(s.Source.Policy, configFile)
+	c.Insisted = insisted
+	t, err := s.try(ctx, c, nil)
 	if err != nil || t.health == sound {
 		return "", err
 	}
@@ -98,7 +101,7 @@ func (s *search) askInstaller(ctx context.Context) (accepted []byte, gaveUp stri
 	}
 	defer closeBox()
 
-	proposals := 0
+	var proposals []string
 	propose := func(ctx context.Context, args json.RawMessage) (loop.Reply, error) {
 		var call struct {
 			GaveUp      json.RawMessage `json:"gave_up"`
@@ -110,11 +113,11 @@ func (s *search) askInstaller(ctx context.Context) (accepted []byte, gaveUp stri
 			gaveUp = "The installer gave up: " + markup.Code(markup.Head(call.Reason, 1000))
 			return loop.Reply{Text: "Recorded.", Done: true}, nil
 		}
-		complaint, err := s.tryProposal(ctx, args)
-		if proposals++; complaint == "" {
+		complaint, err := s.tryProposal(ctx, args, slices.Contains(proposals, call.TestCommand))
+		if proposals = append(proposals, call.TestCommand); complaint == "" {
 			accepted = args
-		} else if proposals == maxProposals {
-			gaveUp = fmt.Sprintf("None of the installer's %d proposals worked.", proposals)
+		} else if len(proposals) == maxProposals {
+			gaveUp = fmt.Sprintf("None of the installer's %d proposals worked.", maxProposals)
 		}
 		return loop.Reply{Text: cmp.Or(complaint, "The tests run."), Done: accepted != nil || gaveUp != ""}, err
 	}

@@ -37,7 +37,7 @@ func (s *search) find(ctx context.Context) (_ *trial, err error) {
 		}
 	}()
 	for i, c := range s.candidates {
-		if _, err := s.try(ctx, c, 0); err != nil {
+		if _, err := s.try(ctx, c, nil); err != nil {
 			return nil, err
 		}
 		if i == 0 && s.best.health != sound {
@@ -64,15 +64,26 @@ func (s *search) find(ctx context.Context) (_ *trial, err error) {
 	if first := s.tried[0]; first != s.best && first.problem != nil && !reflect.DeepEqual(first.candidate, s.best.candidate) {
 		s.best.ready.Notes = append(s.best.ready.Notes, fmt.Sprintf("agentfix uses %s, since it could not use %s. %s", s.best.candidate, first.candidate, first.problem.Reason))
 	}
+	if survey := s.best.survey; survey.Passed > 0 && len(survey.NotRun) > 0 && s.Source.Policy.TestCommand == "" && len(s.best.candidate.From.Tests) > 0 {
+		s.best.ready.Notes = append(s.best.ready.Notes, "The test command runs no test of "+markup.CodeList(survey.NotRun)+", so the proof says nothing of those.")
+	}
 	return s.best, nil
 }
 
-// try sets a candidate up and runs its tests, within patience if that is not zero. It returns nil if that is known to be pointless.
-func (s *search) try(ctx context.Context, c candidate, patience time.Duration) (*trial, error) {
+// try sets a candidate up and runs its tests, unless an earlier trial came to the same. With a rival, which works
+// but may run too few tests, the candidate gets the same projects and a limited time, and wins if it covers the rival.
+func (s *search) try(ctx context.Context, c candidate, rival *trial) (*trial, error) {
 	t := &trial{candidate: c}
+	var patience time.Duration
+	if rival != nil {
+		patience = 3*rival.survey.Took + time.Minute
+	}
 	source, err := s.sourceFor(c)
 	if err == nil {
-		t.setup, t.command = fmt.Sprint(c.Needs, source.Plan.Setup, source.Plan.Env, c.ServiceCommand), source.Plan.TrialCommand()
+		t.setup, t.command = fmt.Sprint(c.Insisted, c.Needs, source.Plan.Setup, source.Plan.Env, c.ServiceCommand), source.Plan.TrialCommand()
+		if rival != nil {
+			t.command = source.Plan.TestCommand(rival.ready.Env.Plan.TrialDirs())
+		}
 		if at := slices.IndexFunc(s.tried, t.repeats); at >= 0 {
 			return s.tried[at], nil
 		}
@@ -101,7 +112,7 @@ func (s *search) try(ctx context.Context, c candidate, patience time.Duration) (
 	if t.problem != nil && len(s.candidates) > 1 && !c.byInstaller() {
 		s.note(t.problem.Reason)
 	}
-	if s.best == nil || t.beats(s.best) {
+	if s.best == nil || rival == nil && t.beats(s.best) || rival != nil && t.covers(rival) {
 		if s.best != nil {
 			s.best.close()
 		}
@@ -132,25 +143,18 @@ func (s *search) backdate(ctx context.Context, c candidate) error {
 		return err
 	}
 	c.Env, c.From.Env, c.AsOf = slices.Concat(variables, c.Env), slices.Concat(c.From.Env, []string{"the base's date"}), day.Format(time.DateOnly)
-	_, err = s.try(ctx, c, 0)
-	return err
-}
-
-// widen tries the detected test command when CI's leaves many test files out, as one of several jobs does.
-// A suite that CI leaves out because it is slow is not waited for.
-func (s *search) widen(ctx context.Context) error {
-	best := s.best
-	if best.health != sound || s.Source.Policy.TestCommand != "" || len(best.candidate.From.Tests) == 0 || 10*best.survey.FilesRun >= 9*best.survey.TestFiles || best.survey.Passed == 0 {
-		return nil
-	}
-	wider := fromCI(s.declared, s.Source.Policy.SetupCommand == "" && len(best.candidate.From.Setup) > 0, false).under(s.Source.Policy, configFile)
-	_, err := s.try(ctx, wider, 3*best.survey.Took+30*time.Second)
+	_, err = s.try(ctx, c, nil)
 	return err
 }
 
 func (s *search) hasTests() bool {
+	const stub = 200 // A shorter file that defines no test is only a place for some.
 	return slices.ContainsFunc(s.tree.Paths, func(file string) bool {
-		return s.tree.IsTest(file) && languages.Is(file, lang.Code, lang.OtherCode)
+		if !s.tree.IsTest(file) || !languages.Is(file, lang.Code, lang.OtherCode) {
+			return false
+		}
+		text := s.tree.Text(".", file)
+		return len(text) > stub || languages.Regexp(lang.TestDefinition).MatchString(text)
 	})
 }
 

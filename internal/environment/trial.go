@@ -61,7 +61,7 @@ func (t *trial) beats(earlier *trial) bool {
 	case t.health == unusable:
 		return earlier.setupFailed && !t.setupFailed
 	case t.health == sound:
-		return t.survey.Failed <= earlier.survey.Failed && t.survey.FilesRun > earlier.survey.FilesRun && t.survey.Passed > 0
+		return false
 	}
 	return 10*t.survey.Passed > 11*earlier.survey.Passed
 }
@@ -92,10 +92,10 @@ func (t *trial) runTests(ctx context.Context, patience time.Duration) (err error
 		return err
 	}
 	var fault string
-	t.health, fault = judge(t.survey, t.candidate.byInstaller())
+	t.health, fault = judge(t.survey, t.candidate)
 	// A bare exit status says little, and a model may have made its report up.
 	unproven := slices.Contains(t.candidate.From.Tests, task.FromInstaller) ||
-		t.survey.Passed == 0 && len(t.candidate.From.Tests) > 0 && t.candidate.From.Tests[0] != configFile
+		t.survey.Passed == 0 && t.candidate.testsFromCI()
 	if t.health == sound && unproven {
 		if own, err := prover.RunsOwnTests(ctx, t.command, t.survey); err != nil {
 			return err
@@ -114,8 +114,7 @@ func (t *trial) runTests(ctx context.Context, patience time.Duration) (err error
 }
 
 // judge returns a survey's health and, unless that is sound, what the command does wrong.
-// As a last resort it is enough that tests pass and the sandbox is not what fails the others.
-func judge(s proof.Survey, lastResort bool) (health, string) {
+func judge(s proof.Survey, c candidate) (health, string) {
 	switch {
 	case s.ProgramMissing:
 		return unusable, "needs a program that the sandbox lacks (exit status 127)"
@@ -129,8 +128,10 @@ func judge(s proof.Survey, lastResort bool) (health, string) {
 		return failing, s.Ending
 	case s.Lacking > s.Passed:
 		return failing, fmt.Sprintf("passes %d tests, and cannot run %d for want of something in the sandbox", s.Passed, s.Lacking)
-	case (10*s.Failed > s.Passed || 10*s.Broken > s.TestFiles) && (!lastResort || s.Passed == 0):
+	case (10*s.Failed > s.Passed || 10*s.Broken > len(s.TestFiles)) && (!c.Insisted || s.Passed <= s.Failed):
 		return failing, fmt.Sprintf("passes %d tests and fails %d", s.Passed, s.Failed)
+	case c.byInstaller() && !c.Insisted && s.Passed > 0 && len(s.NotRun) > 0:
+		return failing, "runs no test of " + markup.CodeList(s.NotRun)
 	}
 	return sound, ""
 }

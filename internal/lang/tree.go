@@ -42,6 +42,21 @@ type Tree struct {
 	names []string
 }
 
+// Sub returns the tree below a directory, or nil if that holds no file.
+func (t *Tree) Sub(dir string) *Tree {
+	files, err := fs.Sub(t.Files, dir)
+	below := &Tree{Files: files, Decode: t.Decode, IsTest: t.IsTest, Dir: path.Join(t.Dir, dir), Home: t.Home}
+	for _, file := range t.Paths {
+		if name, inside := strings.CutPrefix(file, dir+"/"); inside {
+			below.Paths = append(below.Paths, name)
+		}
+	}
+	if err != nil || below.Paths == nil {
+		return nil
+	}
+	return below
+}
+
 // Has reports whether dir holds the file.
 func (t *Tree) Has(dir, name string) bool {
 	_, found := slices.BinarySearch(t.Paths, path.Join(dir, name))

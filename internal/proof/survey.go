@@ -27,9 +27,9 @@ type Survey struct {
 	// ProgramMissing and LacksSomething say that such a failure is, or may be, the sandbox's fault.
 	ProgramMissing, LacksSomething bool
 	TimedOut                       bool
-	// TestFiles counts the files that hold tests, and FilesRun those of them that a result belongs to.
-	TestFiles, FilesRun int
-	Took                time.Duration
+	// TestFiles are the files that hold tests, and NotRun those of them that no result belongs to.
+	TestFiles, NotRun []string
+	Took              time.Duration
 	// Ending follows "the command" in a sentence, unless it is Green.
 	Ending, Log  string
 	BlockedHosts []string
@@ -65,8 +65,8 @@ func (p *Prover) Survey(ctx context.Context, command string) (Survey, error) {
 			run[file] = true
 		}
 	}
-	suite := filter(files.paths, func(file string) bool { return testreport.Selectable(file) && p.Plan.TestsWith(command, file) })
-	s.TestFiles, s.FilesRun = len(suite), len(filter(suite, func(file string) bool { return run[file] }))
+	s.TestFiles = filter(files.paths, func(file string) bool { return testreport.Selectable(file) && p.Plan.TestsWith(command, file) })
+	s.NotRun = filter(s.TestFiles, func(file string) bool { return !run[file] && len(definedTests(file, files.read(file))) > 0 })
 	return s, nil
 }
 
