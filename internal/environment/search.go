@@ -49,16 +49,16 @@ func (s *search) find(ctx context.Context) (_ *trial, err error) {
 			break
 		}
 	}
-	if err := s.widen(ctx); err != nil {
-		return nil, err
-	}
 	gaveUp := ""
 	if s.needsInstaller() {
 		if gaveUp, err = s.install(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if s.best == nil || s.best.health == unusable || s.best.health == idle && s.hasTests() && s.Source.Policy.TestCommand == "" && !s.best.noCommand {
+	if err := s.widen(ctx); err != nil {
+		return nil, err
+	}
+	if s.best.health == unusable || s.best.health == idle && s.hasTests() && s.Source.Policy.TestCommand == "" && !s.best.noCommand {
 		return nil, s.failure(gaveUp)
 	}
 	if first := s.tried[0]; first != s.best && first.problem != nil && !reflect.DeepEqual(first.candidate, s.best.candidate) {

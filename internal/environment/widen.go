@@ -10,20 +10,26 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/agentfix/agentfix/agent/task"
+	"github.com/agentfix/agentfix/internal/ecosystem"
 )
 
 // scriptStart is what may differ between two ways to start the same script or target.
 var scriptStart = regexp.MustCompile(`^((ba)?sh )?(\./)?| -[kB]\b`)
 
-// widen keeps a CI job that is one of several from hiding the rest of the suite. Unless that job is
+// widen keeps one of CI's several jobs, or the installer, from hiding the rest of the suite. Unless their command is
 // seen to run all of it, the detected command takes its place, or where no runner reports, follows it.
 func (s *search) widen(ctx context.Context) error {
 	narrow := s.best
-	if narrow.health < failing || narrow.survey.TimedOut || !narrow.candidate.testsFromCI() || narrow.survey.Passed > 0 && len(narrow.survey.NotRun) == 0 && !narrow.namesTestFiles() {
+	if narrow.health < failing || narrow.survey.TimedOut || len(narrow.candidate.From.Tests) == 0 || s.Source.Policy.TestCommand != "" ||
+		narrow.survey.Passed > 0 && len(narrow.survey.NotRun) == 0 && !narrow.namesTestFiles() {
 		return nil
 	}
-	wider := fromCI(s.declared, len(narrow.candidate.From.Setup) > 0, false).under(s.Source.Policy, configFile)
-	wider.Needs, wider.From.Env, wider.AsOf = narrow.candidate.Needs, narrow.candidate.From.Env, narrow.candidate.AsOf
+	wider := narrow.candidate
+	wider.TestCommand, wider.From.Tests = "", nil
+	wider.Recipes = lo.FilterMap(wider.Recipes, func(r ecosystem.Recipe, _ int) (ecosystem.Recipe, bool) {
+		r.Test, r.Warm = nil, nil
+		return r, r.HasSetup()
+	})
 	source, err := s.sourceFor(wider)
 	detected := source.Plan.TestCommand(narrow.ready.Env.Plan.TrialDirs())
 	if err != nil || detected == "" || scriptStart.ReplaceAllString(detected, "") == scriptStart.ReplaceAllString(narrow.command, "") {
